@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // Every example must print its output.txt.
@@ -23,9 +25,7 @@ func TestExamples(t *testing.T) {
 		name := filepath.Dir(main)
 		t.Run(name, func(t *testing.T) {
 			want, err := os.ReadFile(filepath.Join(name, "output.txt"))
-			if err != nil {
-				t.Fatal(err)
-			}
+			check.Must(t, err)
 			example := exec.Command(filepath.Join(bin, name))
 			example.Dir, example.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 			got, err := example.CombinedOutput()

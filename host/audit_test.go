@@ -10,6 +10,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestAudit(t *testing.T) {
@@ -25,7 +26,7 @@ func TestAudit(t *testing.T) {
 	s := a.start("cat", args{"cwd": "/"})
 	a.message(s, args{"stdin": "private"})
 	a.message(s, args{"signal": "hup", "timeout": patient})
-	same(t, "the operator's kill", a.Terminate(t.Context(), a.start("cat").ShellID), nil)
+	check.Equal(t, "the operator's kill", a.Terminate(t.Context(), a.start("cat").ShellID), nil)
 
 	text, _ := os.ReadFile(path)
 	var got []string
@@ -55,8 +56,8 @@ exit shell shellStart cat work SIGTERM`
 		t.Errorf("got\n%s", got)
 	}
 	info, _ := os.Stat(path)
-	same(t, "mode", info.Mode(), 0o600)
-	same(t, "leaks", strings.Contains(string(text), "private"), false)
+	check.Equal(t, "mode", info.Mode(), 0o600)
+	check.Equal(t, "leaks", strings.Contains(string(text), "private"), false)
 }
 
 func TestNothingStartsUnaudited(t *testing.T) {
@@ -65,17 +66,17 @@ func TestNothingStartsUnaudited(t *testing.T) {
 	_, err := host.New(t.Context(), host.Config{AuditFile: path})
 	contains(t, fmt.Sprint(err), "audit", path)
 
-	same(t, "making the folder", os.Mkdir(dir, 0o700), nil)
+	check.Equal(t, "making the folder", os.Mkdir(dir, 0o700), nil)
 	a := newAgent(t, host.Config{AuditFile: path})
 	s := a.start("sh")
-	same(t, "removing the folder", os.RemoveAll(dir), nil)
+	check.Equal(t, "removing the folder", os.RemoveAll(dir), nil)
 	refused(t, a.start("touch made"), abi.CodeDenied, "audit")
 	refused(t, a.message(s, args{"stdin": "touch made"}), abi.CodeDenied, "audit")
-	same(t, "it can still be ended", a.message(s, args{"terminate": true}).Completed, true)
-	same(t, "anything ran", a.made("made") || a.list(nil).Total != 1, false)
+	check.Equal(t, "it can still be ended", a.message(s, args{"terminate": true}).Completed, true)
+	check.Equal(t, "anything ran", a.made("made") || a.list(nil).Total != 1, false)
 
 	// A file that was rotated away is made again.
-	same(t, "making the folder", os.Mkdir(dir, 0o700), nil)
+	check.Equal(t, "making the folder", os.Mkdir(dir, 0o700), nil)
 	a.start("echo again")
 	text, _ := os.ReadFile(path)
 	contains(t, string(text), "echo again")

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/testenv"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // An inmate is a client whose shells a test expects the kernel to hold.
@@ -22,12 +22,10 @@ type inmate struct{ *Client }
 func confiningHost(t testing.TB, cfg Config) *Host {
 	t.Helper()
 	if lacking, err := tracker.ConfinementSupport(); err != nil || len(lacking) > 0 {
-		testenv.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
+		check.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
 	}
 	h, err := New(t.Context(), cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	t.Cleanup(func() {
 		if err := h.Close(); err != nil {
 			t.Error(err)
@@ -39,9 +37,7 @@ func confiningHost(t testing.TB, cfg Config) *Host {
 func admit(t testing.TB, h *Host, name string) inmate {
 	t.Helper()
 	c, err := h.Client(name, ClientOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	return inmate{c}
 }
 
@@ -51,9 +47,7 @@ func (c inmate) finish(t testing.TB, req abi.StartRequest) (abi.Status, string) 
 	tool, args, out := "shellStart", any(req), ""
 	for {
 		result, err := c.Call(t.Context(), tool, args)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, err)
 		var reply abi.ShellReply
 		if err := json.Unmarshal(result.StructuredContent, &reply); err != nil || result.IsError {
 			t.Fatalf("%s: %v: %s", req.Command, err, result.Text())
@@ -115,7 +109,7 @@ func TestRealWorkRunsConfined(t *testing.T) {
 	} {
 		t.Run(work.name, func(t *testing.T) {
 			t.Parallel()
-			testenv.Need(t, work.needs)
+			check.Need(t, work.needs)
 			if status, out := c.finish(t, abi.StartRequest{Command: work.line, TTY: work.tty}); status != abi.StatusCompleted || !strings.Contains(out, work.want) {
 				t.Errorf("%s: %s", status, out)
 			}
@@ -125,15 +119,13 @@ func TestRealWorkRunsConfined(t *testing.T) {
 
 func TestConfinementHolds(t *testing.T) {
 	t.Parallel()
-	testenv.Need(t, "bash")
+	check.Need(t, "bash")
 	e := newEstate(t)
 	for _, name := range []string{"home/.ssh/id", "home/.config/gh/hosts.yml", "home/.config/other", "private/note", "work/out/f"} {
 		e.write(t, name, "text")
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	defer listener.Close()
 	connect := ": >/dev/tcp/" + strings.Replace(listener.Addr().String(), ":", "/", 1)
 	host := func(t *testing.T, grant Grant) *Host { return confiningHost(t, e.config(grant)) }

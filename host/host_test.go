@@ -16,6 +16,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func steps(list ...args) args { return args{"steps": list} }
@@ -47,25 +48,25 @@ func TestClientsAreApart(t *testing.T) {
 	ann := newAgent(t, host.Config{Plugins: []host.Plugin{host.Builtin(), relay("p")}})
 	bob := ann.another("bob", host.ClientOptions{Plugins: []string{"shell"}, Workspace: t.TempDir()})
 	hers, his := ann.start("cat"), bob.start("pwd; cat")
-	same(t, "his workspace", his.Stdout, bob.dir+"\n")
+	check.Equal(t, "his workspace", his.Stdout, bob.dir+"\n")
 	refused(t, bob.message(hers), abi.CodeNotFound, hers.ShellID)
-	same(t, "his shells", bob.list(nil).Total, 1)
+	check.Equal(t, "his shells", bob.list(nil).Total, 1)
 
 	tools, _ := bob.Tools(t.Context())
-	same(t, "his tools", len(tools), 3)
+	check.Equal(t, "his tools", len(tools), 3)
 	_, err := bob.Call(t.Context(), "p-run", nil)
-	same(t, "another plugin's tool is unknown", errors.Is(err, host.ErrUnknownTool), true)
+	check.Equal(t, "another plugin's tool is unknown", errors.Is(err, host.ErrUnknownTool), true)
 	_, err = ann.host.Client("bob", host.ClientOptions{})
 	contains(t, fmt.Sprint(err), "already")
 	_, err = ann.host.Client("eve", host.ClientOptions{Plugins: []string{"q"}})
 	contains(t, fmt.Sprint(err), `"q"; there are: shell, p`)
 
-	same(t, "closing him", bob.Close(), nil)
-	same(t, "his shell", bob.Tracker().List()[0].Status, tracker.StatusTerminated)
-	same(t, "her shell", ann.message(hers, args{"stdin": "alive"}).Stdout, "alive\n")
+	check.Equal(t, "closing him", bob.Close(), nil)
+	check.Equal(t, "his shell", bob.Tracker().List()[0].Status, tracker.StatusTerminated)
+	check.Equal(t, "her shell", ann.message(hers, args{"stdin": "alive"}).Stdout, "alive\n")
 	_, err = bob.Call(t.Context(), "listShells", nil)
-	same(t, "calling him", err, host.ErrClosed)
-	same(t, "clients", len(ann.host.Clients()), 1)
+	check.Equal(t, "calling him", err, host.ErrClosed)
+	check.Equal(t, "clients", len(ann.host.Clients()), 1)
 }
 
 func TestPluginsSeeTheirOwnShells(t *testing.T) {
@@ -74,13 +75,14 @@ func TestPluginsSeeTheirOwnShells(t *testing.T) {
 	r := a.call("p-run", steps(args{"start": args{"command": "echo both; cat"}}, args{"message": args{"id": mine.ShellID, "terminate": true}}, args{})).Replies
 	theirs := r[0]
 	refused(t, r[1], abi.CodeNotFound, mine.ShellID)
-	same(t, "their list", fmt.Sprint(r[2].Total, r[2].Processes[0].Plugin), "1p")
+	check.Equal(t, "their total", r[2].Total, 1)
+	check.Equal(t, "its plugin", r[2].Processes[0].Plugin, "p")
 
 	for _, write := range []args{{"stdin": "x"}, {"closeStdin": true}, {"rows": 5}} {
 		refused(t, a.message(theirs, write), abi.CodeDenied, "belongs to p")
 	}
-	same(t, "each has its place", theirs.Stdout+a.message(theirs).Stdout, "both\nboth\n")
-	same(t, "status", a.message(theirs, args{"terminate": true}).Status, abi.StatusTerminated)
+	check.Equal(t, "each has its place", []string{theirs.Stdout, a.message(theirs).Stdout}, []string{"both\n", "both\n"})
+	check.Equal(t, "status", a.message(theirs, args{"terminate": true}).Status, abi.StatusTerminated)
 }
 
 func TestMaxWaitHoldsForTheWholeCall(t *testing.T) {
@@ -89,7 +91,7 @@ func TestMaxWaitHoldsForTheWholeCall(t *testing.T) {
 	a := newAgent(t, host.Config{Plugins: []host.Plugin{p}})
 	endless := args{"start": args{"command": "sleep 300", "timeout": 1e18}}
 	for _, r := range a.call("p-run", steps(endless, endless)).Replies {
-		same(t, "reply", fmt.Sprint(r.Status, r.CallExpiring), "runningtrue")
+		hasFields(t, "reply", r, args{"status": "running", "callExpiring": true})
 	}
 }
 
@@ -118,14 +120,14 @@ func TestAFailedCallEndsItsShellsAndReadsNothing(t *testing.T) {
 	refused(t, a.call("p-run", failing), abi.CodePluginFailed, "as told")
 
 	r := a.call("p-run", steps(look, args{})).Replies
-	same(t, "output", r[0].Stdout, "kept\n")
-	same(t, "statuses", fmt.Sprint(r[1].Processes[0].Status, r[1].Processes[1].Status), "runningterminated")
+	check.Equal(t, "output", r[0].Stdout, "kept\n")
+	check.Equal(t, "statuses", []abi.Status{r[1].Processes[0].Status, r[1].Processes[1].Status}, []abi.Status{abi.StatusRunning, abi.StatusTerminated})
 }
 
 // during runs a call that waits on a new shell, and does something to it meanwhile.
 func (a *agent) during(ctx context.Context, meanwhile func()) (*host.Result, error) {
 	go func() {
-		eventually(a.t, "the shell", func() bool { return a.made("up") })
+		check.Eventually(a.t, "the shell", func() bool { return a.made("up") })
 		meanwhile()
 	}()
 	return a.Call(ctx, "shellStart", args{"command": "echo begun; touch up; sleep 300", "timeout": patient})
@@ -135,16 +137,14 @@ func TestACancelledStartEndsItsShell(t *testing.T) {
 	a := newAgent(t, host.Config{})
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := a.during(ctx, cancel)
-	same(t, "error", err, context.Canceled)
-	eventually(t, "it to end", func() bool { return a.list(args{"status": "terminated"}).Count == 1 })
+	check.Equal(t, "error", err, context.Canceled)
+	check.Eventually(t, "it to end", func() bool { return a.list(args{"status": "terminated"}).Count == 1 })
 }
 
 func TestCloseAnswersCallsInFlight(t *testing.T) {
 	a := newAgent(t, host.Config{})
 	result, err := a.during(t.Context(), func() { _ = a.host.Close() })
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	contains(t, result.Text(), `"status":"terminated"`, `"stdout":"begun\n"`)
 }
 
@@ -160,10 +160,10 @@ func TestLog(t *testing.T) {
 	var messages []string
 	for line := range strings.Lines(log.String()) {
 		var record struct{ Msg string }
-		same(t, "decoding", json.Unmarshal([]byte(line), &record), nil)
+		check.Equal(t, "decoding", json.Unmarshal([]byte(line), &record), nil)
 		messages = append(messages, record.Msg)
 	}
-	same(t, "lines", strings.Join(messages, " "), "start result message stdin result message stdout result list found refused")
+	check.Equal(t, "lines", strings.Join(messages, " "), "start result message stdin result message stdout result list found refused")
 	contains(t, log.String(), "shouts", "shown", "HIDDEN", `"status":"completed","verbose":false`, `"count":1`)
-	same(t, "leaks", strings.Contains(log.String(), "hidden") || strings.Contains(log.String(), "\u009b"), false)
+	check.Equal(t, "leaks", strings.Contains(log.String(), "hidden") || strings.Contains(log.String(), "\u009b"), false)
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 const module = "github.com/shellhost/shellhost/"
@@ -52,7 +54,7 @@ func TestImportGraph(t *testing.T) {
 	belowHost := []string{"./abi", "./tracker", "./plugins/shell", "./host/internal/wasm", "./host/internal/policy", "./host/internal/audit"}
 
 	packages := goList(t, nil, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
-	same(t, "the tracker is among the packages", slices.ContainsFunc(packages, func(line string) bool { return strings.HasPrefix(line, "./tracker ") }), true)
+	check.Equal(t, "the tracker is among the packages", slices.ContainsFunc(packages, func(line string) bool { return strings.HasPrefix(line, "./tracker ") }), true)
 	for _, line := range packages {
 		words := strings.Fields(line)
 		path := words[0]
@@ -80,6 +82,6 @@ func TestImportGraph(t *testing.T) {
 // This is what has a supervisor take over before other packages initialize.
 func TestSupervisorDoesNotNeedPackageOS(t *testing.T) {
 	deps := goList(t, []string{"GOOS=linux"}, "-deps", "./tracker/internal/proc/supervisor")
-	same(t, "it needs syscall", slices.Contains(deps, "syscall"), true)
-	same(t, "it needs os or time", slices.Contains(deps, "os") || slices.Contains(deps, "time"), false)
+	check.Equal(t, "it needs syscall", slices.Contains(deps, "syscall"), true)
+	check.Equal(t, "it needs os or time", slices.Contains(deps, "os") || slices.Contains(deps, "time"), false)
 }

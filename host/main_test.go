@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.uber.org/goleak"
@@ -18,6 +18,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/schema"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // shared holds what is costly to make for each test: compiled plugins.
@@ -70,19 +71,15 @@ func newAgent(t testing.TB, cfg host.Config) *agent {
 		cfg.Plugins = []host.Plugin{host.Builtin()}
 	}
 	h, err := host.New(t.Context(), cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { same(t, "closing", h.Close(), nil) })
+	check.Must(t, err)
+	t.Cleanup(func() { check.Equal(t, "closing", h.Close(), nil) })
 	return (&agent{t: t, host: h, dir: cfg.Workspace}).another("agent", host.ClientOptions{})
 }
 
 func (a *agent) another(name string, opts host.ClientOptions) *agent {
 	a.t.Helper()
 	c, err := a.host.Client(name, opts)
-	if err != nil {
-		a.t.Fatal(err)
-	}
+	check.Must(a.t, err)
 	return &agent{c, a.t, a.host, cmp.Or(opts.Workspace, a.dir)}
 }
 
@@ -113,26 +110,22 @@ var outputSchemas = sync.OnceValue(func() map[string]*jsonschema.Resolved {
 func (a *agent) call(tool string, arguments any) (r reply) {
 	a.t.Helper()
 	result, err := a.Call(a.t.Context(), tool, arguments)
-	if err != nil {
-		a.t.Fatal(err)
-	}
+	check.Must(a.t, err)
 	var value any
 	if err := cmp.Or(json.Unmarshal([]byte(result.Text()), &value), json.Unmarshal(result.StructuredContent, &r)); err != nil {
 		a.t.Fatal(err)
 	}
 	if s := outputSchemas()[tool]; s != nil {
-		same(a.t, "the schema's verdict", s.Validate(value), nil)
+		check.Equal(a.t, "the schema's verdict", s.Validate(value), nil)
 	}
-	same(a.t, "isError", result.IsError, r.Code != "")
+	check.Equal(a.t, "isError", result.IsError, r.Code != "")
 	return r
 }
 
 func with(more []args, key string, value any) args {
 	all := args{key: value}
 	for _, m := range more {
-		for k, v := range m {
-			all[k] = v
-		}
+		maps.Copy(all, m)
 	}
 	return all
 }
@@ -157,11 +150,19 @@ func (a *agent) made(name string) bool {
 	return err == nil
 }
 
-func same[T comparable](t testing.TB, what string, got, want T) {
+// hasFields compares the JSON fields of got that want names. Nil stands for an absent one.
+func hasFields(t testing.TB, what string, got any, want args) {
 	t.Helper()
-	if got != want {
-		t.Errorf("%s is %.300q, want %.300q", what, fmt.Sprint(got), fmt.Sprint(want))
+	decoded := func(value any) (fields args) {
+		text, err := json.Marshal(value)
+		check.Must(t, cmp.Or(err, json.Unmarshal(text, &fields)))
+		return fields
 	}
+	all, named := decoded(got), args{}
+	for name := range want {
+		named[name] = all[name]
+	}
+	check.Equal(t, what, named, decoded(want))
 }
 
 func contains(t testing.TB, text string, parts ...string) {
@@ -175,15 +176,6 @@ func contains(t testing.TB, text string, parts ...string) {
 
 func refused(t testing.TB, r reply, code abi.Code, naming string) {
 	t.Helper()
-	same(t, "code", r.Code, code)
+	check.Equal(t, "code", r.Code, code)
 	contains(t, r.Error, naming)
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patient * time.Millisecond); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
-		}
-	}
 }

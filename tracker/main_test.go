@@ -20,10 +20,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
-
-// patience is how long a test waits for what should happen at once.
-const patience = 30 * time.Second
 
 // children are programs that the test binary becomes when CHILD names one.
 var children = map[string]func(){
@@ -111,7 +109,7 @@ func (b *bench) line(line string) *tracker.Shell {
 // wait fails the test if nothing but time ends the wait.
 func (b *bench) wait(sh *tracker.Shell, until tracker.Until) tracker.Outcome {
 	b.t.Helper()
-	until.Timeout = patience
+	until.Timeout = check.Patience
 	outcome, err := sh.Reader("").Wait(b.t.Context(), until)
 	if err != nil || outcome.Expired {
 		b.t.Fatalf("%q: waited in vain (%v) with output %.300q %.300q", outcome.Command, err, sh.Stdout(), sh.Stderr())
@@ -153,7 +151,7 @@ const sleeper = `sh -c 'echo $$ >> pids; exec sleep 300'`
 // sleepers returns the recorded pids once there are n.
 func (b *bench) sleepers(n int) (pids []int) {
 	b.t.Helper()
-	eventually(b.t, "sleepers to start", func() bool {
+	check.Eventually(b.t, "sleepers to start", func() bool {
 		text, _ := os.ReadFile(filepath.Join(b.dir, "pids"))
 		pids = pids[:0]
 		for _, word := range strings.Fields(string(text)) {
@@ -167,22 +165,6 @@ func (b *bench) sleepers(n int) (pids []int) {
 
 // exists is true of zombies too.
 func exists(pid int) bool { return syscall.Kill(pid, 0) == nil }
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %.300q, want %.300q", what, fmt.Sprint(got), fmt.Sprint(want))
-	}
-}
 
 func number(t testing.TB, text []byte) int {
 	t.Helper()

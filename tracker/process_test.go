@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // fake is a Process that copies its input to its output, and dies of one signal or none.
@@ -64,12 +65,10 @@ func (hasty) Sleep(_ context.Context, d time.Duration, wake <-chan struct{}) {
 func TestRegister(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh, err := b.Register(tracker.Command{Label: "elsewhere"}, newFake(syscall.SIGTERM))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	b.write(sh, "hello\n")
 	b.await(sh, "hello")
-	equal(t, "terminate", sh.Terminate(t.Context()), nil)
+	check.Equal(t, "terminate", sh.Terminate(t.Context()), nil)
 	if got := sh.Snapshot(); got.Status != tracker.StatusTerminated || got.PID != 4242 || got.Command != "elsewhere" {
 		t.Errorf("got %+v", got)
 	}
@@ -101,7 +100,7 @@ func TestSpawnHook(t *testing.T) {
 	if _, ok := errors.AsType[*tracker.SpawnError](err); !ok {
 		t.Errorf("got %v", err)
 	}
-	equal(t, "commands", strings.Join(asked, "|"), `remote|a 'it'\''s' ''`)
+	check.Equal(t, "commands", strings.Join(asked, "|"), `remote|a 'it'\''s' ''`)
 }
 
 func TestWhatOutlivesSIGKILLIsReported(t *testing.T) {
@@ -122,5 +121,5 @@ func TestWhatOutlivesSIGKILLIsReported(t *testing.T) {
 	}
 	p.exit <- tracker.Exit{}
 	<-sh.Done()
-	equal(t, "status in the end", sh.Snapshot().Status, tracker.StatusError)
+	check.Equal(t, "status in the end", sh.Snapshot().Status, tracker.StatusError)
 }

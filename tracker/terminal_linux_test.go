@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func (b *bench) terminal(line string) *tracker.Shell {
@@ -17,11 +18,11 @@ func TestTerminalSize(t *testing.T) {
 	bothWays(t, func(t *testing.T, b *bench) {
 		sh := b.terminal("stty size; read -s; stty size >&2")
 		b.wait(sh, untilInput)
-		equal(t, "resize", sh.Resize(10, 0), nil)
+		check.Equal(t, "resize", sh.Resize(10, 0), nil)
 		b.write(sh, "\n")
 		b.exit(sh)
-		equal(t, "sizes", b.read(sh), "40 160\n10 160\n")
-		equal(t, "resizing a pipe", b.line("true").Resize(1, 1), tracker.ErrNoTerminal)
+		check.Equal(t, "sizes", b.read(sh), "40 160\n10 160\n")
+		check.Equal(t, "resizing a pipe", b.line("true").Resize(1, 1), tracker.ErrNoTerminal)
 	})
 }
 
@@ -30,7 +31,7 @@ func TestTerminalKeepsTheTailOfItsOutput(t *testing.T) {
 	for range 10 {
 		sh := b.terminal("seq 20000")
 		b.exit(sh)
-		equal(t, "lines", strings.Count(b.read(sh), "\n"), 20000)
+		check.Equal(t, "lines", strings.Count(b.read(sh), "\n"), 20000)
 	}
 }
 
@@ -93,11 +94,11 @@ func TestScreen(t *testing.T) {
 	sh := b.terminal(`printf 'junk\033[2J\033[2;3Hhello'; sleep 300`)
 	b.await(sh, "hello")
 	out, err := sh.Reader("").Read(tracker.View{Format: tracker.Screen})
-	equal(t, "error", err, nil)
-	equal(t, "screen", string(out.Stdout), "\n  hello\n")
-	equal(t, "unread", b.read(sh), "")
+	check.Equal(t, "error", err, nil)
+	check.Equal(t, "screen", string(out.Stdout), "\n  hello\n")
+	check.Equal(t, "unread", b.read(sh), "")
 
-	equal(t, "resize", sh.Resize(1000, 1000), nil)
+	check.Equal(t, "resize", sh.Resize(1000, 1000), nil)
 	_, err = sh.Reader("").Read(tracker.View{Format: tracker.Screen})
-	equal(t, "error", err, tracker.ErrScreenTooLarge)
+	check.Equal(t, "error", err, tracker.ErrScreenTooLarge)
 }

@@ -20,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func bothWays(t *testing.T, test func(*testing.T, *bench)) {
@@ -44,10 +45,10 @@ func TestStatusFollowsTheExit(t *testing.T) {
 		} {
 			sh := b.line(c.line)
 			got := b.exit(sh)
-			equal(t, "status", got.Status, c.status)
-			equal(t, "exit", *got.Exit, c.exit)
-			equal(t, "signaled", got.Signaled, c.exit.Signal != 0)
-			equal(t, "output", string(sh.Stdout())+string(sh.Stderr()), " out \nerr\n")
+			check.Equal(t, "status", got.Status, c.status)
+			check.Equal(t, "exit", *got.Exit, c.exit)
+			check.Equal(t, "signaled", got.Signaled, c.exit.Signal != 0)
+			check.Equal(t, "output", []string{string(sh.Stdout()), string(sh.Stderr())}, []string{" out \n", "err\n"})
 			if id, err := uuid.Parse(got.ID); err != nil || id.Version() != 4 || got.PID == 0 || got.EndTime.Before(got.StartTime) {
 				t.Errorf("got %+v", got)
 			}
@@ -63,7 +64,7 @@ func TestAShellHasOneIDAndIsListedByStatus(t *testing.T) {
 	if err := b.Terminate(t.Context(), shells[3].ID()); err != nil {
 		t.Fatal(err)
 	}
-	equal(t, "shells", len(b.List()), 4)
+	check.Equal(t, "shells", len(b.List()), 4)
 	for i, status := range []tracker.Status{tracker.StatusCompleted, tracker.StatusError, tracker.StatusRunning, tracker.StatusTerminated} {
 		if list := b.List(status); len(list) != 1 || list[0].ID != shells[i].ID() || b.List()[i].ID != shells[i].ID() {
 			t.Errorf("%s: got %+v", status, list)
@@ -88,11 +89,11 @@ func TestCallersSignals(t *testing.T) {
 		} {
 			sh := b.line(c.trap + "echo up; while :; do sleep .05; done")
 			b.await(sh, "up")
-			equal(t, "reached", sh.Signal(c.sig), true)
+			check.Equal(t, "reached", sh.Signal(c.sig), true)
 			got := b.wait(sh, tracker.Until{Background: true})
-			equal(t, c.trap+" status", got.Status, c.status)
-			equal(t, "signaled", got.Signaled, true)
-			equal(t, "reached when finished", sh.Signal(c.sig), false)
+			check.Equal(t, c.trap+" status", got.Status, c.status)
+			check.Equal(t, "signaled", got.Signaled, true)
+			check.Equal(t, "reached when finished", sh.Signal(c.sig), false)
 		}
 	})
 }
@@ -102,11 +103,11 @@ func TestTerminateEscalates(t *testing.T) {
 		sh := b.line("trap '' TERM; echo up; sleep 300")
 		b.await(sh, "up")
 		sh.Signal(syscall.SIGTERM)
-		equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
+		check.Equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
 		if err := sh.Terminate(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		equal(t, "exit", *sh.Snapshot().Exit, tracker.Exit{Signal: syscall.SIGKILL})
+		check.Equal(t, "exit", *sh.Snapshot().Exit, tracker.Exit{Signal: syscall.SIGKILL})
 	})
 }
 
@@ -116,7 +117,7 @@ func TestKillAfter(t *testing.T) {
 	if got.Status != tracker.StatusTerminated || !got.TimedOut {
 		t.Errorf("got %+v", got)
 	}
-	equal(t, "timed out", b.exit(b.start(tracker.Command{Line: "true", KillAfter: time.Hour})).TimedOut, false)
+	check.Equal(t, "timed out", b.exit(b.start(tracker.Command{Line: "true", KillAfter: time.Hour})).TimedOut, false)
 }
 
 func TestSpawnFailureIsListedAndNamesThePath(t *testing.T) {
@@ -138,8 +139,8 @@ func TestSpawnFailureIsListedAndNamesThePath(t *testing.T) {
 				t.Fatalf("got %v, want %q", err, naming)
 			}
 			sh, _ := b.Get(failure.ID)
-			equal(t, "status", b.exit(sh).Status, tracker.StatusError)
-			equal(t, "terminating it", sh.Terminate(t.Context()), nil)
+			check.Equal(t, "status", b.exit(sh).Status, tracker.StatusError)
+			check.Equal(t, "terminating it", sh.Terminate(t.Context()), nil)
 		}
 	})
 }
@@ -149,7 +150,7 @@ func TestNothingIsInherited(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.line("echo \"[$PRIVATE]\"")
 	b.exit(sh)
-	equal(t, "output", b.read(sh), "[]\n")
+	check.Equal(t, "output", b.read(sh), "[]\n")
 }
 
 func TestNoOutputIsLostOrRepeatedInParallel(t *testing.T) {
@@ -164,11 +165,11 @@ func TestNoOutputIsLostOrRepeatedInParallel(t *testing.T) {
 			}})
 			defer release()
 			b.exit(sh)
-			equal(t, "output", b.read(sh)+"|"+b.read(sh), fmt.Sprint(n, "|"))
+			check.Equal(t, "output", []string{b.read(sh), b.read(sh)}, []string{fmt.Sprint(n), ""})
 		})
 	}
 	all.Wait()
-	equal(t, "remembered", len(b.List()), 2)
+	check.Equal(t, "remembered", len(b.List()), 2)
 }
 
 func TestInput(t *testing.T) {
@@ -176,13 +177,13 @@ func TestInput(t *testing.T) {
 	input := bytes.Repeat([]byte("a\\nb\t'$x'\x00\xff\n"), 100_000)
 	sh := b.start(tracker.Command{Argv: []string{"cat"}, Input: input})
 	b.exit(sh)
-	equal(t, "output", string(sh.Stdout()), string(input))
+	check.Equal(t, "output", string(sh.Stdout()), string(input))
 
 	closed := b.line("exec <&-; echo closed; sleep 300")
 	b.await(closed, "closed")
 	for _, sh := range []*tracker.Shell{sh, closed, b.start(tracker.Command{Line: "sleep 300", CloseStdin: true})} {
 		_, err := io.WriteString(sh, "late")
-		equal(t, "writing to a closed stdin", err, tracker.ErrStdinClosed)
+		check.Equal(t, "writing to a closed stdin", err, tracker.ErrStdinClosed)
 		sh.CloseStdin()
 	}
 }
@@ -195,11 +196,11 @@ func TestInputIsQueuedUpToALimit(t *testing.T) {
 		b.write(sh, megabyte)
 	}
 	_, err := io.WriteString(sh, megabyte)
-	equal(t, "error", err, tracker.ErrTooMuchInput)
+	check.Equal(t, "error", err, tracker.ErrTooMuchInput)
 	sh.CloseStdin()
 	b.line("touch go")
 	b.exit(sh)
-	equal(t, "bytes taken", number(t, sh.Stdout()), 8<<20)
+	check.Equal(t, "bytes taken", number(t, sh.Stdout()), 8<<20)
 }
 
 func TestRunningShellsAreLimitedByGroup(t *testing.T) {
@@ -210,7 +211,7 @@ func TestRunningShellsAreLimitedByGroup(t *testing.T) {
 	if _, err := b.Start(t.Context(), tracker.Command{Line: "true", Group: "a"}); !errors.Is(err, tracker.ErrTooManyShells) {
 		t.Errorf("got %v", err)
 	}
-	equal(t, "terminating", parent.Terminate(t.Context()), nil)
+	check.Equal(t, "terminating", parent.Terminate(t.Context()), nil)
 	b.start(tracker.Command{Line: "true", Group: "a"})
 }
 
@@ -228,7 +229,7 @@ func TestShellsWithUnreadOutputAreForgottenLast(t *testing.T) {
 		if b.exit(sh); c.name >= "a" {
 			b.read(sh)
 		}
-		equal(t, "remembered", remembered(), c.want)
+		check.Equal(t, "remembered", remembered(), c.want)
 	}
 }
 
@@ -241,7 +242,7 @@ func TestOutputTotalTakesFromFinishedShellsFirst(t *testing.T) {
 	b.exit(older)
 	newer := b.line(prints)
 	b.exit(newer)
-	equal(t, "retained", fmt.Sprint(len(live.Stdout()), len(older.Stdout()), len(newer.Stdout())), "400004 0 400004")
+	check.Equal(t, "retained", []int{len(live.Stdout()), len(older.Stdout()), len(newer.Stdout())}, []int{400004, 0, 400004})
 	if out, _ := older.NewReader().Read(tracker.View{Cut: true}); !slices.Equal(out.Omitted, []tracker.Range{{Bytes: 400004}}) {
 		t.Errorf("got %+v", out)
 	}
@@ -251,7 +252,7 @@ func TestOutputTotalTakesFromFinishedShellsFirst(t *testing.T) {
 		shells = append(shells, b.line(prints+"; sleep 300"))
 		b.await(shells[len(shells)-1], "end")
 	}
-	eventually(t, "live shells to fit", func() bool {
+	check.Eventually(t, "live shells to fit", func() bool {
 		total := 0
 		for _, sh := range shells {
 			if total += len(sh.Stdout()); !bytes.HasSuffix(sh.Stdout(), []byte("end\n")) {
@@ -277,13 +278,13 @@ func TestCleanupLeavesTheTrackerUsableAndCloseDoesNot(t *testing.T) {
 			b.line("trap '' TERM; " + sleeper)
 		}
 		pids := b.sleepers(20)
-		equal(t, "cleanup", b.Cleanup(), nil)
-		equal(t, "terminated", len(b.List(tracker.StatusTerminated)), 20)
-		equal(t, "survivors", slices.ContainsFunc(pids, exists), false)
-		equal(t, "status", b.exit(b.line("true")).Status, tracker.StatusCompleted)
-		equal(t, "close", b.Close(), nil)
+		check.Equal(t, "cleanup", b.Cleanup(), nil)
+		check.Equal(t, "terminated", len(b.List(tracker.StatusTerminated)), 20)
+		check.Equal(t, "survivors", slices.ContainsFunc(pids, exists), false)
+		check.Equal(t, "status", b.exit(b.line("true")).Status, tracker.StatusCompleted)
+		check.Equal(t, "close", b.Close(), nil)
 		_, err := b.Start(t.Context(), tracker.Command{Line: "true"})
-		equal(t, "start", err, tracker.ErrClosed)
+		check.Equal(t, "start", err, tracker.ErrClosed)
 	})
 }
 
@@ -297,7 +298,7 @@ func TestEcho(t *testing.T) {
 	b.exit(later)
 	later.Reader("").Show(false, true)()
 	for text, want := range map[string]bool{"quiet": false, "QUIET": false, "typed": true, "\u009b": false, "TYPED": false, "loud": false, "LOUD": true, "later": true} {
-		equal(t, "logging of "+text, strings.Contains(log.String(), text), want)
+		check.Equal(t, "logging of "+text, strings.Contains(log.String(), text), want)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // escapees starts eight sleepers, each getting away in another manner.
@@ -39,9 +40,9 @@ func TestNoDescendantSurvives(t *testing.T) {
 			other.line(sleeper)
 			sh := b.line(escapees)
 			pids, bystanders := b.sleepers(8), other.sleepers(1)
-			equal(t, "error", end(b, sh), nil)
-			equal(t, "survivors or zombies", slices.ContainsFunc(pids, exists), false)
-			equal(t, "the bystander runs", running(bystanders[0]), true)
+			check.Equal(t, "error", end(b, sh), nil)
+			check.Equal(t, "survivors or zombies", slices.ContainsFunc(pids, exists), false)
+			check.Equal(t, "the bystander runs", running(bystanders[0]), true)
 		})
 	}
 }
@@ -57,7 +58,7 @@ func TestNoDescendantSurvivesTheHost(t *testing.T) {
 	pids := b.sleepers(8)
 	_ = syscall.Kill(-host.Process.Pid, syscall.SIGKILL)
 	_ = host.Wait()
-	eventually(t, "all to end", func() bool { return !slices.ContainsFunc(pids, exists) })
+	check.Eventually(t, "all to end", func() bool { return !slices.ContainsFunc(pids, exists) })
 }
 
 func TestATreeThatKeepsForkingIsEnded(t *testing.T) {
@@ -66,21 +67,21 @@ func TestATreeThatKeepsForkingIsEnded(t *testing.T) {
 	// Each generation starts the next in a new session and exits. It stops by itself too.
 	sh := b.line(`echo 'trap "" TERM; [ $1 = 20 ] && echo hopping; [ $1 -lt 20000 ] && exec setsid -f sh hop $(($1 + 1)); echo outran' > hop; sh hop 0`)
 	b.await(sh, "hopping")
-	equal(t, "error", sh.Terminate(t.Context()), nil)
-	equal(t, "output", string(sh.Stdout()), "hopping\n")
+	check.Equal(t, "error", sh.Terminate(t.Context()), nil)
+	check.Equal(t, "output", string(sh.Stdout()), "hopping\n")
 }
 
 func TestBackgroundChildrenStayTracked(t *testing.T) {
 	bothWays(t, func(t *testing.T, b *bench) {
 		sh := b.line(`mkfifo go; (read < go; echo later; exec ` + sleeper + `) & echo now`)
 		got := b.exit(sh)
-		equal(t, "output", b.read(sh), "now\n")
-		equal(t, "background", got.Background, 1)
-		equal(t, "listed as running", len(b.List(tracker.StatusRunning)), 1)
+		check.Equal(t, "output", b.read(sh), "now\n")
+		check.Equal(t, "background", got.Background, 1)
+		check.Equal(t, "listed as running", len(b.List(tracker.StatusRunning)), 1)
 		b.line("echo > go")
 		b.await(sh, "later")
 		pids := b.sleepers(1)
-		equal(t, "error", sh.Terminate(t.Context()), nil)
+		check.Equal(t, "error", sh.Terminate(t.Context()), nil)
 		if got := sh.Snapshot(); got.Status != tracker.StatusCompleted || got.Live() || running(pids[0]) {
 			t.Errorf("got %+v", got)
 		}
@@ -90,7 +91,7 @@ func TestBackgroundChildrenStayTracked(t *testing.T) {
 func TestKillAfterReachesBackgroundChildren(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.start(tracker.Command{Line: "setsid sleep 300 &", KillAfter: 200 * time.Millisecond})
-	equal(t, "timed out", b.wait(sh, tracker.Until{Background: true}).TimedOut, true)
+	check.Equal(t, "timed out", b.wait(sh, tracker.Until{Background: true}).TimedOut, true)
 }
 
 func TestChildrenStartClean(t *testing.T) {
@@ -102,7 +103,7 @@ func TestChildrenStartClean(t *testing.T) {
 		TTY:  true,
 	})
 	b.exit(sh)
-	equal(t, "report", b.read(sh), "0\n1\n2\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\nno terminal\n")
+	check.Equal(t, "report", b.read(sh), "0\n1\n2\nSigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\nno terminal\n")
 }
 
 func TestSupervisorSurvivesSignalsAndIsReused(t *testing.T) {
@@ -114,10 +115,10 @@ func TestSupervisorSurvivesSignalsAndIsReused(t *testing.T) {
 		"echo $PPID",
 	} {
 		sh := b.start(tracker.Command{Line: line, Input: []byte("\n")})
-		equal(t, "status", b.exit(sh).Status, tracker.StatusCompleted)
+		check.Equal(t, "status", b.exit(sh).Status, tracker.StatusCompleted)
 		parents = append(parents, number(t, sh.Stdout()))
 	}
-	equal(t, "supervisors", len(slices.Compact(parents)), 1)
+	check.Equal(t, "supervisors", len(slices.Compact(parents)), 1)
 }
 
 func TestASupervisorThatDiesIsNoticed(t *testing.T) {
@@ -128,15 +129,15 @@ func TestASupervisorThatDiesIsNoticed(t *testing.T) {
 	if got := b.exit(sh); got.Status != tracker.StatusError || got.Exit != nil || !strings.Contains(got.Err.Error(), "supervisor") {
 		t.Errorf("got %+v", got)
 	}
-	equal(t, "survivors", slices.ContainsFunc(append(pids, sh.Snapshot().PID), running), false)
+	check.Equal(t, "survivors", slices.ContainsFunc(append(pids, sh.Snapshot().PID), running), false)
 
 	// One that dies while idle costs nothing.
 	sh = b.line("echo $PPID")
 	b.exit(sh)
 	idle := number(t, sh.Stdout())
 	_ = syscall.Kill(idle, syscall.SIGKILL)
-	eventually(t, "it to die", func() bool { return !running(idle) })
-	equal(t, "status", b.exit(b.line("true")).Status, tracker.StatusCompleted)
+	check.Eventually(t, "it to die", func() bool { return !running(idle) })
+	check.Equal(t, "status", b.exit(b.line("true")).Status, tracker.StatusCompleted)
 }
 
 func TestNoDescriptorIsLeaked(t *testing.T) {
@@ -150,10 +151,10 @@ func TestNoDescriptorIsLeaked(t *testing.T) {
 			b.exit(b.start(tracker.Command{Line: line, TTY: i%2 == 0}))
 			_, _ = b.Start(t.Context(), tracker.Command{Line: line, TTY: i%2 == 0, Dir: "/gone"})
 		}
-		equal(t, "close", b.Close(), nil)
+		check.Equal(t, "close", b.Close(), nil)
 	}
 	burst()
 	before := count()
 	burst()
-	equal(t, "descriptors", count(), before)
+	check.Equal(t, "descriptors", count(), before)
 }

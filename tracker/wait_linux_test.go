@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 var untilInput = tracker.Until{Input: true}
@@ -31,8 +32,8 @@ func TestWaitingForInput(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, tracker.Options{})
 			sh := b.start(tracker.Command{Line: strings.ReplaceAll(c.line, "$SELF", self(t)), TTY: c.tty})
-			equal(t, "waiting", b.wait(sh, untilInput).WaitingForInput, true)
-			equal(t, "prompt", b.read(sh), "Go? ")
+			check.Equal(t, "waiting", b.wait(sh, untilInput).WaitingForInput, true)
+			check.Equal(t, "prompt", b.read(sh), "Go? ")
 		})
 	}
 }
@@ -42,7 +43,7 @@ func TestNotWaitingForInput(t *testing.T) {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, tracker.Options{})
-			equal(t, "status", b.wait(b.line(line), untilInput).Status, tracker.StatusCompleted)
+			check.Equal(t, "status", b.wait(b.line(line), untilInput).Status, tracker.StatusCompleted)
 		})
 	}
 }
@@ -52,17 +53,17 @@ func TestAStoppedReaderIsNotWaiting(t *testing.T) {
 	sh := b.line("cat")
 	b.wait(sh, untilInput)
 	sh.Signal(syscall.SIGSTOP)
-	equal(t, "waiting", sh.WaitingForInput(), false)
+	check.Equal(t, "waiting", sh.WaitingForInput(), false)
 	sh.Signal(syscall.SIGCONT)
-	eventually(t, "it to read again", sh.WaitingForInput)
+	check.Eventually(t, "it to read again", sh.WaitingForInput)
 }
 
 func TestAnEventLoopGetsToAnswerOnItsTimer(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, tracker.Options{})
 	sh := b.start(tracker.Command{Argv: []string{self(t)}, Env: []string{"CHILD=timer"}})
-	equal(t, "waiting", b.wait(sh, untilInput).WaitingForInput, true)
-	equal(t, "output", b.read(sh), "late answer\n")
+	check.Equal(t, "waiting", b.wait(sh, untilInput).WaitingForInput, true)
+	check.Equal(t, "output", b.read(sh), "late answer\n")
 }
 
 func TestEachAnswerComesWithItsInput(t *testing.T) {
@@ -75,7 +76,7 @@ func TestEachAnswerComesWithItsInput(t *testing.T) {
 			for n := range 200 {
 				b.write(sh, fmt.Sprintln(n))
 				b.wait(sh, untilInput)
-				equal(t, "answer", b.read(sh), fmt.Sprintln(n))
+				check.Equal(t, "answer", b.read(sh), fmt.Sprintln(n))
 			}
 		})
 	}
@@ -89,8 +90,8 @@ func TestWaitingIsNewsOnlyOnce(t *testing.T) {
 	if !again.Expired || !again.WaitingForInput {
 		t.Errorf("got %+v", again)
 	}
-	other, _ := sh.Reader("other").Wait(t.Context(), tracker.Until{Input: true, Timeout: patience})
-	equal(t, "expired for another reader", other.Expired, false)
+	other, _ := sh.Reader("other").Wait(t.Context(), tracker.Until{Input: true, Timeout: check.Patience})
+	check.Equal(t, "expired for another reader", other.Expired, false)
 }
 
 func TestWaitForPort(t *testing.T) {
@@ -98,22 +99,22 @@ func TestWaitForPort(t *testing.T) {
 	server := b.line("(CHILD=listen setsid " + self(t) + " &)")
 	b.await(server, "\n")
 	port := number(t, server.Stdout())
-	equal(t, "matched", b.wait(server, tracker.Until{Port: port, Background: true}).Matched, true)
-	equal(t, "another port", server.Listening(port%65535+1), false)
+	check.Equal(t, "matched", b.wait(server, tracker.Until{Port: port, Background: true}).Matched, true)
+	check.Equal(t, "another port", server.Listening(port%65535+1), false)
 
 	other := b.line("CHILD=listen " + self(t))
 	b.await(other, "\n")
-	equal(t, "another's server", other.Listening(port), false)
+	check.Equal(t, "another's server", other.Listening(port), false)
 }
 
 func TestWaitForOutputAndBytes(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.line(`printf '\033[1m'; sleep .1; printf a >&2; read; seq 100; sleep 300`)
 	b.wait(sh, tracker.Until{Output: true})
-	equal(t, "news", string(sh.Stderr()), "a")
+	check.Equal(t, "news", string(sh.Stderr()), "a")
 	b.write(sh, "\n")
 	b.wait(sh, tracker.Until{Bytes: 200})
-	equal(t, "enough", len(sh.Stdout()) >= 199, true)
+	check.Equal(t, "enough", len(sh.Stdout()) >= 199, true)
 }
 
 func TestACancelledWaitLeavesTheShellAndItsOutput(t *testing.T) {
@@ -127,6 +128,6 @@ func TestACancelledWaitLeavesTheShellAndItsOutput(t *testing.T) {
 	}
 	out, _ := sh.Reader("").Read(tracker.View{})
 	sh.Reader("").Unread(out)
-	equal(t, "output", b.read(sh), "kept\n")
-	equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
+	check.Equal(t, "output", b.read(sh), "kept\n")
+	check.Equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestGate(t *testing.T) {
@@ -64,7 +65,7 @@ func TestNoTokenNoStart(t *testing.T) {
 	ann := newClient(t, newHost(t, host.Limits{}), "ann")
 	for want, clients := range map[string]map[string]*host.Client{"at least one": nil, "empty token": {"": ann}, "metrics token": {"scraper": ann}} {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		check.Must(t, err)
 		if err := ServeHTTP(t.Context(), listener, clients, HTTPOptions{MetricsToken: "scraper"}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
@@ -106,7 +107,7 @@ func TestCancelNotificationReachesOnlyItsOwnCall(t *testing.T) {
 	s := serveSite(t, newHost(t, host.Limits{}), HTTPOptions{}, "ann", "bob")
 	post := func(token, body string, headers ...string) answer {
 		a, err := s.do(t.Context(), "/mcp", token, body, headers...)
-		must(t, err)
+		check.Must(t, err)
 		return a
 	}
 	first, second := post("ann", hello).header.Get(sessionHeader), post("ann", hello).header.Get(sessionHeader)
@@ -132,7 +133,7 @@ func TestCancelNotificationReachesOnlyItsOwnCall(t *testing.T) {
 			t.Errorf("another call got %+v, %v", m, err)
 		}
 	}
-	must(t, s.wait())
+	check.Must(t, s.wait())
 }
 
 func TestStalledPeers(t *testing.T) {
@@ -141,11 +142,11 @@ func TestStalledPeers(t *testing.T) {
 	s := serveSite(t, newHost(t, host.Limits{}), HTTPOptions{StallTimeout: stall}, "ann")
 	dial := func(text string) net.Conn {
 		conn, err := net.Dial("tcp", s.addr)
-		must(t, err)
+		check.Must(t, err)
 		t.Cleanup(func() { conn.Close() })
-		must(t, conn.SetDeadline(time.Now().Add(patience)))
+		check.Must(t, conn.SetDeadline(time.Now().Add(check.Patience)))
 		_, err = io.WriteString(conn, text)
-		must(t, err)
+		check.Must(t, err)
 		return conn
 	}
 	head := "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ann\r\n"
@@ -159,7 +160,7 @@ func TestStalledPeers(t *testing.T) {
 		t.Errorf("a peer that stalled in its headers was not dropped: %v", err)
 	}
 	resp, err := http.ReadResponse(bufio.NewReader(inBody), nil)
-	must(t, err)
+	check.Must(t, err)
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusRequestTimeout {
 		t.Errorf("a peer that stalled in its body got %s", resp.Status)
@@ -182,7 +183,7 @@ func (l unbuffered) Accept() (net.Conn, error) {
 func TestPeerThatStopsReadingIsDropped(t *testing.T) {
 	t.Parallel()
 	idle, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	check.Must(t, err)
 	listener, clients := unbuffered{idle, make(chan net.Conn)}, map[string]*host.Client{"ann": newClient(t, newHost(t, host.Limits{}), "ann")}
 	defer close(listener.conns)
 	background(t, func(ctx context.Context) error {
@@ -191,10 +192,10 @@ func TestPeerThatStopsReadingIsDropped(t *testing.T) {
 	for _, body := range []string{toolCall(1, "listShells", nil), "malformed"} {
 		peer, conn := net.Pipe()
 		listener.conns <- conn
-		must(t, peer.SetDeadline(time.Now().Add(patience)))
+		check.Must(t, peer.SetDeadline(time.Now().Add(check.Patience)))
 		_, err := fmt.Fprintf(peer, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ann\r\nAccept: */*\r\n"+
 			"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
-		must(t, err)
+		check.Must(t, err)
 		// A write ends only when the host reads it or hangs up.
 		if _, err := io.WriteString(peer, "more than the one byte that it reads ahead"); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s: got %v", body, err)
@@ -210,10 +211,10 @@ func TestMetrics(t *testing.T) {
 	s.call(t, "ann", "shellStart", nil)
 	s.call(t, "bob", "listShells", nil)
 	_, err := s.try(t.Context(), "ann", toolCall(1, "invented", nil))
-	must(t, err)
+	check.Must(t, err)
 
 	all, err := s.do(t.Context(), "/metrics", "scraper", "")
-	must(t, err)
+	check.Must(t, err)
 	for _, line := range []string{
 		`# TYPE shellhost_call_duration_seconds histogram`,
 		`shellhost_shells{client="ann",status="running"} 1`,

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // agent makes calls whose output names their client and their turn, so that
@@ -70,7 +71,7 @@ func crowd(t testing.TB, clients int, limits host.Limits) (work func(calls int))
 	}
 	s := serveSite(t, newHost(t, limits), HTTPOptions{}, names...)
 	return func(calls int) {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), check.Patience)
 		defer cancel()
 		errs := make([]error, clients)
 		var working sync.WaitGroup
@@ -78,7 +79,7 @@ func crowd(t testing.TB, clients int, limits host.Limits) (work func(calls int))
 			working.Go(func() { errs[i] = agent{s, name}.work(ctx, calls) })
 		}
 		working.Wait()
-		must(t, errors.Join(errs...))
+		check.Must(t, errors.Join(errs...))
 	}
 }
 
@@ -133,7 +134,7 @@ func BenchmarkNeighbour(b *testing.B) {
 	})
 	b.Run("flooding", func(b *testing.B) {
 		benchmarkNeighbour(b, func(ctx context.Context, hog agent, hogging func()) {
-			flood, _ := hog.call(ctx, "shellStart", object{"command": "yes", "timeout": 0, "killAfter": patience.Milliseconds()})
+			flood, _ := hog.call(ctx, "shellStart", object{"command": "yes", "timeout": 0, "killAfter": check.Patience.Milliseconds()})
 			for ctx.Err() == nil {
 				if r, _ := hog.call(ctx, "shellMessage", object{"shellId": flood.ShellID}); r.Stdout != "" {
 					hogging()
@@ -164,7 +165,7 @@ func benchmarkNeighbour(b *testing.B, misbehave func(ctx context.Context, hog ag
 	}
 	quiet := median()
 
-	ctx, cancel := context.WithTimeout(b.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.Context(), check.Patience)
 	var hog sync.WaitGroup
 	defer hog.Wait()
 	defer cancel()
@@ -203,7 +204,7 @@ func BenchmarkStdio(b *testing.B) {
 				began = time.Now()
 				_, err = p.client.Call(b.Context(), "shellMessage", arguments)
 				direct += time.Since(began)
-				must(b, err)
+				check.Must(b, err)
 			}
 			b.ReportMetric(float64(served.Nanoseconds())/float64(b.N), "ns/op")
 			b.ReportMetric(float64((served-direct).Nanoseconds())/float64(b.N), "mcp-ns/op")

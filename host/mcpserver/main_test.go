@@ -19,10 +19,8 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
-
-// patience bounds every wait, so that a failure is a message and not a hang.
-const patience = 2 * time.Minute
 
 var cacheDir string
 
@@ -43,39 +41,23 @@ func newHost(t testing.TB, limits host.Limits) *host.Host {
 	compiling.Lock()
 	defer compiling.Unlock()
 	h, err := host.New(t.Context(), host.Config{Plugins: []host.Plugin{host.Builtin()}, Workspace: t.TempDir(), CacheDir: cacheDir, Limits: limits})
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { h.Close() })
 	_, err = newClient(t, h, "loader").Tools(t.Context())
-	must(t, err)
+	check.Must(t, err)
 	return h
 }
 
 func newClient(t testing.TB, h *host.Host, name string) *host.Client {
 	t.Helper()
 	client, err := h.Client(name, host.ClientOptions{})
-	must(t, err)
+	check.Must(t, err)
 	return client
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 func awaitShells(t testing.TB, client *host.Client, status tracker.Status, count int) {
 	t.Helper()
-	eventually(t, fmt.Sprintf("%d shells are %s", count, status), func() bool { return len(client.Tracker().List(status)) == count })
+	check.Eventually(t, fmt.Sprintf("%d shells are %s", count, status), func() bool { return len(client.Tracker().List(status)) == count })
 }
 
 // object is a JSON object to send.
@@ -132,8 +114,8 @@ func background(t testing.TB, serve func(context.Context) error) (stop func(), w
 		select {
 		case err := <-done:
 			return err
-		case <-time.After(patience):
-			return fmt.Errorf("still serving after %v", patience)
+		case <-time.After(check.Patience):
+			return fmt.Errorf("still serving after %v", check.Patience)
 		}
 	})
 	t.Cleanup(func() {
@@ -158,11 +140,11 @@ type pipePeer struct {
 func servePipes(t testing.TB, client *host.Client) *pipePeer {
 	t.Helper()
 	hostIn, in, err := os.Pipe()
-	must(t, err)
+	check.Must(t, err)
 	out, hostOut, err := os.Pipe()
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { in.Close(); out.Close() })
-	must(t, out.SetReadDeadline(time.Now().Add(patience)))
+	check.Must(t, out.SetReadDeadline(time.Now().Add(check.Patience)))
 	p := &pipePeer{t: t, client: client, in: in, out: out, lines: bufio.NewReaderSize(out, 64<<10)}
 	p.stop, p.wait = background(t, func(ctx context.Context) error {
 		defer hostIn.Close()
@@ -185,14 +167,14 @@ func initialized(t testing.TB) *pipePeer {
 func (p *pipePeer) send(line string) {
 	p.t.Helper()
 	_, err := io.WriteString(p.in, line+"\n")
-	must(p.t, err)
+	check.Must(p.t, err)
 }
 
 func (p *pipePeer) receiveInto(v any) {
 	p.t.Helper()
 	line, err := p.lines.ReadBytes('\n')
-	must(p.t, err)
-	must(p.t, json.Unmarshal(line, v))
+	check.Must(p.t, err)
+	check.Must(p.t, json.Unmarshal(line, v))
 }
 
 func (p *pipePeer) receive() (m message) {
@@ -219,9 +201,9 @@ type site struct {
 func serveSite(t testing.TB, h *host.Host, opts HTTPOptions, names ...string) *site {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	check.Must(t, err)
 	s := &site{addr: listener.Addr().String(), clients: map[string]*host.Client{}}
-	s.web = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
+	s.web = &http.Client{Timeout: check.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 100}}
 	for _, name := range names {
 		s.clients[name] = newClient(t, h, name)
 	}
@@ -288,7 +270,7 @@ func (s *site) try(ctx context.Context, token, body string, headers ...string) (
 func (s *site) call(t testing.TB, token, tool string, arguments object) reply {
 	t.Helper()
 	m, err := s.try(t.Context(), token, toolCall(1, tool, arguments))
-	must(t, err)
+	check.Must(t, err)
 	if m.Error != nil {
 		t.Fatal(m.Error)
 	}

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 type bearer string
@@ -56,14 +57,14 @@ func exercise(t *testing.T, transport mcp.Transport, revision string) {
 		},
 	})
 	session, err := client.Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
-	must(t, err)
+	check.Must(t, err)
 	defer session.Close()
 	if got := session.InitializeResult(); got.ProtocolVersion != revision || got.Capabilities.Tools == nil {
 		t.Errorf("negotiated %+v", got)
 	}
 
 	list, err := session.ListTools(t.Context(), nil)
-	must(t, err)
+	check.Must(t, err)
 	if len(list.Tools) != 3 || list.Tools[0].InputSchema == nil || list.Tools[0].OutputSchema == nil {
 		t.Errorf("listed %+v", list.Tools)
 	}
@@ -74,9 +75,9 @@ func exercise(t *testing.T, transport mcp.Transport, revision string) {
 		// The timeout is loosely typed, against the tool's schema.
 		Arguments: object{"command": `until [ -e "$F" ]; do sleep 0.1; done; echo '"é" <\>'`, "env": object{"F": reported}, "timeout": "50000"},
 	})
-	must(t, err)
+	check.Must(t, err)
 	var text any
-	must(t, json.Unmarshal([]byte(result.Content[0].(*mcp.TextContent).Text), &text))
+	check.Must(t, json.Unmarshal([]byte(result.Content[0].(*mcp.TextContent).Text), &text))
 	if result.IsError || result.StructuredContent.(object)["stdout"] != "\"é\" <\\>\n" || !cmp.Equal(text, result.StructuredContent) {
 		t.Errorf("got %v, with the text %v", result.StructuredContent, text)
 	}

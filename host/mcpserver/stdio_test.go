@@ -12,6 +12,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestBadLinesAreAnsweredAndShellsLiveOn(t *testing.T) {
@@ -134,7 +135,7 @@ func TestEndOfInputAnswersCallsInFlight(t *testing.T) {
 	p.send(longCall)
 	awaitShells(t, p.client, tracker.StatusRunning, 1)
 	_, err := io.WriteString(p.in, toolCall(2, "listShells", nil)) // with no line break
-	must(t, err)
+	check.Must(t, err)
 	p.in.Close()
 	if m := p.receive(); string(m.ID) != "2" || m.reply().Count != 1 {
 		t.Errorf("the quick call got %+v", m)
@@ -142,7 +143,7 @@ func TestEndOfInputAnswersCallsInFlight(t *testing.T) {
 	if m := p.receive(); string(m.ID) != "1" || m.reply().Status != abi.StatusTerminated {
 		t.Errorf("the long call got %+v", m)
 	}
-	must(t, p.wait())
+	check.Must(t, p.wait())
 }
 
 func TestStoppingAnswersCallsInFlight(t *testing.T) {
@@ -154,7 +155,7 @@ func TestStoppingAnswersCallsInFlight(t *testing.T) {
 	if m := p.receive(); m.reply().Status != abi.StatusTerminated {
 		t.Errorf("got %+v", m)
 	}
-	must(t, p.wait())
+	check.Must(t, p.wait())
 }
 
 func TestClosedOutputEndsShells(t *testing.T) {
@@ -164,7 +165,7 @@ func TestClosedOutputEndsShells(t *testing.T) {
 	shell, _ := p.client.Tracker().Get(p.client.Tracker().List()[0].ID)
 	p.out.Close()
 	p.send(request(2, "ping", nil))
-	must(t, p.wait())
+	check.Must(t, p.wait())
 	if status := shell.Snapshot().Status; status != tracker.StatusTerminated {
 		t.Errorf("the shell is %s", status)
 	}
@@ -175,7 +176,7 @@ func TestPeerThatStopsReadingCannotHoldUpTheExit(t *testing.T) {
 	p := initialized(t)
 	p.send(toolCall(1, "shellStart", object{"command": "seq 30000", "maxOutput": abi.MaxOutput}))
 	_, err := p.lines.Peek(1) // the rest is more than a pipe holds
-	must(t, err)
+	check.Must(t, err)
 	p.stop()
-	must(t, p.wait())
+	check.Must(t, p.wait())
 }

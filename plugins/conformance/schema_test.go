@@ -10,6 +10,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/schema"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // testSchemas holds a kit's types to the schemas: its requests can carry every
@@ -43,8 +44,8 @@ func testSchemas(t *testing.T, k kit) {
 		}
 		equal(t, s.requests[function], want)
 		resolved, err := request.Resolve(nil)
-		must(t, err)
-		must(t, resolved.Validate(s.requests[function]))
+		check.Must(t, err)
+		check.Must(t, resolved.Validate(s.requests[function]))
 	}
 
 	refusal := object{"error": "not today", "code": "a_later_code", "shellId": "id"}
@@ -63,7 +64,7 @@ var sent = object{
 
 func parse(t *testing.T, text string) (s *jsonschema.Schema) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(text), &s))
+	check.Must(t, json.Unmarshal([]byte(text), &s))
 	return s
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func testLifeCycle(t *testing.T, k kit) {
@@ -110,7 +111,7 @@ const gate = "until [ -e open ]; do sleep 0.02; done;"
 
 func (p plugin) finish(id any) {
 	p.t.Helper()
-	must(p.t, os.WriteFile(filepath.Join(p.workspace, "open"), nil, 0o600))
+	check.Must(p.t, os.WriteFile(filepath.Join(p.workspace, "open"), nil, 0o600))
 	shell, ok := p.client.Tracker().Get(id.(string))
 	if !ok {
 		p.t.Fatalf("no shell %v", id)
@@ -123,8 +124,8 @@ func (p plugin) noise(name string, size int) string {
 	p.t.Helper()
 	data := make([]byte, size)
 	_, err := rand.NewChaCha8([32]byte{name[0]}).Read(data)
-	must(p.t, err)
-	must(p.t, os.WriteFile(filepath.Join(p.workspace, name), data, 0o600))
+	check.Must(p.t, err)
+	check.Must(p.t, os.WriteFile(filepath.Join(p.workspace, name), data, 0o600))
 	return string(data)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // A standIn is just enough of a host to give a plugin replies that the real one never would.
@@ -33,12 +34,12 @@ func newStandIn(t *testing.T, module string) *standIn {
 	s := &standIn{t: t, requests: map[string]object{}}
 	// For so little work, interpreting is quicker than compiling.
 	runtime := wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfigInterpreter())
-	t.Cleanup(func() { must(t, runtime.Close(context.Background())) })
+	t.Cleanup(func() { check.Must(t, runtime.Close(context.Background())) })
 	wasi_snapshot_preview1.MustInstantiate(ctx, runtime)
 	wasm, err := os.ReadFile(module)
-	must(t, err)
+	check.Must(t, err)
 	compiled, err := runtime.CompileModule(ctx, wasm)
-	must(t, err)
+	check.Must(t, err)
 
 	for _, namespace := range []string{"extism:host/env", abi.Namespace} {
 		builder := runtime.NewHostModuleBuilder(namespace)
@@ -49,10 +50,10 @@ func newStandIn(t *testing.T, module string) *standIn {
 			}
 		}
 		_, err = builder.Instantiate(ctx)
-		must(t, err)
+		check.Must(t, err)
 	}
 	s.guest, err = runtime.InstantiateModule(ctx, compiled, wazero.NewModuleConfig().WithStartFunctions("_initialize"))
-	must(t, err)
+	check.Must(t, err)
 	return s
 }
 
@@ -62,13 +63,13 @@ func (s *standIn) call(tool string) object {
 	s.memory, s.blocks, s.output = make([]byte, 8), map[uint64]uint64{}, nil
 	s.input = s.store(object{"request": object{"name": tool}})
 	_, err := s.guest.ExportedFunction("call_tool").Call(s.t.Context())
-	must(s.t, err)
+	check.Must(s.t, err)
 	return decode(s.t, s.output)
 }
 
 func (s *standIn) store(value any) uint64 {
 	data, err := json.Marshal(value)
-	must(s.t, err)
+	check.Must(s.t, err)
 	block := uint64(len(s.memory))
 	s.memory, s.blocks[block] = append(s.memory, data...), uint64(len(data))
 	return block

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/plugins/internal/build"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestGo(t *testing.T) { conform(t, build.Go(t, "conformance/testdata/go")) }
@@ -63,17 +64,17 @@ func (k kit) open(t *testing.T, changes ...func(*host.Config)) plugin {
 		change(&cfg)
 	}
 	h, err := host.New(t.Context(), cfg)
-	must(t, err)
-	t.Cleanup(func() { must(t, h.Close()) })
+	check.Must(t, err)
+	t.Cleanup(func() { check.Must(t, h.Close()) })
 	client, err := h.Client("suite", host.ClientOptions{})
-	must(t, err)
+	check.Must(t, err)
 	return plugin{t, client, cfg.Workspace}
 }
 
 func (p plugin) call(tool string, arguments any) *host.Result {
 	p.t.Helper()
 	result, err := p.client.Call(p.t.Context(), "kit-"+tool, arguments)
-	must(p.t, err)
+	check.Must(p.t, err)
 	return result
 }
 
@@ -110,8 +111,8 @@ func decode(t *testing.T, data []byte) (o object) {
 func plain(t *testing.T, value any) (decoded any) {
 	t.Helper()
 	data, err := json.Marshal(value)
-	must(t, err)
-	must(t, json.Unmarshal(data, &decoded))
+	check.Must(t, err)
+	check.Must(t, json.Unmarshal(data, &decoded))
 	return decoded
 }
 
@@ -131,11 +132,4 @@ func includes(t *testing.T, got any, want object) {
 		part[key] = all[key]
 	}
 	equal(t, part, want)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func testToolList(t *testing.T, k kit) {
 	tools, err := k.open(t).client.Tools(t.Context())
-	must(t, err)
+	check.Must(t, err)
 	i := slices.IndexFunc(tools, func(tool host.Tool) bool { return tool.Name == "kit-echo" })
 	if i < 0 {
 		t.Fatalf("echo is not among %d tools", len(tools))

@@ -13,6 +13,7 @@ import (
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
 	"github.com/shellhost/shellhost/plugins/internal/build"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // server answers with how its two writes went, of which the grant allows the first.
@@ -62,9 +63,7 @@ func TestDevserver(t *testing.T) {
 func freePort(t *testing.T) int {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }

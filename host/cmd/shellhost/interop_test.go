@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 const interopToken = "interop-0123456789abcdef"
@@ -22,7 +23,7 @@ const interopToken = "interop-0123456789abcdef"
 // installed from the versions that testdata/interop pins.
 func TestForeignClients(t *testing.T) {
 	r := newRig(t, "SHELLHOST_TOKEN="+interopToken)
-	r.must(os.CopyFS(r.dir, os.DirFS("testdata/interop")))
+	check.Must(r, os.CopyFS(r.dir, os.DirFS("testdata/interop")))
 	// With the user's environment, which says where the registry is.
 	install := exec.CommandContext(t.Context(), "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--cache", t.TempDir())
 	install.Dir = r.dir
@@ -70,7 +71,7 @@ func TestForeignClients(t *testing.T) {
 	// The conformance suite cannot send a token. The proxy adds one, and leaves
 	// Host and Origin for the host to judge.
 	target, err := url.Parse(endpoint)
-	r.must(err)
+	check.Must(r, err)
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) {
 		p.Out.URL, p.Out.Host = target, p.In.Host
 		p.Out.Header.Set("Authorization", "Bearer "+interopToken)

@@ -16,12 +16,13 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/control"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func (r *rig) sockets() []string {
 	i := slices.IndexFunc(r.env, func(v string) bool { return strings.HasPrefix(v, control.DirEnv+"=") })
 	paths, err := filepath.Glob(strings.TrimPrefix(r.env[i], control.DirEnv+"=") + "/*")
-	r.must(err)
+	check.Must(r, err)
 	return paths
 }
 
@@ -29,7 +30,7 @@ func TestOperatorSeesAndStopsShellsOfAllHosts(t *testing.T) {
 	r := newRig(t)
 	first, second := r.serveStdio(), r.serveStdio()
 	cat, sleep := first.background("echo ready; cat"), second.background("sleep 600")
-	r.eventually("both hosts are listed", func() bool { return len(r.shells()) == 2 })
+	check.Eventually(r, "both hosts are listed", func() bool { return len(r.shells()) == 2 })
 	for _, row := range []string{cat[:8] + ` +stdio +shell +running .* echo ready; cat`, sleep[:8] + ` +stdio +shell +running +- +\w+ +sleep 600`} {
 		if table := r.output("ps"); !regexp.MustCompile(`(?m)^` + row + `$`).MatchString(table) {
 			t.Errorf("no row %s in:\n%s", row, table)
@@ -48,12 +49,12 @@ func TestOperatorSeesAndStopsShellsOfAllHosts(t *testing.T) {
 	if rest, err := io.ReadAll(lines); string(rest) != "more\n" || err != nil {
 		t.Errorf("logs -f ended with %q, %v", rest, err)
 	}
-	r.must(follow.cmd.Wait())
+	check.Must(r, follow.cmd.Wait())
 	if reply := first.call("shellMessage", fields{"shellId": cat}); reply.Status != abi.StatusTerminated {
 		t.Errorf("after kill, the agent got %+v", reply)
 	}
 
-	r.must(second.cmd.Process.Kill())
+	check.Must(r, second.cmd.Process.Kill())
 	_ = second.cmd.Wait() // reports the signal
 	if shells, sockets := r.shells(), r.sockets(); len(shells) != 1 || len(sockets) != 1 {
 		t.Errorf("after one host died, ps shows %+v and leaves %v", shells, sockets)
@@ -103,10 +104,10 @@ func TestPsFitsATerminalAndColoursIt(t *testing.T) {
 	r.serveStdio().background("sleep 600 # " + strings.Repeat("宽", 100))
 	cmd := r.program("shellhost", "ps")
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 70})
-	r.must(err)
+	check.Must(r, err)
 	defer terminal.Close()
 	out, _ := io.ReadAll(terminal) // ends in EIO
-	r.must(cmd.Wait())
+	check.Must(r, cmd.Wait())
 	lines := strings.Split(strings.TrimSpace(string(out)), "\r\n")
 	if len(lines) != 2 || ansi.StringWidth(lines[1]) > 70 || !strings.HasSuffix(lines[1], "宽…") || !strings.Contains(lines[1], "\x1b[32mrunning") {
 		t.Errorf("got %q", lines)

@@ -9,14 +9,14 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/testenv"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestShellCannotReadItsHostsEnvironment(t *testing.T) {
 	r := newRig(t)
 	cmd := r.program("shellhost", "serve")
 	if os.Geteuid() == 0 { // whose capabilities would let it inspect any process
-		testenv.Need(t, "setpriv")
+		check.Need(t, "setpriv")
 		cmd = r.program("setpriv", "--bounding-set=-all", "--inh-caps=-all", "shellhost", "serve")
 	}
 	s := r.start(cmd).shakeHands()
@@ -31,7 +31,7 @@ func TestPsShowsWhatWaitsForInput(t *testing.T) {
 	s := r.serveStdio()
 	s.background("sleep 600")
 	cat := s.background("cat")
-	r.eventually("ps shows that cat waits", func() bool { return strings.Contains(r.output("ps"), "waiting") })
+	check.Eventually(r, "ps shows that cat waits", func() bool { return strings.Contains(r.output("ps"), "waiting") })
 	for _, shell := range r.shells() {
 		if shell.WaitingForInput != (shell.ID == cat) {
 			t.Errorf("ps --json shows %+v", shell)
@@ -46,7 +46,7 @@ func TestAsPID1(t *testing.T) {
 		t.Skipf("cannot make a PID namespace here: %v: %s", err, out)
 	}
 	// The cat is a child of PID 1 that the host did not start. It exits when the fifo is opened.
-	r.must(syscall.Mkfifo(filepath.Join(r.dir, "fifo"), 0o600))
+	check.Must(r, syscall.Mkfifo(filepath.Join(r.dir, "fifo"), 0o600))
 	s := r.start(r.program("unshare", append(namespace, "sh", "-c", "cat fifo & echo $! >orphan; exec shellhost serve")...)).shakeHands()
 	defer s.stdin.Close()
 
@@ -58,5 +58,5 @@ func TestAsPID1(t *testing.T) {
 	if reply := s.call("shellStart", fields{"command": "kill -TERM 1; sleep 600", "timeout": 50_000}); reply.Status != abi.StatusTerminated {
 		t.Errorf("after SIGTERM to PID 1: %+v", reply)
 	}
-	r.must(s.cmd.Wait())
+	check.Must(r, s.cmd.Wait())
 }

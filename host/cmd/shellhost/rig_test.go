@@ -13,14 +13,11 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/control"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
-
-// patience bounds every wait, so that a failure is a message and not a hang.
-const patience = 2 * time.Minute
 
 // rig runs the command as real processes that see only each other.
 type rig struct {
@@ -33,29 +30,13 @@ func newRig(t *testing.T, env ...string) *rig {
 	t.Parallel()
 	r := &rig{T: t, dir: t.TempDir()}
 	vars, err := isolation(t.Cleanup)
-	r.must(err)
+	check.Must(r, err)
 	r.env = append(append(vars, "PATH="+os.Getenv("PATH")), env...)
 	return r
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
-func (r *rig) eventually(what string, holds func() bool) {
-	r.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func (r *rig) program(name string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), check.Patience)
 	r.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir, cmd.Env = r.dir, r.env
@@ -86,7 +67,7 @@ func (r *rig) output(args ...string) string {
 
 func (r *rig) shells() (shells []control.Shell) {
 	r.Helper()
-	r.must(json.Unmarshal([]byte(r.output("ps", "--json")), &shells))
+	check.Must(r, json.Unmarshal([]byte(r.output("ps", "--json")), &shells))
 	return shells
 }
 
@@ -106,8 +87,8 @@ func (r *rig) start(cmd *exec.Cmd) *served {
 	s.stdin, errs[0] = cmd.StdinPipe()
 	s.stdout, errs[1] = cmd.StdoutPipe()
 	s.stderr, errs[2] = cmd.StderrPipe()
-	r.must(errors.Join(errs[:]...))
-	r.must(cmd.Start())
+	check.Must(r, errors.Join(errs[:]...))
+	check.Must(r, cmd.Start())
 	s.replies = json.NewDecoder(s.stdout)
 	r.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // the test may have ended it already
@@ -136,7 +117,7 @@ type fields = map[string]any
 
 func (s *served) send(method string, params fields) {
 	s.Helper()
-	s.must(json.NewEncoder(s.stdin).Encode(fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+	check.Must(s, json.NewEncoder(s.stdin).Encode(fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
 }
 
 func (s *served) receive() abi.ShellReply {
@@ -145,7 +126,7 @@ func (s *served) receive() abi.ShellReply {
 		Error  any
 		Result struct{ StructuredContent abi.ShellReply }
 	}
-	s.must(s.replies.Decode(&m))
+	check.Must(s, s.replies.Decode(&m))
 	if m.Error != nil {
 		s.Fatal(m.Error)
 	}

@@ -5,15 +5,15 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // TestAuthorScripts covers new, inspect and test. $MODULE is the built-in plugin's file.
 func TestAuthorScripts(t *testing.T) {
 	t.Parallel()
 	module, err := filepath.Abs("../../../plugins/shell/shell.wasm")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/author",
 		Setup: func(env *testscript.Env) error {

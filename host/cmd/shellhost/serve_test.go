@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestEveryWayToStopEndsShellsAndExitsCleanly(t *testing.T) {
@@ -36,15 +37,15 @@ func TestEveryWayToStopEndsShellsAndExitsCleanly(t *testing.T) {
 			r := newRig(t)
 			s := r.serveStdio()
 			s.send("tools/call", fields{"name": "shellStart", "arguments": fields{"argv": []string{"sleep", "600"}, "timeout": 600_000}})
-			r.eventually("the shell runs", func() bool { shells := r.shells(); return len(shells) == 1 && shells[0].PID != 0 })
+			check.Eventually(r, "the shell runs", func() bool { shells := r.shells(); return len(shells) == 1 && shells[0].PID != 0 })
 			pid := r.shells()[0].PID
-			r.must(stop(s))
+			check.Must(r, stop(s))
 			if name != "closed stdout" {
 				if reply := s.receive(); reply.Status != abi.StatusTerminated {
 					t.Errorf("the call in flight got %+v", reply)
 				}
 			}
-			r.must(s.cmd.Wait())
+			check.Must(r, s.cmd.Wait())
 			if err := syscall.Kill(pid, 0); !errors.Is(err, syscall.ESRCH) {
 				t.Errorf("the shell outlived the host: %v", err)
 			}
@@ -69,7 +70,7 @@ func TestStderrCannotHangOrKillTheHost(t *testing.T) {
 				}
 			}
 			s.stdin.Close()
-			s.must(s.cmd.Wait())
+			check.Must(s, s.cmd.Wait())
 		})
 	}
 }
@@ -100,9 +101,7 @@ func TestStrayPrintsMissTheProtocol(t *testing.T) {
 	if os.Getenv("STRAY_PRINTS") != "" {
 		strays, sink := io.Pipe()
 		protocol, err := takeStdout(sink)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, err)
 		fmt.Print("noise")
 		noise, _ := io.ReadAll(io.LimitReader(strays, 5))
 		fmt.Fprintf(protocol, "protocol, and elsewhere %s", noise)
@@ -125,23 +124,23 @@ func TestHTTPSWithTwoClients(t *testing.T) {
 	defer lender.Close()
 	r.writeKeyPair(lender.TLS.Certificates[0])
 	r.write("config.yaml", "clients: {ann: {tokenEnv: ANN, workspace: anns}, bob: {tokenEnv: BOB, plugins: []}}")
-	r.must(os.Mkdir(filepath.Join(r.dir, "anns"), 0o700))
+	check.Must(r, os.Mkdir(filepath.Join(r.dir, "anns"), 0o700))
 	s, url := r.serveHTTP("--config", "config.yaml", "--tls-cert", "cert.pem", "--tls-key", "key.pem")
 
 	post := func(name string) string {
 		const body = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"shellStart","arguments":{"command":"echo \"${PWD##*/}[$ANN$BOB]\""}}}`
 		req, err := http.NewRequest(http.MethodPost, url, strings.NewReader(body))
-		r.must(err)
+		check.Must(r, err)
 		req.Header = http.Header{
 			"Authorization": {"Bearer " + name + "-0123456789abcdef"},
 			"Content-Type":  {"application/json"},
 			"Accept":        {"application/json, text/event-stream"},
 		}
 		resp, err := lender.Client().Do(req)
-		r.must(err)
+		check.Must(r, err)
 		defer resp.Body.Close()
 		text, err := io.ReadAll(resp.Body)
-		r.must(err)
+		check.Must(r, err)
 		return string(text)
 	}
 	if got := post("ann"); !strings.Contains(got, `"stdout":"anns[]\n"`) {
@@ -153,17 +152,17 @@ func TestHTTPSWithTwoClients(t *testing.T) {
 	if shells := r.shells(); len(shells) != 1 || shells[0].Client != "ann" {
 		t.Errorf("ps shows %+v", shells)
 	}
-	r.must(s.cmd.Process.Signal(syscall.SIGTERM))
-	r.must(s.cmd.Wait())
+	check.Must(r, s.cmd.Process.Signal(syscall.SIGTERM))
+	check.Must(r, s.cmd.Wait())
 }
 
 func (r *rig) write(name, content string) {
-	r.must(os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o600))
+	check.Must(r, os.WriteFile(filepath.Join(r.dir, name), []byte(content), 0o600))
 }
 
 func (r *rig) writeKeyPair(pair tls.Certificate) {
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	r.must(err)
+	check.Must(r, err)
 	r.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})))
 	r.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // load reads text as shellhost.yaml in the current directory, which the test has set.
@@ -36,18 +37,14 @@ func mustLoad(t *testing.T, text string) *File {
 func sample(t testing.TB) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/full.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	return string(data)
 }
 
 func TestFullSampleKeepsItsMeaning(t *testing.T) {
 	t.Setenv("HOME", "/home/ann")
 	got, err := Load("testdata/full.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	dir, _ := filepath.Abs("testdata")
 	want := &File{
 		Host: host.Config{
@@ -89,9 +86,7 @@ func TestAsEditorsSaveIt(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	asJSON, err := yaml.YAMLToJSON([]byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	for name, saved := range map[string]string{
 		"BOM":             "\ufeff" + text,
 		"CRLF":            strings.ReplaceAll(text, "\n", "\r\n"),

@@ -11,14 +11,14 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func readDoc(t *testing.T, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile("../../../docs/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	return data
 }
 
@@ -55,9 +55,7 @@ func TestSchemaAndManualHaveTheLoadersKeys(t *testing.T) {
 
 func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	schema, err := publishedSchema(t).Resolve(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	cases := map[string]bool{
 		sample(t): true, "plugins: {shell: }": true, "limits: {outputTotal: 2 gb, outputPerStream: 4096, maxWait: 1m 30s}": true,
 		"plugins: {shell: {deny: rm, allow: [true], confine: {hide: x}, config: {n: 1}}}": true,

@@ -11,19 +11,13 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // shortDir is a private folder with a name short enough for a socket.
 func shortDir(t *testing.T) string {
 	dir, err := os.MkdirTemp("/tmp", "control-")
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	return dir
 }
@@ -31,7 +25,7 @@ func shortDir(t *testing.T) string {
 // newHost loads no plugins: these tests start shells on the tracker itself.
 func newHost(t *testing.T, limits host.Limits) *host.Host {
 	h, err := host.New(t.Context(), host.Config{Workspace: t.TempDir(), CacheDir: t.TempDir(), Limits: limits})
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { h.Close() })
 	return h
 }
@@ -41,12 +35,12 @@ func serveShell(t *testing.T, limits host.Limits, line string) (*tracker.Shell, 
 	t.Parallel()
 	h, dir := newHost(t, limits), filepath.Join(shortDir(t), "made")
 	server, err := Listen(dir, h)
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { server.Close() })
 	client, err := h.Client("ann", host.ClientOptions{})
-	must(t, err)
+	check.Must(t, err)
 	shell, err := client.Tracker().Start(t.Context(), tracker.Command{Line: line, Dir: t.TempDir(), Env: []string{"PATH=" + os.Getenv("PATH")}})
-	must(t, err)
+	check.Must(t, err)
 	shells, err := List(t.Context(), dir, func(err error) { t.Error(err) })
 	if err != nil || len(shells) != 1 || shells[0].ID != shell.ID() || shells[0].Client != "ann" || shells[0].HostPID != os.Getpid() {
 		t.Fatalf("listed %+v, %v", shells, err)
@@ -58,7 +52,7 @@ func TestLongOutputArrivesWholeAndStreamByStream(t *testing.T) {
 	shell, listed := serveShell(t, host.Limits{}, "seq 300000 400000 >&2; seq 200000")
 	<-shell.Done()
 	var got []byte
-	must(t, Logs(t.Context(), listed, LogOptions{}, func(c Chunk) error {
+	check.Must(t, Logs(t.Context(), listed, LogOptions{}, func(c Chunk) error {
 		got = append(got, c.Data...)
 		return nil
 	}))
@@ -72,7 +66,7 @@ func TestLostOutputIsCounted(t *testing.T) {
 	shell, listed := serveShell(t, host.Limits{OutputPerStream: 1 << 20}, fmt.Sprintf("head -c %d /dev/zero", written))
 	<-shell.Done()
 	var sent, lost int64
-	must(t, Logs(t.Context(), listed, LogOptions{Raw: true}, func(c Chunk) error {
+	check.Must(t, Logs(t.Context(), listed, LogOptions{Raw: true}, func(c Chunk) error {
 		sent, lost = sent+int64(len(c.Data)), lost+c.Lost
 		return nil
 	}))
@@ -84,7 +78,7 @@ func TestLostOutputIsCounted(t *testing.T) {
 func TestLogsOfAnEndlessFloodEnd(t *testing.T) {
 	_, listed := serveShell(t, host.Limits{OutputPerStream: 1 << 20}, "yes")
 	chunks := 0
-	must(t, Logs(t.Context(), listed, LogOptions{Follow: true}, func(Chunk) error {
+	check.Must(t, Logs(t.Context(), listed, LogOptions{Follow: true}, func(Chunk) error {
 		// The flood is well under way. Without Follow, this must not chase it.
 		if chunks++; chunks == 10 {
 			return errors.Join(Logs(t.Context(), listed, LogOptions{}, func(Chunk) error { return nil }), Kill(t.Context(), listed))
@@ -96,7 +90,7 @@ func TestLogsOfAnEndlessFloodEnd(t *testing.T) {
 func TestFollowOutlastsTheShellUntilItsChildrenAreKilled(t *testing.T) {
 	shell, listed := serveShell(t, host.Limits{}, "(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; echo late; sleep 600) &")
 	var got string
-	must(t, Logs(t.Context(), listed, LogOptions{Follow: true}, func(c Chunk) error {
+	check.Must(t, Logs(t.Context(), listed, LogOptions{Follow: true}, func(c Chunk) error {
 		got += string(c.Data)
 		return Kill(t.Context(), listed)
 	}))
@@ -118,7 +112,7 @@ func TestAnotherUserIsRefused(t *testing.T) {
 	t.Parallel()
 	dir := shortDir(t)
 	server, err := listen(dir, newHost(t, host.Limits{}), os.Geteuid()+1)
-	must(t, err)
+	check.Must(t, err)
 	defer server.Close()
 	var warned error
 	if _, err := List(t.Context(), dir, func(err error) { warned = err }); err != nil || warned == nil || !strings.Contains(warned.Error(), "alone") {
@@ -130,7 +124,7 @@ func TestUnsafeFolderIsRefused(t *testing.T) {
 	t.Parallel()
 	h, root := newHost(t, host.Limits{}), shortDir(t)
 	open, link, foreign := filepath.Join(root, "open"), filepath.Join(root, "link"), filepath.Join(root, "foreign")
-	must(t, errors.Join(os.Mkdir(open, 0o700), os.Chmod(open, 0o770), os.Symlink(root, link), os.Mkdir(foreign, 0o700)))
+	check.Must(t, errors.Join(os.Mkdir(open, 0o700), os.Chmod(open, 0o770), os.Symlink(root, link), os.Mkdir(foreign, 0o700)))
 	cases := map[string]string{open: "not 0700", link: "a link", link + "/": "a link", filepath.Join(root, strings.Repeat("x", 100)): "shorter folder"}
 	if os.Chown(foreign, os.Geteuid()+1, -1) == nil { // root only
 		cases[foreign] = "belongs to uid"
@@ -145,7 +139,7 @@ func TestUnsafeFolderIsRefused(t *testing.T) {
 // strangeSocket makes a socket on which no host answers.
 func strangeSocket(t *testing.T, path string) *net.UnixListener {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
-	must(t, err)
+	check.Must(t, err)
 	listener.SetUnlinkOnClose(false)
 	t.Cleanup(func() { listener.Close() })
 	return listener
@@ -158,10 +152,10 @@ func TestStartingHostClearsDeadSocketsOnly(t *testing.T) {
 	dead, live, file := filepath.Join(dir, "99999999-a.sock"), filepath.Join(dir, "99999999-b.sock"), filepath.Join(dir, "99999999-c.sock")
 	strangeSocket(t, dead).Close()
 	strangeSocket(t, live)
-	must(t, os.WriteFile(file, nil, 0o600))
+	check.Must(t, os.WriteFile(file, nil, 0o600))
 	server, err := Listen(dir, newHost(t, host.Limits{}))
-	must(t, err)
-	must(t, server.Close())
+	check.Must(t, err)
+	check.Must(t, server.Close())
 	if left, _ := filepath.Glob(dir + "/*"); len(left) != 2 || left[0] != live || left[1] != file {
 		t.Errorf("left %v", left)
 	}

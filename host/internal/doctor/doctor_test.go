@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shellhost/shellhost/host/internal/testenv"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // failures examines a machine that can do everything, and returns what failed with these options.
 func failures(t *testing.T, opts tracker.Options) string {
 	t.Helper()
-	testenv.Need(t, "bash")
+	check.Need(t, "bash")
 	if lacking, err := tracker.ConfinementSupport(); err != nil || len(lacking) > 0 {
-		testenv.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
+		check.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
 	}
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
@@ -51,7 +51,7 @@ func TestNoticesConfinementThatDoesNotHold(t *testing.T) {
 	l := &lab{tracker: tracker.New("test", tracker.Options{}), dir: t.TempDir()}
 	defer l.tracker.Close()
 	if _, err := tracker.ConfinementSupport(); err != nil {
-		testenv.Lack(t, err)
+		check.Lack(t, err)
 	}
 	for line, want := range map[string]string{"true": "succeeded in a confined shell", "false": "could not be tried"} {
 		if err := l.denies(t.Context(), tracker.ConfineRules{}, "true", line); err == nil || !strings.Contains(err.Error(), want) {

@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/testenv"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // recorder writes its name and arguments to a file of its own, so that a pipeline's records do not mix.
@@ -30,11 +30,11 @@ type lab struct {
 }
 
 func newLab(t testing.TB) lab {
-	testenv.Need(t, "bash")
+	check.Need(t, "bash")
 	bash, _ := exec.LookPath("bash")
 	l := lab{newSite(t, recorder, "ok", "fail", "exact", "evil"), bash}
 	for _, name := range []string{"a", "b", "a b", "push", "-x", "$(evil)", "é"} {
-		must(t, os.WriteFile(filepath.Join(l.workspace, name), nil, 0o644))
+		check.Must(t, os.WriteFile(filepath.Join(l.workspace, name), nil, 0o644))
 	}
 	return l
 }
@@ -77,7 +77,7 @@ func (l lab) run(t rapid.TB, cmd tracker.Command) [][]string {
 
 func seed(t *testing.T) {
 	if f := flag.Lookup("rapid.seed"); f.Value.String() == f.DefValue {
-		must(t, f.Value.Set("1"))
+		check.Must(t, f.Value.Set("1"))
 	}
 }
 

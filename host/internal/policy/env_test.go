@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/testenv"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestInheritedEnvironment(t *testing.T) {
@@ -63,10 +63,10 @@ func TestRequestedEnvironment(t *testing.T) {
 
 // The host's variables and git's configuration both name a program that would wait for a person.
 func TestGitAsksNobody(t *testing.T) {
-	testenv.Need(t, "git")
+	check.Need(t, "git")
 	s := newSite(t, "#!/bin/sh\necho \"$0\" >>\"$HOME/asked\"\n", "ask")
 	ask := s.bin + "/ask"
-	must(t, os.WriteFile(s.root+"/.gitconfig", []byte(strings.ReplaceAll(
+	check.Must(t, os.WriteFile(s.root+"/.gitconfig", []byte(strings.ReplaceAll(
 		"[user]\nname=a\nemail=a@example.com\n[core]\neditor=ASK\npager=ASK\naskPass=ASK\n[sequence]\neditor=ASK\n[pager]\nlog=ASK\n", "ASK", ask)), 0o644))
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "GIT_CONFIG_NOSYSTEM=1"}
 	for _, name := range strings.Fields("EDITOR VISUAL PAGER GIT_EDITOR GIT_PAGER GIT_SEQUENCE_EDITOR GIT_ASKPASS SSH_ASKPASS") {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // A site is a workspace, and beside it a PATH folder with some programs.
@@ -21,10 +22,10 @@ func newSite(t testing.TB, script string, programs ...string) site {
 	t.Helper()
 	root := Resolve(t.TempDir())
 	s := site{root, filepath.Join(root, "work"), filepath.Join(root, "bin")}
-	must(t, os.Mkdir(s.workspace, 0o755))
-	must(t, os.Mkdir(s.bin, 0o755))
+	check.Must(t, os.Mkdir(s.workspace, 0o755))
+	check.Must(t, os.Mkdir(s.bin, 0o755))
 	for _, name := range programs {
-		must(t, os.WriteFile(filepath.Join(s.bin, name), []byte(script), 0o755))
+		check.Must(t, os.WriteFile(filepath.Join(s.bin, name), []byte(script), 0o755))
 	}
 	return s
 }
@@ -33,15 +34,8 @@ func (s site) policy(t testing.TB, grant Grant, environ ...string) *Policy {
 	t.Helper()
 	grant.Plugin = "p"
 	p, err := New(grant, Scope{Workspace: s.workspace, Environ: append([]string{"PATH=" + s.bin}, environ...), Secrets: []string{"ANN"}})
-	must(t, err)
+	check.Must(t, err)
 	return p
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func start(t *testing.T, p *Policy, req abi.StartRequest) tracker.Command {
@@ -227,10 +221,10 @@ func TestDeepLinesTakeLittleStack(t *testing.T) {
 func TestProgramsComeFromTheTrustedPath(t *testing.T) {
 	s := newSite(t, "", "git")
 	for _, name := range []string{"git", "own"} {
-		must(t, os.WriteFile(filepath.Join(s.workspace, name), nil, 0o755))
+		check.Must(t, os.WriteFile(filepath.Join(s.workspace, name), nil, 0o755))
 	}
 	link := filepath.Join(s.root, "link")
-	must(t, os.Symlink(s.workspace, link))
+	check.Must(t, os.Symlink(s.workspace, link))
 	path := strings.Join([]string{"", ".", "bin", s.workspace, s.workspace + "/later", link, s.bin + "/../work", s.bin}, ":")
 	p := s.policy(t, Grant{Allow: []string{"git", "own *"}, SetEnv: []string{"PATH"}, PassEnv: []string{"*"}}, "PATH="+path)
 
@@ -247,10 +241,10 @@ func TestProgramsComeFromTheTrustedPath(t *testing.T) {
 
 func TestCwd(t *testing.T) {
 	s := newSite(t, "", "ls")
-	must(t, os.Mkdir(s.workspace+"/sub", 0o755))
-	must(t, os.Mkdir(s.workspace+"2", 0o755))
-	must(t, os.Symlink("sub", s.workspace+"/in"))
-	must(t, os.Symlink(s.root, s.workspace+"/out"))
+	check.Must(t, os.Mkdir(s.workspace+"/sub", 0o755))
+	check.Must(t, os.Mkdir(s.workspace+"2", 0o755))
+	check.Must(t, os.Symlink("sub", s.workspace+"/in"))
+	check.Must(t, os.Symlink(s.root, s.workspace+"/out"))
 	closed := s.policy(t, Grant{Allow: []string{"ls"}})
 	for cwd, want := range map[string]string{"": "", ".": "", "in": "/sub", s.workspace + "/sub/": "/sub", "out/work": "", "gone/x": "/gone/x"} {
 		cmd := start(t, closed, abi.StartRequest{Command: "ls", Cwd: cwd})

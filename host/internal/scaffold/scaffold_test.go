@@ -8,14 +8,13 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // threeCommands takes an author's path from nothing to a tested plugin.
 func threeCommands(t *testing.T, name string, env ...string) {
 	language, err := Find(name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	dir := filepath.Join(t.TempDir(), "My Tool")
 	if _, err := language.Write(dir); err != nil {
 		t.Fatal(err)

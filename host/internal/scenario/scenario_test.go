@@ -9,8 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/host/internal/scenario/script"
-	"github.com/shellhost/shellhost/host/internal/testenv"
 	"github.com/shellhost/shellhost/tracker"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // module passes its tools' arguments straight to the host functions.
@@ -39,9 +39,7 @@ func write(t *testing.T, text string) string {
 func load(t *testing.T, path string) *File {
 	t.Helper()
 	f, err := Load(path, module)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	f.Setup.Host.CacheDir = cacheDir
 	return f
 }
@@ -210,7 +208,7 @@ steps:
 
 func TestRealScenarioLeavesNothingBehind(t *testing.T) {
 	if _, err := tracker.ConfinementSupport(); err != nil {
-		testenv.Lack(t, err)
+		check.Lack(t, err)
 	}
 	f := load(t, write(t, `{plugin: {allow: ["true"]}, real: true, steps: [{call: shellStart, arguments: {command: "true"}}]}`))
 	f.Setup.Host.CacheDir = ""
@@ -228,9 +226,7 @@ func TestRealScenarioLeavesNothingBehind(t *testing.T) {
 // The manual's examples are the format's specification.
 func TestScenariosInTheManualParse(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/testing.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	parsed := 0
 	for _, block := range strings.Split(string(manual), "```yaml\n")[1:] {
 		if block, _, _ = strings.Cut(block, "```"); strings.Contains(block, "steps:") {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"testing"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // A contender is a running tool that can be given the same work as the others.
@@ -30,7 +32,7 @@ func forEach(b *testing.B, run func(b *testing.B, start func() contender)) {
 		return
 	}
 	interfaces, err := net.Interfaces()
-	check(b, err)
+	check.Must(b, err)
 	for _, i := range interfaces {
 		if i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 {
 			b.Fatal("the peers must have no network but loopback; run this through ./with-peers")
@@ -42,8 +44,8 @@ func forEach(b *testing.B, run func(b *testing.B, start func() contender)) {
 
 func write(b *testing.B, name, text string) string {
 	path := filepath.Join(scratch, name)
-	check(b, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(b, os.WriteFile(path, []byte(text), 0o600))
+	check.Must(b, os.MkdirAll(filepath.Dir(path), 0o700))
+	check.Must(b, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 

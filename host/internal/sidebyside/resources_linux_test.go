@@ -12,6 +12,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func BenchmarkFloodMemory(b *testing.B) {
@@ -78,14 +79,14 @@ func BenchmarkIdleShells(b *testing.B) {
 // what it was after 1,000. It runs in this process, to count goroutines.
 func BenchmarkTenThousandShells(b *testing.B) {
 	h, err := host.New(b.Context(), host.Config{Plugins: []host.Plugin{host.Builtin()}, CacheDir: b.TempDir()})
-	check(b, err)
+	check.Must(b, err)
 	defer h.Close()
 	client, err := h.Client("bench", host.ClientOptions{})
-	check(b, err)
+	check.Must(b, err)
 	level := func(shells int) map[string]float64 {
 		for n := range shells {
 			result, err := client.Call(b.Context(), "shellStart", abi.StartRequest{Command: []string{"true", "seq 20000"}[n%2], TTY: n%10 == 0})
-			check(b, err)
+			check.Must(b, err)
 			if result.IsError {
 				b.Fatal(result.Text())
 			}
@@ -118,13 +119,12 @@ func BenchmarkSurvivors(b *testing.B) {
 			c := start()
 			c.begin(strings.ReplaceAll("@ & nohup @ >/dev/null 2>&1 & (setsid @ &); @", "@", sleeper))
 			var pids []string
-			for deadline := time.Now().Add(10 * time.Second); len(pids) < 4; time.Sleep(10 * time.Millisecond) {
+			check.Eventually(b, "four sleepers start", func() bool {
 				text, _ := os.ReadFile(file)
-				if pids = strings.Fields(string(text)); time.Now().After(deadline) {
-					b.Fatalf("only these started: %q", pids)
-				}
-			}
-			check(b, c.cmd.Process.Kill())
+				pids = strings.Fields(string(text))
+				return len(pids) == 4
+			})
+			check.Must(b, c.cmd.Process.Kill())
 			time.Sleep(2 * time.Second) // the time that they are given
 			survivors := 0.0
 			for _, text := range pids {

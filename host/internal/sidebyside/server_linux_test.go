@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 type object = map[string]any
@@ -62,17 +64,17 @@ type message struct {
 func launch(b *testing.B, env []string, argv ...string) *server {
 	s := &server{b: b, cmd: exec.Command(argv[0], argv[1:]...)}
 	log, err := os.Create(filepath.Join(scratch, "log"))
-	check(b, err)
+	check.Must(b, err)
 	defer log.Close()
 	var theirs *os.File
 	s.pipe, theirs, err = os.Pipe()
-	check(b, err)
+	check.Must(b, err)
 	defer theirs.Close()
 	s.cmd.Env, s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = append(environment(), env...), scratch, theirs, log
 	s.in, err = s.cmd.StdinPipe()
-	check(b, err)
-	check(b, s.cmd.Start())
-	check(b, s.pipe.SetReadDeadline(time.Now().Add(10*time.Minute)))
+	check.Must(b, err)
+	check.Must(b, s.cmd.Start())
+	check.Must(b, s.pipe.SetReadDeadline(time.Now().Add(10*time.Minute)))
 	s.out = bufio.NewReaderSize(s.pipe, 1<<20)
 	s.close = sync.OnceFunc(func() {
 		_ = s.in.Close()
@@ -84,16 +86,9 @@ func launch(b *testing.B, env []string, argv ...string) *server {
 	return s
 }
 
-func check(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 func (s *server) write(m object) {
 	m["jsonrpc"] = "2.0"
-	check(s.b, json.NewEncoder(s.in).Encode(m))
+	check.Must(s.b, json.NewEncoder(s.in).Encode(m))
 }
 
 func (s *server) send(method string, params object) int {
@@ -106,9 +101,9 @@ func (s *server) send(method string, params object) int {
 func (s *server) await(wanted func(message) bool) (m message) {
 	for ; !wanted(m); s.check(m) {
 		line, err := s.out.ReadBytes('\n')
-		check(s.b, err)
+		check.Must(s.b, err)
 		m = message{}
-		check(s.b, json.Unmarshal(line, &m))
+		check.Must(s.b, json.Unmarshal(line, &m))
 	}
 	return m
 }

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/testenv"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/plugins/shell"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 const gigabyte = "head -c 1000000000 /dev/zero"
@@ -48,14 +48,14 @@ func (c contender) rounds(n int) int {
 // spawner returns a function that runs a program as cheaply as Go can.
 func spawner(b *testing.B, argv ...string) func() {
 	path, err := exec.LookPath(argv[0])
-	check(b, err)
+	check.Must(b, err)
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	check(b, err)
+	check.Must(b, err)
 	b.Cleanup(func() { _ = null.Close() })
 	attr := &syscall.ProcAttr{Dir: scratch, Env: environment(), Files: []uintptr{null.Fd(), null.Fd(), null.Fd()}}
 	return func() {
 		pid, err := syscall.ForkExec(path, argv, attr)
-		check(b, err)
+		check.Must(b, err)
 		var status syscall.WaitStatus
 		if _, err := syscall.Wait4(pid, &status, 0, nil); err != nil || status != 0 {
 			b.Fatalf("%q: %v, status %d", argv, err, status)
@@ -101,7 +101,7 @@ func BenchmarkGigabyte(b *testing.B) {
 }
 
 func BenchmarkStartUp(b *testing.B) {
-	testenv.Need(b, "node")
+	check.Need(b, "node")
 	forEach(b, func(b *testing.B, start func() contender) {
 		first := start()
 		first.run("true")
@@ -121,8 +121,8 @@ func BenchmarkColdStart(b *testing.B) {
 		c.run("true")
 	}, func() {
 		module, err := wasm.Load(b.Context(), wasm.Source{Wasm: shell.Wasm()})
-		check(b, err)
-		check(b, module.Close())
+		check.Must(b, err)
+		check.Must(b, module.Close())
 	})
 	b.ReportMetric(median(answers), "initialize-ns")
 }
@@ -149,7 +149,7 @@ func BenchmarkSearch(b *testing.B) {
 	grep := exec.Command("grep", "-c", "FAILED", "text")
 	versus(b, 21, func() { c.tool("shellMessage", object{"shellId": id, "search": "FAILED"}, `"matchCount":1`) }, func() {
 		out, err := (&exec.Cmd{Path: grep.Path, Args: grep.Args, Dir: scratch, Env: environment()}).Output()
-		check(b, err)
+		check.Must(b, err)
 		c.expect(out, "1\n")
 	})
 }

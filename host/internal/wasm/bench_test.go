@@ -13,6 +13,7 @@ import (
 	"github.com/tetratelabs/wazero"
 
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // shellReply is a reply whose output takes about size bytes of JSON.
@@ -117,9 +118,7 @@ func uncheckedPlugin(b *testing.B, wasm []byte) *extism.Plugin {
 	}
 	config := extism.PluginConfig{EnableWasi: true, ModuleConfig: wazero.NewModuleConfig().WithSysWalltime().WithSysNanotime()}
 	plugin, err := extism.NewPlugin(b.Context(), extism.Manifest{Wasm: []extism.Wasm{extism.WasmData{Data: wasm}}}, config, stubs)
-	if err != nil {
-		b.Fatal(err)
-	}
+	check.Must(b, err)
 	b.Cleanup(func() { plugin.Close(context.Background()) })
 	return plugin
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/shellhost/shellhost/abi/schema"
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/plugins/shell"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func builtin() Source { return Source{Name: "shell", Wasm: shell.Wasm(), CacheDir: scratch} }
@@ -38,9 +39,7 @@ func TestBuiltinListsTheCurrentSchemas(t *testing.T) {
 func compact(t *testing.T, text string) string {
 	t.Helper()
 	data, err := json.Marshal(json.RawMessage(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	return string(data)
 }
 
@@ -60,9 +59,7 @@ func TestBuiltinPassesJSONThrough(t *testing.T) {
 				}
 				return request
 			})
-			if err != nil {
-				t.Fatal(err)
-			}
+			check.Must(t, err)
 			wantEqual(t, string(result.StructuredContent), args)
 			wantEqual(t, result.IsError, strings.HasPrefix(args, `{"error":`))
 		}

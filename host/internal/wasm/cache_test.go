@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func cachedProbe(t *testing.T) (Source, cacheEntry) {
@@ -35,9 +36,7 @@ func wantLoad(t *testing.T, source Source, wantBuilt bool) {
 
 func (e cacheEntry) files(t *testing.T) (paths []string) {
 	sums, err := checksums(e.dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	for name := range sums {
 		paths = append(paths, filepath.Join(e.dir, name))
 	}
@@ -141,8 +140,6 @@ func TestCacheIsBoundedAndPrivate(t *testing.T) {
 	entries, _ := os.ReadDir(parent)
 	wantEqual(t, len(entries), maxEntries)
 	info, err := os.Stat(entry.dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	wantEqual(t, info.Mode(), fs.ModeDir|0o700)
 }

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	_ "embed"
 
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 //go:generate clang --target=wasm32 -O1 -mbulk-memory -nostdlib -fno-builtin -Wl,--no-entry -Wl,--strip-debug -o testdata/probe.wasm testdata/probe.c
@@ -54,9 +54,7 @@ var buildGoGuest = sync.OnceValues(func() ([]byte, error) {
 func goGuest(t testing.TB) Source {
 	t.Helper()
 	wasm, err := buildGoGuest()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	return Source{Name: "go", Wasm: wasm, CacheDir: scratch}
 }
 
@@ -72,9 +70,7 @@ var paths = map[string]rewriter{"metered": rewrite.Rewrite, "unmetered": rewrite
 func mustLoad(t testing.TB, source Source, rewriter rewriter) *Module {
 	t.Helper()
 	m, err := load(t.Context(), source, rewriter)
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	t.Cleanup(func() { m.Close() })
 	return m
 }
@@ -127,13 +123,4 @@ func (m *Module) liveInstances() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.instances
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

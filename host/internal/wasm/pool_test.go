@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestParallelCallsGetTheirOwnReplies(t *testing.T) {
@@ -72,7 +73,7 @@ func TestCallsAndIdleInstancesAreBounded(t *testing.T) {
 	if live := m.liveInstances(); live > maxIdle+1 {
 		t.Errorf("%d instances outlived the burst", live)
 	}
-	eventually(t, "one lean instance is left", func() bool { return m.liveInstances() == 1 })
+	check.Eventually(t, "one lean instance is left", func() bool { return m.liveInstances() == 1 })
 	wantEqual(t, structured(t, other, "count", "", nil), `{"calls":1}`)
 }
 

@@ -2,14 +2,14 @@ package wasm
 
 import (
 	"testing"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestReuseSharesCodeAndNothingElse(t *testing.T) {
 	open := func(source Source) *Module {
 		m, err := Load(WithReuse(t.Context()), source)
-		if err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, err)
 		t.Cleanup(func() { m.Close() })
 		return m
 	}

@@ -23,7 +23,7 @@ var goodBlocks = []string{
 
 func TestReplies(t *testing.T) {
 	p := newPool(t, probe())
-	check := func(reply, want string) {
+	wantResult := func(reply, want string) {
 		t.Helper()
 		result, err := p.Call(t.Context(), "verbatim", nil, answer(reply))
 		if err != nil {
@@ -33,10 +33,10 @@ func TestReplies(t *testing.T) {
 		wantEqual(t, string(got), want)
 	}
 	for reply, want := range goodReplies {
-		check(reply, want)
+		wantResult(reply, want)
 	}
 	content := `{"content":[` + strings.Join(goodBlocks, ",") + `]`
-	check(content+"}", content+`,"structuredContent":null,"isError":false}`)
+	wantResult(content+"}", content+`,"structuredContent":null,"isError":false}`)
 }
 
 func TestNonsenseReplies(t *testing.T) {

@@ -14,14 +14,8 @@ import (
 
 	"github.com/shellhost/shellhost/tracker/internal/confine"
 	"github.com/shellhost/shellhost/tracker/internal/proc"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newRules(t testing.TB, spec confine.Spec) *confine.Rules {
 	t.Helper()
@@ -32,7 +26,7 @@ func newRules(t testing.TB, spec confine.Spec) *confine.Rules {
 		t.Skip(lacking, err)
 	}
 	r, err := confine.New(spec)
-	must(t, err)
+	check.Must(t, err)
 	t.Cleanup(func() { r.Close() })
 	return r
 }
@@ -55,9 +49,9 @@ func (y yard) run(t testing.TB, r *confine.Rules, argv ...string) (string, error
 		Program: argv[0], Argv: argv, Dir: string(y), Rules: r, NullStdin: true, Stdout: collect, Stderr: collect,
 		Env: []string{"PATH=" + os.Getenv("PATH"), "GOCOVERDIR=" + string(y), "GORACE=atexit_sleep_ms=0"},
 	})
-	must(t, err)
+	check.Must(t, err)
 	exit, err := p.Wait()
-	must(t, errors.Join(err, p.WaitAlone()))
+	check.Must(t, errors.Join(err, p.WaitAlone()))
 	p.Close()
 	if exit.Code != 0 || exit.Signal != 0 {
 		err = fmt.Errorf("exit code %d, signal %s", exit.Code, unix.SignalName(exit.Signal))
@@ -70,7 +64,7 @@ type yard string
 
 func newYard(t testing.TB, setup string) yard {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	check.Must(t, err)
 	yard(dir).allowed(t, nil, setup)
 	return yard(dir)
 }
@@ -105,7 +99,7 @@ func (y yard) denied(t testing.TB, r *confine.Rules, lines ...string) {
 // bystander starts a process outside every confinement, and returns its id.
 func bystander(t testing.TB) int {
 	cmd := exec.CommandContext(t.Context(), "sleep", "600")
-	must(t, cmd.Start())
+	check.Must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it
 	return cmd.Process.Pid
 }
@@ -177,7 +171,7 @@ func TestRulesetIsKeptUntilItsFoldersChange(t *testing.T) {
 func TestBadSpecs(t *testing.T) {
 	y := newYard(t, "mkdir in && ln -s in/key link")
 	closed := newRules(t, confine.Spec{})
-	must(t, closed.Close())
+	check.Must(t, closed.Close())
 	if _, _, _, err := closed.Prepare(); err == nil {
 		t.Error("closed rules prepare a start")
 	}
@@ -210,10 +204,10 @@ func TestRootKeepsFewPowers(t *testing.T) {
 	}
 	y, r := newYard(t, ""), newRules(t, confine.Spec{})
 	out, err := y.run(t, r, "sh", "-c", "grep CapPrm /proc/self/status")
-	must(t, err)
+	check.Must(t, err)
 	var held uint64
 	_, err = fmt.Sscanf(out, "CapPrm: %x", &held)
-	must(t, err)
+	check.Must(t, err)
 	const roundLandlock = 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_PERFMON | 1<<unix.CAP_SYS_MODULE | 1<<unix.CAP_SYS_RAWIO |
 		1<<unix.CAP_SYS_PTRACE | 1<<unix.CAP_BPF | 1<<unix.CAP_DAC_READ_SEARCH | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_NET_ADMIN
 	if held&roundLandlock != 0 {
@@ -234,7 +228,7 @@ func TestOlderKernels(t *testing.T) {
 	y := newYard(t, "mkdir in")
 	for version, lacks := range map[int]int{1: 4, 2: 3, 3: 2, 4: 2, 5: 1} {
 		old := newRules(t, confine.Spec{Write: y.at("in")})
-		must(t, old.Downgrade(version))
+		check.Must(t, old.Downgrade(version))
 		y.allowed(t, old, "echo a >in/f", "kill -0 $PPID")
 		y.denied(t, old, "touch f")
 		if lacking := confine.LackingIn(version); len(lacking) != lacks || !strings.Contains(lacking[lacks-1], "signals") {

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shellhost/shellhost/tracker/internal/confine"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // TestMain lets the test binary be the confined program: it makes one attempt and prints how that went.
@@ -110,13 +111,13 @@ func TestSystemCalls(t *testing.T) {
 	t.Chdir(string(y)) // a socket's path must be short
 	listen := func(network, address string) string {
 		l, err := net.Listen(network, address)
-		must(t, err)
+		check.Must(t, err)
 		t.Cleanup(func() { l.Close() })
 		return l.Addr().String()
 	}
 	receive := func(network, address string) string {
 		c, err := net.ListenPacket(network, address)
-		must(t, err)
+		check.Must(t, err)
 		t.Cleanup(func() { c.Close() })
 		return c.LocalAddr().String()
 	}
@@ -154,7 +155,7 @@ func TestSystemCalls(t *testing.T) {
 				continue
 			}
 			self, err := os.Executable()
-			must(t, err)
+			check.Must(t, err)
 			if got, err := y.run(t, rules, self, "attempt", c.name, c.target); got != want || err != nil {
 				t.Errorf("%s (confined %t, network %t): %q, %v; want %q", c.name, rules != nil, rules == inet, got, err, want)
 			}
@@ -179,10 +180,10 @@ func TestForeignABI(t *testing.T) {
 		},
 		elf.Prog32{Type: uint32(elf.PT_LOAD), Vaddr: base, Filesz: size, Memsz: size, Flags: uint32(elf.PF_R | elf.PF_X), Align: 0x1000},
 	})
-	must(t, err)
+	check.Must(t, err)
 	y := newYard(t, "")
 	path := y.at("exit0")[0]
-	must(t, os.WriteFile(path, append(program, exit0...), 0o755))
+	check.Must(t, os.WriteFile(path, append(program, exit0...), 0o755))
 	if err := exec.Command(path).Run(); err != nil {
 		t.Skip("this kernel runs no i386 programs: ", err)
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // A tally sums up a stream, which may be too long to keep.
@@ -40,9 +42,7 @@ type feed struct {
 
 func newFeed(t *testing.T) *feed {
 	pipe, err := newPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, err)
 	f := &feed{t: t, w: os.NewFile(uintptr(pipe[1]), ""), noise: make([]byte, 100_003)}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(f.noise)
 	f.pump = pumpPipe(pipe[0], f.got.add)
