@@ -52,11 +52,15 @@ tasks:
           - FuzzParseEvent ./plugins/gotest
         cmd: go test -run '^$' -fuzztime {{.FUZZTIME | default "20s"}} -fuzzminimizetime 5x -fuzz {{.ITEM}}
 
+  api:
+    desc: Fail if a public Go package has changed incompatibly since a release
+    cmds: [.ci/check-api]
+
   lint:
     desc: Lint the Go code and its tests
     cmds:
       - go mod tidy -diff
-      - golangci-lint run ./...
+      - golangci-lint run ./... ./tracker/testdata/check
 
   lint:polyglot:
     desc: Lint the Rust, AssemblyScript and C code

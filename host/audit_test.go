@@ -1,63 +1,62 @@
 package host_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-func TestAudit(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "audit.jsonl")
-	if err := os.WriteFile(path, []byte(`{"torn`), 0o644); err != nil {
-		t.Fatal(err)
+// auditLines decodes an audit file. Times become "time", and shell ids their order of appearance.
+func auditLines(t *testing.T, text string) (lines []args) {
+	t.Helper()
+	ids := map[any]int{}
+	for text := range strings.Lines(text) {
+		var line args
+		check.Must(t, json.Unmarshal([]byte(text), &line))
+		_, err := time.Parse(abi.TimeLayout, line["time"].(string))
+		check.Must(t, err)
+		line["time"] = "time"
+		if id, ok := line["shellId"]; ok {
+			ids[id] = cmp.Or(ids[id], len(ids)+1)
+			line["shellId"] = ids[id]
+		}
+		lines = append(lines, line)
 	}
+	return lines
+}
+
+// The same calls made the released file. It must be kept whole, and be continued in its own format.
+func TestAuditContinuesAReleasedFile(t *testing.T) {
+	released, err := os.ReadFile("testdata/86af4b8/audit.jsonl")
+	check.Must(t, err)
+	path, before := filepath.Join(t.TempDir(), "audit.jsonl"), string(released)+`{"torn`
+	check.Must(t, os.WriteFile(path, []byte(before), 0o644))
 	shell := host.Builtin()
 	shell.Grant.Deny = []string{"rm"}
-	a := newAgent(t, host.Config{Plugins: []host.Plugin{shell}, AuditFile: path})
+	a := newAgent(t, host.Config{Plugins: []host.Plugin{shell}, AuditFile: path}).another("stdio", host.ClientOptions{Workspace: "/"})
 	a.start("cat\nexit 3", args{"stdinContent": "private", "env": args{"X": "private"}})
 	a.start("rm nothing")
-	s := a.start("cat", args{"cwd": "/"})
+	s := a.start("cat", args{"cwd": "/usr"})
 	a.message(s, args{"stdin": "private"})
 	a.message(s, args{"signal": "hup", "timeout": patient})
-	check.Equal(t, "the operator's kill", a.Terminate(t.Context(), a.start("cat").ShellID), nil)
+	check.Must(t, a.Terminate(t.Context(), a.start("cat").ShellID))
 
-	text, _ := os.ReadFile(path)
-	var got []string
-	for _, line := range strings.Split(strings.TrimSpace(string(text)), "\n")[1:] {
-		var l struct {
-			Time, Event, Client, Plugin, Tool, ShellID, Command, Cwd, Code, Signal string
-			ExitCode                                                               json.Number
-		}
-		if err := json.Unmarshal([]byte(line), &l); err != nil || l.Time == "" || l.Client != "agent" || (l.ShellID == "") != (l.Event == "refusal") {
-			t.Errorf("%s: %v", line, err)
-		}
-		fields := fmt.Sprintln(l.Event, l.Plugin, l.Tool, l.Command, strings.Replace(l.Cwd, a.dir, "work", 1), l.Code, l.ExitCode, l.Signal)
-		got = append(got, strings.Join(strings.Fields(fields), " "))
-	}
-	want := `start shell shellStart cat exit 3 work
-input shell shellStart
-exit shell shellStart cat exit 3 work 3
-refusal shell shellStart rm nothing denied
-start shell shellStart cat /
-input shell shellMessage
-signal shell shellMessage SIGHUP
-exit shell shellStart cat / SIGHUP
-start shell shellStart cat work
-signal SIGTERM
-exit shell shellStart cat work SIGTERM`
-	if got := strings.Join(got, "\n"); got != want {
-		t.Errorf("got\n%s", got)
-	}
+	text, err := os.ReadFile(path)
+	check.Must(t, err)
+	added, kept := strings.CutPrefix(string(text), before+"\n")
+	check.Equal(t, "the earlier lines are kept", kept, true)
+	check.Equal(t, "the new lines", auditLines(t, added), auditLines(t, string(released)))
 	info, _ := os.Stat(path)
 	check.Equal(t, "mode", info.Mode(), 0o600)
-	check.Equal(t, "leaks", strings.Contains(string(text), "private"), false)
 }
 
 func TestNothingStartsUnaudited(t *testing.T) {

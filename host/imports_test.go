@@ -1,7 +1,12 @@
 package host_test
 
 import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -11,16 +16,32 @@ import (
 
 const module = "github.com/shellhost/shellhost/"
 
-// goList returns a line for each package, with the module's prefix left out.
-func goList(t *testing.T, env []string, arguments ...string) []string {
+// imports returns what each package of the module imports, on any system and
+// outside its tests. The module's own packages are written as ./host.
+//
+// It reads the files itself, because go test reuses a result unless a file
+// that the test process opened has changed. What go list opens does not count.
+func imports(t *testing.T) map[string][]string {
 	t.Helper()
-	list := exec.Command("go", append([]string{"list"}, arguments...)...)
-	list.Dir, list.Env = "..", append(list.Environ(), env...)
-	out, err := list.Output()
-	if err != nil {
-		t.Fatalf("go list %v: %v", arguments, err)
-	}
-	return strings.Split(strings.TrimSpace(strings.ReplaceAll(string(out), module, "./")), "\n")
+	graph := map[string][]string{}
+	check.Must(t, fs.WalkDir(os.DirFS(".."), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains([]string{".git", "testdata", "node_modules", "target"}, entry.Name()):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../"+name, nil, parser.ImportsOnly)
+		check.Must(t, err)
+		pkg := "./" + path.Dir(name)
+		for _, spec := range file.Imports {
+			graph[pkg] = append(graph[pkg], strings.Replace(strings.Trim(spec.Path.Value, `"`), module, "./", 1))
+		}
+		return nil
+	}))
+	return graph
 }
 
 func under(path string, roots ...string) bool {
@@ -53,12 +74,10 @@ func TestImportGraph(t *testing.T) {
 	}
 	belowHost := []string{"./abi", "./tracker", "./plugins/shell", "./host/internal/wasm", "./host/internal/policy", "./host/internal/audit"}
 
-	packages := goList(t, nil, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
-	check.Equal(t, "the tracker is among the packages", slices.ContainsFunc(packages, func(line string) bool { return strings.HasPrefix(line, "./tracker ") }), true)
-	for _, line := range packages {
-		words := strings.Fields(line)
-		path := words[0]
-		for _, imported := range words[1:] {
+	graph := imports(t)
+	check.Equal(t, "host is seen to import tracker", slices.Contains(graph["./host"], "./tracker"), true)
+	for path, all := range graph {
+		for _, imported := range all {
 			allowed := true
 			for library, users := range libraries {
 				allowed = allowed && (!under(imported, library) || under(path, users...))
@@ -81,7 +100,11 @@ func TestImportGraph(t *testing.T) {
 
 // This is what has a supervisor take over before other packages initialize.
 func TestSupervisorDoesNotNeedPackageOS(t *testing.T) {
-	deps := goList(t, []string{"GOOS=linux"}, "-deps", "./tracker/internal/proc/supervisor")
+	list := exec.Command("go", "list", "-deps", module+"tracker/internal/proc/supervisor")
+	list.Env = append(os.Environ(), "GOOS=linux")
+	out, err := list.Output()
+	check.Must(t, err)
+	deps := strings.Fields(string(out))
 	check.Equal(t, "it needs syscall", slices.Contains(deps, "syscall"), true)
 	check.Equal(t, "it needs os or time", slices.Contains(deps, "os") || slices.Contains(deps, "time"), false)
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
+// released has every key of version 1.
+const released = "../../testdata/86af4b8/config.yaml"
+
 // load reads text as shellhost.yaml in the current directory, which the test has set.
 func load(t testing.TB, text string) (*File, error) {
 	t.Helper()
@@ -36,23 +39,23 @@ func mustLoad(t *testing.T, text string) *File {
 
 func sample(t testing.TB) string {
 	t.Helper()
-	data, err := os.ReadFile("testdata/full.yaml")
+	data, err := os.ReadFile(released)
 	check.Must(t, err)
 	return string(data)
 }
 
-func TestFullSampleKeepsItsMeaning(t *testing.T) {
+func TestReleasedFileKeepsItsMeaning(t *testing.T) {
 	t.Setenv("HOME", "/home/ann")
-	got, err := Load("testdata/full.yaml")
+	got, err := Load(released)
 	check.Must(t, err)
-	dir, _ := filepath.Abs("testdata")
+	dir, _ := filepath.Abs(filepath.Dir(released))
 	want := &File{
 		Host: host.Config{
 			Workspace: dir + "/project",
 			Shell:     "/bin/bash",
 			Limits:    host.Limits{RunningShells: 64, FinishedShells: 100, OutputPerStream: 16 << 20, OutputTotal: 512 << 20, MaxWait: 45 * time.Second},
 			Secrets:   []string{"SHELLHOST_TOKEN", "CI_AGENT_TOKEN", "DESK_TOKEN"},
-			Protected: []string{dir + "/full.yaml"},
+			Protected: []string{dir + "/config.yaml"},
 			Plugins: []host.Plugin{
 				{Name: "shell", Grant: host.Grant{Allow: []string{"*"}, Deny: []string{"git push"}, AllShells: true, Confine: &host.Confine{}}},
 				{
