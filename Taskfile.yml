@@ -15,7 +15,7 @@ tasks:
       - GOOS=darwin GOARCH=arm64 go vet ./...
       - GOOS=darwin GOARCH=arm64 go build -o /dev/null ./host/cmd/shellhost
       - GOOS=linux GOARCH=arm64 go build -o /dev/null ./host/cmd/shellhost
-      - GOOS=wasip1 GOARCH=wasm go vet ./abi/... ./plugins/sdk/go/... ./plugins/shell/guest
+      - GOOS=wasip1 GOARCH=wasm go vet ./abi ./abi/schema ./plugins/sdk/go/...
 
   test:
     desc: Run the tests that need only Go
@@ -66,9 +66,9 @@ tasks:
     desc: Lint the Rust, AssemblyScript and C code
     cmds: [.ci/lint-polyglot]
 
-  plugins:
-    desc: Rebuild the built-in plugin
-    cmds: [go generate ./plugins/shell]
+  generate:
+    desc: Generate the schemas and the kits' types from package abi, and rebuild the built-in plugin (needs clang 14)
+    cmds: [go generate ./abi ./plugins/shell]
 
   plugins:check:
     desc: Fail if the committed built-in plugin is not what its source builds

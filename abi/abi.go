@@ -6,6 +6,10 @@ package abi
 
 import "fmt"
 
+// The schemas and the kits' types are generated from this package, its doc comments
+// included. Package generate explains the abi: directives in those comments.
+//go:generate go run ./internal/generate
+
 const (
 	// Version is the ABI that this package describes.
 	Version = "1"
@@ -36,34 +40,37 @@ type Status string
 
 // The statuses of a shell.
 const (
-	StatusRunning    Status = "running"
-	StatusCompleted  Status = "completed"  // exited with code 0
-	StatusError      Status = "error"      // failed, or could not be started or ended
-	StatusTerminated Status = "terminated" // ended at a caller's request
-	// StatusAll selects every shell in a ListRequest. No shell has it.
-	StatusAll Status = "all"
+	//abi:request
+	StatusAll        Status = "all"        // In a ListRequest, every shell. No shell has this status.
+	StatusRunning    Status = "running"    // It has not exited.
+	StatusCompleted  Status = "completed"  // It exited with code 0.
+	StatusError      Status = "error"      // It failed, or could not be started or ended.
+	StatusTerminated Status = "terminated" // It ended at a caller's request.
 )
 
-// Code says why a request was refused.
+// Code says why a request was refused. Later hosts may add codes.
 type Code string
 
 // The refusal codes.
 const (
-	CodeInvalid         Code = "invalid"
-	CodeNotFound        Code = "not_found"
-	CodeDenied          Code = "denied"
-	CodeLimit           Code = "limit"
-	CodeSpawnFailed     Code = "spawn_failed"
-	CodeTerminateFailed Code = "terminate_failed"
-	CodePluginFailed    Code = "plugin_failed"
+	CodeInvalid         Code = "invalid"          // The request is malformed.
+	CodeNotFound        Code = "not_found"        // There is no such shell, or this plugin cannot see it.
+	CodeDenied          Code = "denied"           // The grant does not allow it.
+	CodeLimit           Code = "limit"            // It is past one of the host's limits.
+	CodeSpawnFailed     Code = "spawn_failed"     // The command could not be started.
+	CodeTerminateFailed Code = "terminate_failed" // A process outlived SIGKILL.
+	CodePluginFailed    Code = "plugin_failed"    // The plugin crashed or passed a limit. Only its caller sees this.
 )
 
 // Refusal is the reply to a request that was not carried out. A command that
 // ran and failed is no refusal.
 type Refusal struct {
 	// Message says what is wrong and what to do about it.
+	//abi:schema Only in a refusal: what is wrong and what to do.
 	Message string `json:"error"`
-	Code    Code   `json:"code"`
+	// Code says why, for programs.
+	//abi:schema Only in a refusal. More codes may be added.
+	Code Code `json:"code"`
 	// ShellID is set with CodeSpawnFailed and CodeTerminateFailed.
 	ShellID string `json:"shellId,omitempty"`
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/shellhost/shellhost/abi/phrase"
 )
 
 // A decoder fills a request type from JSON as models write it: "5000", 5000.0
@@ -59,7 +61,8 @@ func (d decoder[T]) decode(data []byte, validate func(*T) *Refusal) (*T, *Refusa
 		}
 		index, ok := fields[name]
 		if !ok {
-			return nil, invalid("unknown field %q; did you mean %q?", excerpt(name), nearest(name, fields))
+			nearest, _ := phrase.Nearest(name, slices.Sorted(maps.Keys(fields)))
+			return nil, invalid("unknown field %q; did you mean %q?", excerpt(name), nearest)
 		}
 		field := reflect.ValueOf(request).Elem().FieldByIndex(index)
 		earlier := ""
@@ -178,41 +181,5 @@ func wholeNumber(text string) (int64, bool) {
 	return int64(max(-1<<53, min(f, 1<<53))), true
 }
 
-// excerpt shortens text that an error quotes.
-func excerpt(text string) string {
-	const most = 60
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}
-
-// nearest returns the known name that the given one most resembles.
-func nearest(name string, known map[string][]int) string {
-	name = strings.ToLower(excerpt(name))
-	best, least := "", math.MaxInt
-	for _, candidate := range slices.Sorted(maps.Keys(known)) {
-		if cost := distance(name, strings.ToLower(candidate)); cost < least {
-			best, least = candidate, cost
-		}
-	}
-	return best
-}
-
-// distance counts the letters to drop from a and b to make them equal, as a
-// share of their length. Unlike Levenshtein's, it does not favour short names.
-func distance(a, b string) int {
-	common := make([]int, len(b)+1)
-	for i := range len(a) {
-		diagonal := 0
-		for j := range len(b) {
-			next := max(common[j], common[j+1])
-			if a[i] == b[j] {
-				next = diagonal + 1
-			}
-			diagonal, common[j+1] = common[j+1], next
-		}
-	}
-	total := len(a) + len(b)
-	return 1000 * (total - 2*common[len(b)]) / total
-}
+// excerpt shortens text that a refusal quotes.
+func excerpt(text string) string { return phrase.Clip(text, 60) }

@@ -5,67 +5,93 @@ type Mode string
 
 // The modes of a start's reply.
 const (
-	ModeSync  Mode = "sync"
-	ModeAsync Mode = "async"
+	ModeSync  Mode = "sync"  // It has exited.
+	ModeAsync Mode = "async" // It runs on.
 )
 
-// ShellReply is the reply of shell_start and shell_message.
+// ShellReply is the reply to a start or a message.
 type ShellReply struct {
+	// ShellID names the shell in later messages.
 	ShellID string `json:"shellId"`
-	// Mode is set by start only.
-	Mode   Mode   `json:"mode,omitempty"`
+	// Mode is set by start only: sync if the shell has exited, and async if not.
+	//abi:schema Start only: sync if the shell has exited.
+	Mode Mode `json:"mode,omitempty"`
+	// Status is where the shell stands.
 	Status Status `json:"status"`
 	// Completed means that the shell has exited, whatever its status.
+	//abi:schema The shell has exited, whatever its status.
 	Completed bool `json:"completed"`
-	// Stdout and Stderr hold what no earlier reply returned.
+	// Stdout is the standard output that no earlier reply returned.
+	//abi:schema What no earlier reply returned.
 	Stdout string `json:"stdout"`
+	// Stderr is the standard error that no earlier reply returned.
 	Stderr string `json:"stderr"`
+	// Exit is how the shell ended.
 	Exit
+	// WaitingForInput means that the shell is blocked reading stdin.
+	//abi:schema It is blocked reading stdin.
 	WaitingForInput bool `json:"waitingForInput,omitempty"`
-	// Matched means that waitFor matched or waitForPort listens.
+	// Matched means that WaitFor matched or WaitForPort listens.
+	//abi:schema waitFor matched or waitForPort listens.
 	Matched bool `json:"matched,omitempty"`
 	// More means that output which did not fit is still to be read.
+	//abi:schema Output that did not fit is still to be read.
 	More bool `json:"more,omitempty"`
 	// Binary means that some bytes were replaced by U+FFFD.
+	//abi:schema Some bytes were replaced by U+FFFD.
 	Binary bool `json:"binary,omitempty"`
-	// TimedOut means that killAfter ran out.
+	// TimedOut means that KillAfter ran out.
+	//abi:schema killAfter ran out.
 	TimedOut bool `json:"timedOut,omitempty"`
 	// CallExpiring means that the tool call has used up its maxWait. The
-	// plugin should answer now, with a shellId to resume from.
+	// plugin should answer now, with the id of the shell to resume from.
+	//abi:schema The tool call has used up its maxWait; the shell runs on.
 	CallExpiring bool `json:"callExpiring,omitempty"`
 	// Omitted lists the ranges of the raw streams that this reply skipped.
+	//abi:schema Ranges of the raw streams that this reply skipped.
 	Omitted []Range `json:"omitted,omitempty"`
-	// NextOffset is where a re-read by offset goes on.
+	// NextOffset is where a re-read by Offset goes on.
+	//abi:schema Where a re-read by offset goes on.
 	NextOffset *int64 `json:"nextOffset,omitempty"`
-	// MatchCount is how many lines a search matched; Matches holds those that fit.
-	MatchCount *int    `json:"matchCount,omitempty"`
-	Matches    []Match `json:"matches,omitzero"`
-	// Warning reports trouble of the host's that affects this shell, such as
-	// a full temporary folder.
+	// MatchCount is how many lines a search matched.
+	//abi:schema How many lines search matched.
+	MatchCount *int `json:"matchCount,omitempty"`
+	// Matches holds as many of the matching lines as fit.
+	Matches []Match `json:"matches,omitzero"`
+	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
+	//abi:schema Trouble of the host's that affects this shell.
 	Warning string `json:"warning,omitempty"`
 }
 
 // Exit is how a shell ended, and what it left behind.
 type Exit struct {
-	// ExitCode is nil while the shell runs, and if it died of a signal.
+	// ExitCode is not set while the shell runs, nor if it died of a signal.
+	//abi:schema Absent while it runs, and if it died of a signal.
 	ExitCode *int `json:"exitCode,omitempty"`
 	// Signaled means that a caller's signal reached it, or that it died of any.
+	//abi:schema A caller's signal reached it, or it died of one.
 	Signaled bool `json:"signaled,omitempty"`
 	// Signal names the signal that it died of.
+	//abi:schema The signal that it died of.
 	Signal string `json:"signal,omitempty"`
 	// Background counts the descendants that outlive it.
+	//abi:schema Descendants that outlive the exited shell.
 	Background int `json:"background,omitempty"`
 }
 
 // Range is a run of bytes in a raw stream.
 type Range struct {
+	// Stream is the stream that holds it.
 	Stream Stream `json:"stream"`
-	Offset int64  `json:"offset"`
-	Bytes  int64  `json:"bytes"`
+	// Offset is where it starts.
+	Offset int64 `json:"offset"`
+	// Bytes is its length.
+	Bytes int64 `json:"bytes"`
 }
 
 // Match is one line that a search found.
 type Match struct {
+	// Stream is the stream that holds it.
 	Stream Stream `json:"stream"`
 	// Line counts from 1.
 	Line int64 `json:"line"`
@@ -75,35 +101,50 @@ type Match struct {
 	Text string `json:"text"`
 }
 
-// ListReply is the reply of shell_list.
+// ListReply is the reply to a list.
 type ListReply struct {
 	// Processes is ordered oldest first, and never null.
+	//abi:schema Oldest first.
 	Processes []Process `json:"processes"`
-	Count     int       `json:"count"`
-	// Total is the count before the request's limit.
+	// Count is how many are listed.
+	Count int `json:"count"`
+	// Total is how many there were before the request's Limit.
+	//abi:schema The count before limit.
 	Total int `json:"total"`
 }
 
 // TimeLayout formats the times of a Process, which are in UTC.
 const TimeLayout = "2006-01-02T15:04:05.000Z"
 
-// Process is one shell in a ListReply.
+// Process is one shell in a list.
 type Process struct {
-	ID     string `json:"id"`
+	// ID names the shell in messages.
+	ID string `json:"id"`
+	// Status is where it stands.
 	Status Status `json:"status"`
 	// Command is clipped at 500 bytes.
-	Command     string `json:"command"`
+	Command string `json:"command"`
+	// Description says why it runs.
 	Description string `json:"description,omitempty"`
-	Plugin      string `json:"plugin"`
-	PID         int    `json:"pid,omitempty"`
-	StartTime   string `json:"startTime"`
-	EndTime     string `json:"endTime,omitempty"`
+	// Plugin is the plugin that started it.
+	Plugin string `json:"plugin"`
+	// PID is the id of its first process, if it had one.
+	PID int `json:"pid,omitempty"`
+	// StartTime is in ISO 8601 and UTC.
+	//abi:schema ISO 8601, UTC.
+	StartTime string `json:"startTime"`
+	// EndTime is like StartTime, and is not set while the shell runs.
+	EndTime string `json:"endTime,omitempty"`
 	// Runtime is in seconds, to two decimals.
+	//abi:schema Seconds.
 	Runtime float64 `json:"runtime"`
+	// Exit is how it ended.
 	Exit
 	// Error says why the shell could not be started or ended.
+	//abi:schema Why it could not be started or ended.
 	Error string `json:"error,omitempty"`
-	// Stdout and Stderr are set in a verbose list.
+	// Stdout is its standard output, in a verbose list.
 	Stdout *string `json:"stdout,omitempty"`
+	// Stderr is its standard error, in a verbose list.
 	Stderr *string `json:"stderr,omitempty"`
 }

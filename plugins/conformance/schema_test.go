@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/shellhost/shellhost/abi"
@@ -14,7 +15,7 @@ import (
 )
 
 // testSchemas holds a kit's types to the schemas: its requests can carry every
-// field, and its replies keep every field and ignore others. The real host sends
+// kind of field, and its replies keep every field and ignore others. The real host sends
 // neither all fields at once nor any unknown one, so a stand-in answers here.
 func testSchemas(t *testing.T, k kit) {
 	s := newStandIn(t, k.module)
@@ -36,12 +37,8 @@ func testSchemas(t *testing.T, k kit) {
 		abi.FuncStart: schema.StartRequest, abi.FuncMessage: schema.MessageRequest, abi.FuncList: schema.ListRequest,
 	} {
 		request := parse(t, text)
-		want := object{}
-		for name := range request.Properties {
-			if want[name] = sent[name]; want[name] == nil {
-				want[name] = name
-			}
-		}
+		want := maps.Clone(sent)
+		maps.DeleteFunc(want, func(name string, _ any) bool { return request.Properties[name] == nil })
 		equal(t, s.requests[function], want)
 		resolved, err := request.Resolve(nil)
 		check.Must(t, err)
@@ -53,8 +50,31 @@ func testSchemas(t *testing.T, k kit) {
 	equal(t, s.call("everything"), object{"structuredContent": refusal, "isError": true})
 }
 
-// sent is what the tool everything puts in each field. Any other holds its own name.
+// testLaterValues sends a status, a mode and a stream that no kit knows. A kit
+// may keep the name or call it unknown, but must not fail or take it for another.
+func testLaterValues(t *testing.T, k kit) {
+	replies := func(name string) object {
+		shell := object{
+			"shellId": "id", "mode": name, "status": name, "completed": false, "stdout": "kept", "stderr": "",
+			"omitted": []object{{"stream": name, "offset": 1, "bytes": 2}},
+			"matches": []object{{"stream": name, "line": 1, "offset": 2, "text": "kept"}},
+		}
+		process := object{"id": "id", "status": name, "command": "kept", "plugin": "p", "startTime": "t", "runtime": 1}
+		return object{"start": shell, "message": shell, "list": object{"processes": []object{process}, "count": 1, "total": 1}}
+	}
+	s, later := newStandIn(t, k.module), replies("later")
+	s.replies = map[string]any{abi.FuncStart: later["start"], abi.FuncMessage: later["message"], abi.FuncList: later["list"]}
+	got := s.call("everything")
+	if !cmp.Equal(got["structuredContent"], plain(t, later)) {
+		equal(t, got, object{"structuredContent": replies("unknown")})
+	}
+}
+
+// sent is what the tool everything sends. It has every kind of field, and since
+// the kits' types are generated, a new field of one of these kinds need not join it.
 var sent = object{
+	"command": "command", "stdinContent": "stdinContent", "cwd": "cwd", "description": "description", "waitFor": "waitFor",
+	"shellId": "shellId", "stdin": "stdin", "signal": "signal", "search": "search",
 	"argv": []string{"argv", ""}, "env": object{"NAME": "a=b"}, "tty": true, "killAfter": 5e9,
 	"timeout": 0, "waitForPort": 8080, "maxOutput": 4096, "overflow": "keep", "format": "raw", "rows": 24, "cols": 80,
 	"closeStdin": true, "showStdIn": true, "showStdout": false,

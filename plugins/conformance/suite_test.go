@@ -35,6 +35,7 @@ func conform(t *testing.T, module string) kit {
 		{"resume", testResume},
 		{"gap", testGap},
 		{"schemas", testSchemas},
+		{"later values", testLaterValues},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.test(t, k) })
 	}

@@ -1,11 +1,11 @@
-// Package shell embeds the built-in plugin, so that installing the host needs no
-// Wasm step. Its source is in guest; after changing that or the schemas, run
-// go generate. That pins the Go release, so that any machine builds the same bytes.
+// Package shell embeds the built-in plugin, so that installing the host needs
+// only Go. Its source is guest/relay.c. After changing that or package abi, run
+// task generate, which needs clang 14.
 package shell
 
 import _ "embed"
 
-//go:generate env GOTOOLCHAIN=go1.26.8 GOOS=wasip1 GOARCH=wasm CGO_ENABLED=0 GOWASM= GOFLAGS= GOEXPERIMENT= go build -buildmode=c-shared -trimpath -buildvcs=false "-ldflags=-s -w -buildid=" -o shell.wasm ./guest
+//go:generate make --silent --always-make -C guest
 
 //go:embed shell.wasm
 var wasm []byte

@@ -27,9 +27,12 @@ func TestBuiltinListsTheCurrentSchemas(t *testing.T) {
 	for i, tool := range tools {
 		input, output := compact(t, string(tool.InputSchema)), compact(t, string(tool.OutputSchema))
 		if tool.Name != want[i][0] || input != compact(t, want[i][1]) || output != compact(t, want[i][2]) {
-			t.Errorf("%s is out of date; run go generate ./plugins/shell", want[i][0])
+			t.Errorf("%s is out of date; run task generate", want[i][0])
 		}
 		prompt += len(tool.Description) + len(input)
+	}
+	if size := len(shell.Wasm()); size > 32_000 {
+		t.Errorf("the module has %d bytes, and every start pays for them", size)
 	}
 	if prompt > 7000 {
 		t.Errorf("the tools take %d bytes of every prompt", prompt)
@@ -51,6 +54,7 @@ func TestBuiltinPassesJSONThrough(t *testing.T) {
 			`{ "name" : "listShells", "arguments":{"request":[1,{"a":"}]"}]} }`,
 			`{"command":"echo \"},\\","error":"é\u0000"}`,
 			`{"stdin":"` + strings.Repeat("x", 2<<20) + `"}`,
+			`{"a":"` + strings.Repeat(`\\\"`, 9000) + `\\"}`, // Escapes straddle the ends of its buffer.
 			`{"error":"no","code":"denied"}`,
 		} {
 			result, err := p.Call(t.Context(), tool, json.RawMessage(args), func(_ context.Context, called string, request []byte) []byte {

@@ -23,9 +23,9 @@ func Go(t testing.TB, dir string) string {
 // Rust builds the crate in dir. It does so in place, where Cargo can reuse earlier builds.
 func Rust(t testing.TB, dir, crate string) string {
 	t.Helper()
-	watch(t, dir, "sdk/rust", "Cargo.toml")
+	watch(t, dir, "sdk/rust", "Cargo.toml", "Cargo.lock")
 	const target = "wasm32-unknown-unknown"
-	run(t, root(), "cargo", "build", "--release", "--target", target, "--package", crate)
+	run(t, root(), "cargo", "build", "--locked", "--release", "--target", target, "--package", crate)
 	out := os.Getenv("CARGO_TARGET_DIR")
 	if out == "" {
 		out = filepath.Join(root(), "target")

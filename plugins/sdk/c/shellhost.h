@@ -48,12 +48,15 @@ typedef struct {
   const char *shell_id; // the shell concerned, or NULL
 } sh_error;
 
-#define SH_INVALID "invalid"
-#define SH_NOT_FOUND "not_found"
-#define SH_DENIED "denied"
-#define SH_LIMIT "limit"
-#define SH_SPAWN_FAILED "spawn_failed"
-#define SH_TERMINATE_FAILED "terminate_failed"
+// BEGIN codes, generated from package abi. Do not edit.
+#define SH_INVALID "invalid" // The request is malformed.
+#define SH_NOT_FOUND "not_found" // There is no such shell, or this plugin cannot see it.
+#define SH_DENIED "denied" // The grant does not allow it.
+#define SH_LIMIT "limit" // It is past one of the host's limits.
+#define SH_SPAWN_FAILED "spawn_failed" // The command could not be started.
+#define SH_TERMINATE_FAILED "terminate_failed" // A process outlived SIGKILL.
+#define SH_PLUGIN_FAILED "plugin_failed" // The plugin crashed or passed a limit. Only its caller sees this.
+// END codes
 #define SH_UNFINISHED "unfinished"   // see sh_run
 #define SH_OUTPUT_LOST "output_lost" // see sh_run
 #define SH_FAILED "failed"           // anything else
@@ -78,88 +81,255 @@ sh_json *sh_add(sh_json *array, sh_json *value);
 
 // ---- Shells. In a request, zero and NULL mean the host's default. Durations are milliseconds.
 
-typedef enum { SH_ANY_STATUS, SH_RUNNING, SH_COMPLETED, SH_ERROR, SH_TERMINATED } sh_status;
-typedef enum { SH_NO_MODE, SH_SYNC, SH_ASYNC } sh_mode;
-typedef enum { SH_ANY_STREAM, SH_STDOUT, SH_STDERR } sh_stream;
-typedef enum { SH_CLEAN_TEXT, SH_RAW, SH_BASE64, SH_SCREEN } sh_output_format;
-typedef enum { SH_CUT, SH_KEEP } sh_overflow;
+// BEGIN types, generated from package abi. Do not edit.
 
-// What start and message share.
+// `status` is where a shell stands. It changes once, when the shell exits.
+typedef enum {
+  SH_ANY_STATUS, // None is given.
+  SH_RUNNING, // It has not exited.
+  SH_COMPLETED, // It exited with code 0.
+  SH_ERROR, // It failed, or could not be started or ended.
+  SH_TERMINATED, // It ended at a caller's request.
+  SH_UNKNOWN_STATUS, // A later host sent a value that this kit does not know.
+} sh_status;
+
+// `format` is how a reply renders output.
+typedef enum {
+  SH_CLEAN_TEXT, // Without escape sequences or redrawn frames.
+  SH_RAW, // As written, but valid UTF-8.
+  SH_BASE64, // The exact bytes, encoded.
+  SH_SCREEN, // What a terminal shows now.
+} sh_output_format;
+
+// `overflow` is what a reply does with output past its maxOutput.
+typedef enum {
+  SH_CUT, // Return the head and the tail, and skip the middle.
+  SH_KEEP, // Return the head, and leave the rest unread.
+} sh_overflow;
+
+// `stream` names one of a shell's two outputs.
+typedef enum {
+  SH_ANY_STREAM, // None is given.
+  SH_STDOUT, // Standard output.
+  SH_STDERR, // Standard error.
+  SH_UNKNOWN_STREAM, // A later host sent a value that this kit does not know.
+} sh_stream;
+
+// `sh_mode` says whether a shell exited within the call that started it.
+typedef enum {
+  SH_NO_MODE, // None is given.
+  SH_SYNC, // It has exited.
+  SH_ASYNC, // It runs on.
+  SH_UNKNOWN_MODE, // A later host sent a value that this kit does not know.
+} sh_mode;
+
+// `sh_options` are the fields that start and message share.
 typedef struct {
+  // `description` says why the call is made, for lists and logs.
+  // abi:`sh_start_request` Why it runs; shown in lists and logs.
+  // abi:`sh_message_request` Why; shown in logs.
   const char *description;
-  sh_opt_int timeout;   // how long the call waits; it never ends the shell
-  const char *wait_for; // an RE2 pattern
-  int64_t wait_for_port, max_output, rows, cols;
+  // `timeout` is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
+  // abi:`sh_start_request` Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
+  // abi:`sh_message_request` Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
+  sh_opt_int timeout;
+  // `wait_for` is an RE2 pattern to wait for in unread output.
+  const char *wait_for;
+  // `wait_for_port` is a TCP port to wait for a process of this shell to listen on.
+  int64_t wait_for_port;
+  // `max_output` bounds the bytes of output in the reply, from 64 to 1 MiB. Zero means 16 KiB.
+  int64_t max_output;
+  // `rows` is the terminal's height. Zero keeps the default or present one.
+  // abi:`sh_start_request` Terminal height. Default 40.
+  // abi:`sh_message_request` New terminal height.
+  int64_t rows;
+  // `cols` is the terminal's width. Zero keeps the default or present one.
+  // abi:`sh_start_request` Terminal width. Default 160.
+  // abi:`sh_message_request` New terminal width.
+  int64_t cols;
+  // `overflow` says what happens to output past `max_output`.
   sh_overflow overflow;
+  // `format` says how the reply renders output.
   sh_output_format format;
+  // `close_stdin` ends the shell's input, after any that the request carries.
+  // abi:`sh_start_request` Start with no input.
+  // abi:`sh_message_request` Send end of input, after stdin.
   bool close_stdin;
-  sh_opt_bool show_stdin, show_stdout;
+  // `show_stdin` echoes input to the operator's log. A message that does not set it follows the start.
+  sh_opt_bool show_stdin;
+  // `show_stdout` echoes output to the operator's log. A message that does not set it follows the start.
+  sh_opt_bool show_stdout;
 } sh_options;
 
+// `sh_start_request` describes a shell to start. It has exactly one of `command` and `argv`.
 typedef struct {
-  const char *command; // a shell line; or
-  sh_strings argv;     // a program and its arguments, run with no shell
+  // `command` is a shell line.
+  const char *command;
+  // `argv` is a program and its arguments, run with no shell, so that nothing needs quoting.
+  sh_strings argv;
+  // `stdin_content` is written to stdin byte for byte; then stdin is closed.
   sh_text stdin_content;
+  // `cwd` is absolute or relative to the workspace, which is the default.
   const char *cwd;
-  sh_strings env; // each as NAME=value
+  // `env` holds variables to add. Each is NAME=value.
+  sh_strings env;
+  // `tty` runs the command on a pseudo-terminal.
   bool tty;
+  // `kill_after` terminates the shell and all it started after this many milliseconds. Zero means never.
   int64_t kill_after;
+  // `sh_options` say how to wait, and what to return.
   sh_options options;
 } sh_start_request;
 
+// `sh_message_request` says what to send to a shell, and what to read from it.
 typedef struct {
+  // `shell_id` names the shell.
   const char *shell_id;
-  sh_text input; // the ABI's stdin, a name that C reserves
+  // `input` is input. A newline is added, unless it ends with one or `newline` is false.
+  sh_text input;
+  // `newline`, if set to false, sends `input` as it is.
   sh_opt_bool newline;
+  // `signal` is a name or number, such as SIGINT, int or 2.
   const char *signal;
+  // `terminate` ends the shell and every descendant.
   bool terminate;
+  // `offset` re-reads `stream` from this byte; a negative one counts from the end.
   sh_opt_int offset;
+  // `stream` defaults to stdout for `offset`, and to both streams for `search`.
   sh_stream stream;
+  // `search` is an RE2 pattern to find in the lines of all retained output.
   const char *search;
+  // `context` is how many lines to show on either side of each match.
   int64_t context;
+  // `sh_options` say how to wait, and what to return.
   sh_options options;
 } sh_message_request;
 
-typedef struct { sh_status status; bool verbose; int64_t limit; } sh_list_request;
-
-// How a shell ended, and what it left behind.
+// `sh_list_request` selects the shells to list.
 typedef struct {
-  sh_opt_int code; // unset while it runs, and if it died of a signal
+  // `status` selects the shells that have it. If it is not set, all are listed.
+  sh_status status;
+  // `verbose` adds each shell's output.
+  bool verbose;
+  // `limit` bounds the entries. Zero means 50.
+  int64_t limit;
+} sh_list_request;
+
+// `sh_exit` is how a shell ended, and what it left behind.
+typedef struct {
+  // `code` is not set while the shell runs, nor if it died of a signal.
+  sh_opt_int code;
+  // `signaled` means that a caller's signal reached it, or that it died of any.
   bool signaled;
+  // `signal` names the signal that it died of.
   const char *signal;
+  // `background` counts the descendants that outlive it.
   int64_t background;
 } sh_exit;
 
-typedef struct { sh_stream stream; int64_t offset, bytes; } sh_range;
-typedef struct { sh_stream stream; int64_t line, offset; sh_text text; } sh_match;
-
+// `sh_range` is a run of bytes in a raw stream.
 typedef struct {
+  // `stream` is the stream that holds it.
+  sh_stream stream;
+  // `offset` is where it starts.
+  int64_t offset;
+  // `bytes` is its length.
+  int64_t bytes;
+} sh_range;
+
+// `sh_match` is one line that a search found.
+typedef struct {
+  // `stream` is the stream that holds it.
+  sh_stream stream;
+  // `line` counts from 1.
+  int64_t line;
+  // `offset` is where the line starts in the raw stream.
+  int64_t offset;
+  // `text` is the cleaned line, with its context lines.
+  sh_text text;
+} sh_match;
+
+// `sh_reply` is the reply to a start or a message.
+typedef struct {
+  // `shell_id` names the shell in later messages.
   const char *shell_id;
+  // `mode` is set by start only: sync if the shell has exited, and async if not.
   sh_mode mode;
+  // `status` is where the shell stands.
   sh_status status;
-  bool completed;   // it has exited, whatever its status
-  sh_text out, err; // what no earlier reply returned of stdout and stderr
+  // `completed` means that the shell has exited, whatever its status.
+  bool completed;
+  // `out` is the standard output that no earlier reply returned.
+  sh_text out;
+  // `err` is the standard error that no earlier reply returned.
+  sh_text err;
+  // `sh_exit` is how the shell ended.
   sh_exit exit;
-  bool waiting_for_input, matched, more, binary, timed_out, call_expiring;
+  // `waiting_for_input` means that the shell is blocked reading stdin.
+  bool waiting_for_input;
+  // `matched` means that `wait_for` matched or `wait_for_port` listens.
+  bool matched;
+  // `more` means that output which did not fit is still to be read.
+  bool more;
+  // `binary` means that some bytes were replaced by U+FFFD.
+  bool binary;
+  // `timed_out` means that `kill_after` ran out.
+  bool timed_out;
+  // `call_expiring` means that the tool call has used up its maxWait. The
+  // plugin should answer now, with the id of the shell to resume from.
+  bool call_expiring;
+  // `omitted` lists the ranges of the raw streams that this reply skipped.
   struct { sh_range *items; size_t count; } omitted;
-  sh_opt_int next_offset, match_count;
+  // `next_offset` is where a re-read by `offset` goes on.
+  sh_opt_int next_offset;
+  // `match_count` is how many lines a search matched.
+  sh_opt_int match_count;
+  // `matches` holds as many of the matching lines as fit.
   struct { sh_match *items; size_t count; } matches;
+  // `warning` reports trouble of the host's that affects this shell, such as a full temporary folder.
   const char *warning;
 } sh_reply;
 
+// `sh_process` is one shell in a list.
 typedef struct {
-  const char *id, *description, *plugin, *start_time, *end_time, *error;
+  // `id` names the shell in messages.
+  const char *id;
+  // `status` is where it stands.
   sh_status status;
-  sh_text command, out, err;
+  // `command` is clipped at 500 bytes.
+  sh_text command;
+  // `description` says why it runs.
+  const char *description;
+  // `plugin` is the plugin that started it.
+  const char *plugin;
+  // `pid` is the id of its first process, if it had one.
   int64_t pid;
-  double runtime; // seconds
+  // `start_time` is in ISO 8601 and UTC.
+  const char *start_time;
+  // `end_time` is like `start_time`, and is not set while the shell runs.
+  const char *end_time;
+  // `runtime` is in seconds, to two decimals.
+  double runtime;
+  // `sh_exit` is how it ended.
   sh_exit exit;
+  // `error` says why the shell could not be started or ended.
+  const char *error;
+  // `out` is its standard output, in a verbose list.
+  sh_text out;
+  // `err` is its standard error, in a verbose list.
+  sh_text err;
 } sh_process;
 
+// `sh_list_reply` is the reply to a list.
 typedef struct {
+  // `processes` is ordered oldest first, and never null.
   struct { sh_process *items; size_t count; } processes;
-  int64_t count, total;
+  // `count` is how many are listed.
+  int64_t count;
+  // `total` is how many there were before the request's `limit`.
+  int64_t total;
 } sh_list_reply;
+// END types
 
 const sh_error *sh_start(const sh_start_request *request, sh_reply *reply);
 const sh_error *sh_message(const sh_message_request *request, sh_reply *reply);
@@ -686,35 +856,28 @@ static const char *sh__read_field(const sh_field *field, const sh_json *value, v
   return NULL;
 }
 
-// Skips what it does not know, since the ABI grows.
+// The ABI grows, so this skips a field that it does not know. For a name that
+// an enum lacks it stores the enum's last value, which means unknown.
 static void sh__read_reply(const sh_field *fields, const sh_json *object, void *record) {
-  for (const sh_json *value; fields->name; fields++)
-    if ((value = sh__get(object, fields->name))) sh__read_field(fields, value, record);
+  for (; fields->name; fields++) {
+    const sh_json *value = sh__get(object, fields->name);
+    if (!value || !sh__read_field(fields, value, record) || fields->type != SH_TYPE_ENUM) continue;
+    unsigned last = 0;
+    while (fields->choices[last + 1]) last++;
+    *(unsigned *)((char *)record + fields->offset) = last;
+  }
 }
 
 // ---- Shells
 
-static const char *const sh__statuses[] = {"all", "running", "completed", "error", "terminated", NULL};
-static const char *const sh__modes[] = {"", "sync", "async", NULL};
-static const char *const sh__streams[] = {"", "stdout", "stderr", NULL};
-static const char *const sh__formats[] = {"text", "raw", "base64", "screen", NULL};
-static const char *const sh__overflows[] = {"cut", "keep", NULL};
+// BEGIN tables, generated from package abi. Do not edit.
+static const char *const sh__status_names[] = {"all", "running", "completed", "error", "terminated", "unknown", NULL};
+static const char *const sh__format_names[] = {"text", "raw", "base64", "screen", NULL};
+static const char *const sh__overflow_names[] = {"cut", "keep", NULL};
+static const char *const sh__stream_names[] = {"", "stdout", "stderr", "unknown", NULL};
+static const char *const sh__mode_names[] = {"", "sync", "async", "unknown", NULL};
 
-#define SH__OPTIONS(T)                                                                                   \
-  {SH_FIELD("description", T, options.description)}, {SH_FIELD("timeout", T, options.timeout)},          \
-  {SH_FIELD("waitFor", T, options.wait_for)}, {SH_FIELD("waitForPort", T, options.wait_for_port)},       \
-  {SH_FIELD("maxOutput", T, options.max_output)}, {SH_FIELD("closeStdin", T, options.close_stdin)},      \
-  {SH_FIELD("rows", T, options.rows)}, {SH_FIELD("cols", T, options.cols)},                              \
-  {SH_FIELD("showStdIn", T, options.show_stdin)}, {SH_FIELD("showStdout", T, options.show_stdout)},      \
-  {SH_FIELD("overflow", T, options.overflow), .choices = sh__overflows},                                 \
-  {SH_FIELD("format", T, options.format), .choices = sh__formats}
-#define SH__EXIT(T)                                                               \
-  {SH_FIELD("exitCode", T, exit.code)}, {SH_FIELD("signaled", T, exit.signaled)}, \
-  {SH_FIELD("signal", T, exit.signal)}, {SH_FIELD("background", T, exit.background)}
-#define SH__RECORDS(T, member, table) \
-  .name = #member, .type = SH_TYPE_RECORDS, .offset = offsetof(T, member), .fields = table, .size = sizeof *((T *)0)->member.items
-
-static const sh_field sh__start_fields[] = {
+static const sh_field sh__start_request_fields[] = {
   {SH_FIELD("command", sh_start_request, command)},
   {SH_FIELD("argv", sh_start_request, argv)},
   {SH_FIELD("stdinContent", sh_start_request, stdin_content)},
@@ -722,83 +885,112 @@ static const sh_field sh__start_fields[] = {
   {.name = "env", .type = SH_TYPE_ENV, .offset = offsetof(sh_start_request, env)},
   {SH_FIELD("tty", sh_start_request, tty)},
   {SH_FIELD("killAfter", sh_start_request, kill_after)},
-  SH__OPTIONS(sh_start_request),
+  {SH_FIELD("description", sh_start_request, options.description)},
+  {SH_FIELD("timeout", sh_start_request, options.timeout)},
+  {SH_FIELD("waitFor", sh_start_request, options.wait_for)},
+  {SH_FIELD("waitForPort", sh_start_request, options.wait_for_port)},
+  {SH_FIELD("maxOutput", sh_start_request, options.max_output)},
+  {SH_FIELD("overflow", sh_start_request, options.overflow), .choices = sh__overflow_names},
+  {SH_FIELD("format", sh_start_request, options.format), .choices = sh__format_names},
+  {SH_FIELD("rows", sh_start_request, options.rows)},
+  {SH_FIELD("cols", sh_start_request, options.cols)},
+  {SH_FIELD("closeStdin", sh_start_request, options.close_stdin)},
+  {SH_FIELD("showStdIn", sh_start_request, options.show_stdin)},
+  {SH_FIELD("showStdout", sh_start_request, options.show_stdout)},
   {0}};
 
-static const sh_field sh__message_fields[] = {
-  {SH_FIELD("shellId", sh_message_request, shell_id)},
+static const sh_field sh__message_request_fields[] = {
+  {SH_FIELD("shellId", sh_message_request, shell_id), .required = true},
   {SH_FIELD("stdin", sh_message_request, input)},
   {SH_FIELD("newline", sh_message_request, newline)},
   {SH_FIELD("signal", sh_message_request, signal)},
   {SH_FIELD("terminate", sh_message_request, terminate)},
   {SH_FIELD("offset", sh_message_request, offset)},
-  {SH_FIELD("stream", sh_message_request, stream), .choices = sh__streams},
+  {SH_FIELD("stream", sh_message_request, stream), .choices = sh__stream_names},
   {SH_FIELD("search", sh_message_request, search)},
   {SH_FIELD("context", sh_message_request, context)},
-  SH__OPTIONS(sh_message_request),
+  {SH_FIELD("description", sh_message_request, options.description)},
+  {SH_FIELD("timeout", sh_message_request, options.timeout)},
+  {SH_FIELD("waitFor", sh_message_request, options.wait_for)},
+  {SH_FIELD("waitForPort", sh_message_request, options.wait_for_port)},
+  {SH_FIELD("maxOutput", sh_message_request, options.max_output)},
+  {SH_FIELD("overflow", sh_message_request, options.overflow), .choices = sh__overflow_names},
+  {SH_FIELD("format", sh_message_request, options.format), .choices = sh__format_names},
+  {SH_FIELD("rows", sh_message_request, options.rows)},
+  {SH_FIELD("cols", sh_message_request, options.cols)},
+  {SH_FIELD("closeStdin", sh_message_request, options.close_stdin)},
+  {SH_FIELD("showStdIn", sh_message_request, options.show_stdin)},
+  {SH_FIELD("showStdout", sh_message_request, options.show_stdout)},
   {0}};
 
-static const sh_field sh__list_fields[] = {
-  {SH_FIELD("status", sh_list_request, status), .choices = sh__statuses},
+static const sh_field sh__list_request_fields[] = {
+  {SH_FIELD("status", sh_list_request, status), .choices = sh__status_names},
   {SH_FIELD("verbose", sh_list_request, verbose)},
   {SH_FIELD("limit", sh_list_request, limit)},
   {0}};
 
 static const sh_field sh__range_fields[] = {
-  {SH_FIELD("stream", sh_range, stream), .choices = sh__streams},
+  {SH_FIELD("stream", sh_range, stream), .choices = sh__stream_names, .required = true},
   {SH_FIELD("offset", sh_range, offset), .required = true},
   {SH_FIELD("bytes", sh_range, bytes), .required = true},
   {0}};
 
 static const sh_field sh__match_fields[] = {
-  {SH_FIELD("stream", sh_match, stream), .choices = sh__streams},
-  {SH_FIELD("line", sh_match, line)},
+  {SH_FIELD("stream", sh_match, stream), .choices = sh__stream_names, .required = true},
+  {SH_FIELD("line", sh_match, line), .required = true},
   {SH_FIELD("offset", sh_match, offset), .required = true},
   {SH_FIELD("text", sh_match, text), .required = true},
   {0}};
 
-static const sh_field sh__reply_fields[] = {
-  {SH_FIELD("shellId", sh_reply, shell_id)},
-  {SH_FIELD("mode", sh_reply, mode), .choices = sh__modes},
-  {SH_FIELD("status", sh_reply, status), .choices = sh__statuses},
+static const sh_field sh__shell_reply_fields[] = {
+  {SH_FIELD("shellId", sh_reply, shell_id), .required = true},
+  {SH_FIELD("mode", sh_reply, mode), .choices = sh__mode_names},
+  {SH_FIELD("status", sh_reply, status), .choices = sh__status_names, .required = true},
   {SH_FIELD("completed", sh_reply, completed), .required = true},
   {SH_FIELD("stdout", sh_reply, out), .required = true},
   {SH_FIELD("stderr", sh_reply, err), .required = true},
-  SH__EXIT(sh_reply),
+  {SH_FIELD("exitCode", sh_reply, exit.code)},
+  {SH_FIELD("signaled", sh_reply, exit.signaled)},
+  {SH_FIELD("signal", sh_reply, exit.signal)},
+  {SH_FIELD("background", sh_reply, exit.background)},
   {SH_FIELD("waitingForInput", sh_reply, waiting_for_input)},
   {SH_FIELD("matched", sh_reply, matched)},
   {SH_FIELD("more", sh_reply, more)},
   {SH_FIELD("binary", sh_reply, binary)},
   {SH_FIELD("timedOut", sh_reply, timed_out)},
   {SH_FIELD("callExpiring", sh_reply, call_expiring)},
-  {SH__RECORDS(sh_reply, omitted, sh__range_fields)},
+  {.name = "omitted", .type = SH_TYPE_RECORDS, .offset = offsetof(sh_reply, omitted), .fields = sh__range_fields, .size = sizeof(sh_range)},
   {SH_FIELD("nextOffset", sh_reply, next_offset)},
   {SH_FIELD("matchCount", sh_reply, match_count)},
-  {SH__RECORDS(sh_reply, matches, sh__match_fields)},
+  {.name = "matches", .type = SH_TYPE_RECORDS, .offset = offsetof(sh_reply, matches), .fields = sh__match_fields, .size = sizeof(sh_match)},
   {SH_FIELD("warning", sh_reply, warning)},
   {0}};
 
 static const sh_field sh__process_fields[] = {
-  {SH_FIELD("id", sh_process, id)},
-  {SH_FIELD("status", sh_process, status), .choices = sh__statuses},
+  {SH_FIELD("id", sh_process, id), .required = true},
+  {SH_FIELD("status", sh_process, status), .choices = sh__status_names, .required = true},
   {SH_FIELD("command", sh_process, command), .required = true},
   {SH_FIELD("description", sh_process, description)},
-  {SH_FIELD("plugin", sh_process, plugin)},
+  {SH_FIELD("plugin", sh_process, plugin), .required = true},
   {SH_FIELD("pid", sh_process, pid)},
-  {SH_FIELD("startTime", sh_process, start_time)},
+  {SH_FIELD("startTime", sh_process, start_time), .required = true},
   {SH_FIELD("endTime", sh_process, end_time)},
   {SH_FIELD("runtime", sh_process, runtime), .required = true},
-  SH__EXIT(sh_process),
+  {SH_FIELD("exitCode", sh_process, exit.code)},
+  {SH_FIELD("signaled", sh_process, exit.signaled)},
+  {SH_FIELD("signal", sh_process, exit.signal)},
+  {SH_FIELD("background", sh_process, exit.background)},
   {SH_FIELD("error", sh_process, error)},
   {SH_FIELD("stdout", sh_process, out)},
   {SH_FIELD("stderr", sh_process, err)},
   {0}};
 
 static const sh_field sh__list_reply_fields[] = {
-  {SH__RECORDS(sh_list_reply, processes, sh__process_fields), .required = true},
+  {.name = "processes", .type = SH_TYPE_RECORDS, .offset = offsetof(sh_list_reply, processes), .fields = sh__process_fields, .size = sizeof(sh_process), .required = true},
   {SH_FIELD("count", sh_list_reply, count), .required = true},
   {SH_FIELD("total", sh_list_reply, total), .required = true},
   {0}};
+// END tables
 
 static const sh_field sh__error_fields[] = {
   {SH_FIELD("error", sh_error, message)},
@@ -822,22 +1014,22 @@ static const sh_error *sh__call(uint64_t (*function)(uint64_t), const sh_json *r
 
 const sh_error *sh_start(const sh_start_request *request, sh_reply *reply) {
   *reply = (sh_reply){0};
-  return sh__call(sh__shell_start, sh__record_json(sh__start_fields, request), sh__reply_fields, reply);
+  return sh__call(sh__shell_start, sh__record_json(sh__start_request_fields, request), sh__shell_reply_fields, reply);
 }
 
 const sh_error *sh_message(const sh_message_request *request, sh_reply *reply) {
   *reply = (sh_reply){0};
-  return sh__call(sh__shell_message, sh__record_json(sh__message_fields, request), sh__reply_fields, reply);
+  return sh__call(sh__shell_message, sh__record_json(sh__message_request_fields, request), sh__shell_reply_fields, reply);
 }
 
 const sh_error *sh_list(const sh_list_request *request, sh_list_reply *reply) {
   *reply = (sh_list_reply){0};
-  return sh__call(sh__shell_list, sh__record_json(sh__list_fields, request), sh__list_reply_fields, reply);
+  return sh__call(sh__shell_list, sh__record_json(sh__list_request_fields, request), sh__list_reply_fields, reply);
 }
 
-sh_json *sh_reply_json(const sh_reply *reply) { return sh__record_json(sh__reply_fields, reply); }
+sh_json *sh_reply_json(const sh_reply *reply) { return sh__record_json(sh__shell_reply_fields, reply); }
 sh_json *sh_list_reply_json(const sh_list_reply *reply) { return sh__record_json(sh__list_reply_fields, reply); }
-const char *sh_status_name(sh_status status) { return sh__statuses[status]; }
+const char *sh_status_name(sh_status status) { return sh__status_names[status]; }
 
 // The timeout is an hour: in effect, until the call's maxWait.
 static sh_options sh__exact(sh_options options) {

@@ -2,19 +2,6 @@ package shellhost
 
 import "fmt"
 
-// Code says why a request was refused. Later hosts may add codes.
-type Code string
-
-// The refusal codes.
-const (
-	CodeInvalid         Code = "invalid"
-	CodeNotFound        Code = "not_found"
-	CodeDenied          Code = "denied"
-	CodeLimit           Code = "limit"
-	CodeSpawnFailed     Code = "spawn_failed"
-	CodeTerminateFailed Code = "terminate_failed"
-)
-
 // Refusal is the error for a request that was not carried out. A command that
 // ran and failed is no refusal. A tool that returns one passes on its code.
 type Refusal struct {

@@ -171,7 +171,8 @@ func outcomeOf(reply *ShellReply) Outcome {
 
 // abandon terminates a shell whose output nobody will collect, and returns the cause.
 func abandon(shell Outcome, cause error) error {
-	if shell.Status != StatusRunning {
+	switch shell.Status {
+	case "", StatusCompleted, StatusError, StatusTerminated: // A status of a later host's may be a live one.
 		return cause
 	}
 	if _, err := Message(MessageRequest{ShellID: shell.ShellID, Terminate: true, Options: Options{MaxOutput: 64}}); err != nil {

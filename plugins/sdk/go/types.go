@@ -1,67 +1,96 @@
+// Code generated from package abi. DO NOT EDIT.
+
 package shellhost
 
 // Status is where a shell stands. It changes once, when the shell exits.
 type Status string
 
-// The statuses of a shell.
+// The values of a Status.
 const (
-	StatusRunning    Status = "running"
-	StatusCompleted  Status = "completed"  // exited with code 0
-	StatusError      Status = "error"      // failed, or could not be started or ended
-	StatusTerminated Status = "terminated" // ended at a caller's request
+	StatusRunning    Status = "running"    // It has not exited.
+	StatusCompleted  Status = "completed"  // It exited with code 0.
+	StatusError      Status = "error"      // It failed, or could not be started or ended.
+	StatusTerminated Status = "terminated" // It ended at a caller's request.
+)
+
+// Code says why a request was refused. Later hosts may add codes.
+type Code string
+
+// The values of a Code.
+const (
+	CodeInvalid         Code = "invalid"          // The request is malformed.
+	CodeNotFound        Code = "not_found"        // There is no such shell, or this plugin cannot see it.
+	CodeDenied          Code = "denied"           // The grant does not allow it.
+	CodeLimit           Code = "limit"            // It is past one of the host's limits.
+	CodeSpawnFailed     Code = "spawn_failed"     // The command could not be started.
+	CodeTerminateFailed Code = "terminate_failed" // A process outlived SIGKILL.
+	CodePluginFailed    Code = "plugin_failed"    // The plugin crashed or passed a limit. Only its caller sees this.
 )
 
 // Format is how a reply renders output.
 type Format string
 
-// The formats. The zero value means FormatText.
+// The values of a Format.
 const (
-	FormatText   Format = "text"   // without escape sequences or redrawn frames
-	FormatRaw    Format = "raw"    // as written, but valid UTF-8
-	FormatBase64 Format = "base64" // exact
-	FormatScreen Format = "screen" // what a terminal shows now
+	FormatText   Format = "text"   // Without escape sequences or redrawn frames.
+	FormatRaw    Format = "raw"    // As written, but valid UTF-8.
+	FormatBase64 Format = "base64" // The exact bytes, encoded.
+	FormatScreen Format = "screen" // What a terminal shows now.
 )
 
-// Overflow is what a reply does with output past its MaxOutput.
+// Overflow is what a reply does with output past its maxOutput.
 type Overflow string
 
-// The kinds of overflow. The zero value means OverflowCut.
+// The values of a Overflow.
 const (
-	OverflowCut  Overflow = "cut"  // return head and tail, skip the middle
-	OverflowKeep Overflow = "keep" // return the head, leave the rest unread
+	OverflowCut  Overflow = "cut"  // Return the head and the tail, and skip the middle.
+	OverflowKeep Overflow = "keep" // Return the head, and leave the rest unread.
 )
 
 // Stream names one of a shell's two outputs.
 type Stream string
 
-// The streams.
+// The values of a Stream.
 const (
-	Stdout Stream = "stdout"
-	Stderr Stream = "stderr"
+	Stdout Stream = "stdout" // Standard output.
+	Stderr Stream = "stderr" // Standard error.
 )
 
-// Options are the fields that Start and Message share.
+// Options are the fields that start and message share.
 type Options struct {
 	// Description says why the call is made, for lists and logs.
+	// abi:StartRequest Why it runs; shown in lists and logs.
+	// abi:MessageRequest Why; shown in logs.
 	Description string `json:"description,omitempty"`
-	// Timeout is how many milliseconds the call waits; it never ends the shell. Nil picks a default.
+	// Timeout is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
+	// abi:StartRequest Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
+	// abi:MessageRequest Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
 	Timeout *int64 `json:"timeout,omitempty"`
 	// WaitFor is an RE2 pattern to wait for in unread output.
 	WaitFor string `json:"waitFor,omitempty"`
 	// WaitForPort is a TCP port to wait for a process of this shell to listen on.
 	WaitForPort int `json:"waitForPort,omitempty"`
-	// MaxOutput bounds stdout plus stderr in the reply. Zero means 16 KiB; the most is 1 MiB.
-	MaxOutput int      `json:"maxOutput,omitempty"`
-	Overflow  Overflow `json:"overflow,omitempty"`
-	Format    Format   `json:"format,omitempty"`
-	// Rows and Cols size the terminal. Zero keeps the default or present size.
+	// MaxOutput bounds the bytes of output in the reply, from 64 to 1 MiB. Zero means 16 KiB.
+	MaxOutput int `json:"maxOutput,omitempty"`
+	// Overflow says what happens to output past MaxOutput.
+	Overflow Overflow `json:"overflow,omitempty"`
+	// Format says how the reply renders output.
+	Format Format `json:"format,omitempty"`
+	// Rows is the terminal's height. Zero keeps the default or present one.
+	// abi:StartRequest Terminal height. Default 40.
+	// abi:MessageRequest New terminal height.
 	Rows int `json:"rows,omitempty"`
+	// Cols is the terminal's width. Zero keeps the default or present one.
+	// abi:StartRequest Terminal width. Default 160.
+	// abi:MessageRequest New terminal width.
 	Cols int `json:"cols,omitempty"`
 	// CloseStdin ends the shell's input, after any that the request carries.
+	// abi:StartRequest Start with no input.
+	// abi:MessageRequest Send end of input, after stdin.
 	CloseStdin bool `json:"closeStdin,omitempty"`
-	// ShowStdIn and ShowStdout echo to the operator's log. Nil means false
-	// for Start, and Start's value for Message.
-	ShowStdIn  *bool `json:"showStdIn,omitempty"`
+	// ShowStdIn echoes input to the operator's log. A message that does not set it follows the start.
+	ShowStdIn *bool `json:"showStdIn,omitempty"`
+	// ShowStdout echoes output to the operator's log. A message that does not set it follows the start.
 	ShowStdout *bool `json:"showStdout,omitempty"`
 }
 
@@ -69,7 +98,7 @@ type Options struct {
 type StartRequest struct {
 	// Command is a shell line.
 	Command string `json:"command,omitempty"`
-	// Argv is a program and its arguments, run with no shell, so nothing needs quoting.
+	// Argv is a program and its arguments, run with no shell, so that nothing needs quoting.
 	Argv []string `json:"argv,omitempty"`
 	// StdinContent is written to stdin byte for byte; then stdin is closed.
 	StdinContent string `json:"stdinContent,omitempty"`
@@ -81,15 +110,18 @@ type StartRequest struct {
 	TTY bool `json:"tty,omitempty"`
 	// KillAfter terminates the shell and all it started after this many milliseconds. Zero means never.
 	KillAfter int64 `json:"killAfter,omitempty"`
+	// Options say how to wait, and what to return.
 	Options
 }
 
 // MessageRequest says what to send to a shell, and what to read from it.
 type MessageRequest struct {
+	// ShellID names the shell.
 	ShellID string `json:"shellId"`
-	// Stdin is input. A newline is added unless it ends with one or Newline is false.
-	Stdin   string `json:"stdin,omitempty"`
-	Newline *bool  `json:"newline,omitempty"`
+	// Stdin is input. A newline is added, unless it ends with one or Newline is false.
+	Stdin string `json:"stdin,omitempty"`
+	// Newline, if set to false, sends Stdin as it is.
+	Newline *bool `json:"newline,omitempty"`
 	// Signal is a name or number, such as SIGINT, int or 2.
 	Signal string `json:"signal,omitempty"`
 	// Terminate ends the shell and every descendant.
@@ -102,12 +134,13 @@ type MessageRequest struct {
 	Search string `json:"search,omitempty"`
 	// Context is how many lines to show on either side of each match.
 	Context int `json:"context,omitempty"`
+	// Options say how to wait, and what to return.
 	Options
 }
 
-// ListRequest selects shells.
+// ListRequest selects the shells to list.
 type ListRequest struct {
-	// Status selects those with this status. Empty means all.
+	// Status selects the shells that have it. If it is not set, all are listed.
 	Status Status `json:"status,omitempty"`
 	// Verbose adds each shell's output.
 	Verbose bool `json:"verbose,omitempty"`
@@ -117,7 +150,7 @@ type ListRequest struct {
 
 // Exit is how a shell ended, and what it left behind.
 type Exit struct {
-	// ExitCode is nil while the shell runs, and if it died of a signal.
+	// ExitCode is not set while the shell runs, nor if it died of a signal.
 	ExitCode *int `json:"exitCode,omitempty"`
 	// Signaled means that a caller's signal reached it, or that it died of any.
 	Signaled bool `json:"signaled,omitempty"`
@@ -127,50 +160,19 @@ type Exit struct {
 	Background int `json:"background,omitempty"`
 }
 
-// ShellReply is the reply of Start and Message.
-type ShellReply struct {
-	ShellID string `json:"shellId"`
-	// Mode, from Start only, is "sync" if the shell has exited and "async" if not.
-	Mode   string `json:"mode,omitempty"`
-	Status Status `json:"status"`
-	// Completed means that the shell has exited, whatever its status.
-	Completed bool `json:"completed"`
-	// Stdout and Stderr hold what no earlier reply returned.
-	Stdout string `json:"stdout"`
-	Stderr string `json:"stderr"`
-	Exit
-	WaitingForInput bool `json:"waitingForInput,omitempty"`
-	// Matched means that WaitFor matched or WaitForPort listens.
-	Matched bool `json:"matched,omitempty"`
-	// More means that output which did not fit is still to be read.
-	More bool `json:"more,omitempty"`
-	// Binary means that some bytes were replaced by U+FFFD.
-	Binary bool `json:"binary,omitempty"`
-	// TimedOut means that KillAfter ran out.
-	TimedOut bool `json:"timedOut,omitempty"`
-	// CallExpiring means that the tool call has used up its maxWait. The tool
-	// should answer now, with a shell id to resume from.
-	CallExpiring bool `json:"callExpiring,omitempty"`
-	// Omitted lists the ranges of the raw streams that this reply skipped.
-	Omitted []Range `json:"omitted,omitempty"`
-	// NextOffset is where a re-read by Offset goes on.
-	NextOffset *int64 `json:"nextOffset,omitempty"`
-	// MatchCount is how many lines a search matched; Matches holds those that fit.
-	MatchCount *int    `json:"matchCount,omitempty"`
-	Matches    []Match `json:"matches,omitempty"`
-	// Warning reports trouble of the host's that affects this shell.
-	Warning string `json:"warning,omitempty"`
-}
-
 // Range is a run of bytes in a raw stream.
 type Range struct {
+	// Stream is the stream that holds it.
 	Stream Stream `json:"stream"`
-	Offset int64  `json:"offset"`
-	Bytes  int64  `json:"bytes"`
+	// Offset is where it starts.
+	Offset int64 `json:"offset"`
+	// Bytes is its length.
+	Bytes int64 `json:"bytes"`
 }
 
 // Match is one line that a search found.
 type Match struct {
+	// Stream is the stream that holds it.
 	Stream Stream `json:"stream"`
 	// Line counts from 1.
 	Line int64 `json:"line"`
@@ -180,33 +182,83 @@ type Match struct {
 	Text string `json:"text"`
 }
 
-// ListReply is the reply of List.
-type ListReply struct {
-	// Processes is ordered oldest first.
-	Processes []Process `json:"processes"`
-	Count     int       `json:"count"`
-	// Total is the count before the request's Limit.
-	Total int `json:"total"`
+// ShellReply is the reply to a start or a message.
+type ShellReply struct {
+	// ShellID names the shell in later messages.
+	ShellID string `json:"shellId"`
+	// Mode is set by start only: sync if the shell has exited, and async if not.
+	Mode string `json:"mode,omitempty"`
+	// Status is where the shell stands.
+	Status Status `json:"status"`
+	// Completed means that the shell has exited, whatever its status.
+	Completed bool `json:"completed"`
+	// Stdout is the standard output that no earlier reply returned.
+	Stdout string `json:"stdout"`
+	// Stderr is the standard error that no earlier reply returned.
+	Stderr string `json:"stderr"`
+	// Exit is how the shell ended.
+	Exit
+	// WaitingForInput means that the shell is blocked reading stdin.
+	WaitingForInput bool `json:"waitingForInput,omitempty"`
+	// Matched means that WaitFor matched or WaitForPort listens.
+	Matched bool `json:"matched,omitempty"`
+	// More means that output which did not fit is still to be read.
+	More bool `json:"more,omitempty"`
+	// Binary means that some bytes were replaced by U+FFFD.
+	Binary bool `json:"binary,omitempty"`
+	// TimedOut means that KillAfter ran out.
+	TimedOut bool `json:"timedOut,omitempty"`
+	// CallExpiring means that the tool call has used up its maxWait. The
+	// plugin should answer now, with the id of the shell to resume from.
+	CallExpiring bool `json:"callExpiring,omitempty"`
+	// Omitted lists the ranges of the raw streams that this reply skipped.
+	Omitted []Range `json:"omitted,omitempty"`
+	// NextOffset is where a re-read by Offset goes on.
+	NextOffset *int64 `json:"nextOffset,omitempty"`
+	// MatchCount is how many lines a search matched.
+	MatchCount *int `json:"matchCount,omitempty"`
+	// Matches holds as many of the matching lines as fit.
+	Matches []Match `json:"matches,omitempty"`
+	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
+	Warning string `json:"warning,omitempty"`
 }
 
-// Process is one shell in a ListReply.
+// Process is one shell in a list.
 type Process struct {
-	ID     string `json:"id"`
+	// ID names the shell in messages.
+	ID string `json:"id"`
+	// Status is where it stands.
 	Status Status `json:"status"`
 	// Command is clipped at 500 bytes.
-	Command     string `json:"command"`
+	Command string `json:"command"`
+	// Description says why it runs.
 	Description string `json:"description,omitempty"`
-	Plugin      string `json:"plugin"`
-	PID         int    `json:"pid,omitempty"`
-	// StartTime and EndTime are ISO 8601, in UTC.
+	// Plugin is the plugin that started it.
+	Plugin string `json:"plugin"`
+	// PID is the id of its first process, if it had one.
+	PID int `json:"pid,omitempty"`
+	// StartTime is in ISO 8601 and UTC.
 	StartTime string `json:"startTime"`
-	EndTime   string `json:"endTime,omitempty"`
-	// Runtime is in seconds.
+	// EndTime is like StartTime, and is not set while the shell runs.
+	EndTime string `json:"endTime,omitempty"`
+	// Runtime is in seconds, to two decimals.
 	Runtime float64 `json:"runtime"`
+	// Exit is how it ended.
 	Exit
 	// Error says why the shell could not be started or ended.
 	Error string `json:"error,omitempty"`
-	// Stdout and Stderr are set in a verbose list.
+	// Stdout is its standard output, in a verbose list.
 	Stdout string `json:"stdout,omitempty"`
+	// Stderr is its standard error, in a verbose list.
 	Stderr string `json:"stderr,omitempty"`
+}
+
+// ListReply is the reply to a list.
+type ListReply struct {
+	// Processes is ordered oldest first, and never null.
+	Processes []Process `json:"processes"`
+	// Count is how many are listed.
+	Count int `json:"count"`
+	// Total is how many there were before the request's Limit.
+	Total int `json:"total"`
 }

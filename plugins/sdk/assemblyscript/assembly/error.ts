@@ -1,21 +1,5 @@
 import { Json } from "./json";
 
-/** The codes of a Refusal. A later host may add more. */
-export namespace Code {
-  export const Invalid = "invalid";
-  export const NotFound = "not_found";
-  export const Denied = "denied";
-  export const Limit = "limit";
-  export const SpawnFailed = "spawn_failed";
-  export const TerminateFailed = "terminate_failed";
-  /** From `run` and `resume`: the call used up its maxWait, and the shell runs on. */
-  export const Unfinished = "unfinished";
-  /** From `run` and `resume`: the host no longer holds all of the output. */
-  export const OutputLost = "output_lost";
-  /** Anything else. */
-  export const Failed = "failed";
-}
-
 /** A request that was not carried out. A command that ran and failed is no refusal. */
 export class Refusal extends Error {
   constructor(

@@ -1,9 +1,8 @@
 import { Config, Memory } from "@extism/as-pdk";
 import { length } from "@extism/as-pdk/lib/env";
-import { Code, Refusal, Result } from "./error";
+import { Refusal, Result } from "./error";
 import { Json } from "./json";
-import { ListReply, Reply } from "./reply";
-import { ListRequest, MessageRequest, StartRequest } from "./request";
+import { Code, ListReply, ListRequest, MessageRequest, Reply, StartRequest } from "./types";
 
 @external("extism:host/user", "shell_start")
 declare function shellStart(request: u64): u64;

@@ -1,8 +1,7 @@
 import { Bytes, decodeLossy } from "./bytes";
-import { Code, Refusal, Result } from "./error";
+import { Refusal, Result } from "./error";
 import { message, start } from "./host";
-import { Exit, Reply } from "./reply";
-import { Format, MessageRequest, Options, Overflow, StartRequest, Stream } from "./request";
+import { Code, Exit, Format, MessageRequest, Options, Overflow, Reply, StartRequest, Stream } from "./types";
 
 /** All that a finished command wrote, byte for byte, and how it ended. */
 export class Output extends Exit {

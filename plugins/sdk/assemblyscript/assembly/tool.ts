@@ -1,8 +1,9 @@
 import { Host } from "@extism/as-pdk";
 import { Argument } from "./arguments";
-import { Code, Refusal } from "./error";
+import { Refusal } from "./error";
 import { toBlock } from "./host";
 import { Json, JsonKind } from "./json";
+import { Code } from "./types";
 
 /** What a tool answers. An object becomes `structuredContent`; any other value, text. */
 export class ToolResult {

@@ -21,21 +21,6 @@ pub struct Refusal {
     pub shell_id: Option<String>,
 }
 
-impl Refusal {
-    /// A bad request.
-    pub const INVALID: &str = "invalid";
-    /// No such shell, or one that this plugin cannot see.
-    pub const NOT_FOUND: &str = "not_found";
-    /// The grant does not allow it.
-    pub const DENIED: &str = "denied";
-    /// Past one of the host's limits.
-    pub const LIMIT: &str = "limit";
-    /// The folder or the program is missing.
-    pub const SPAWN_FAILED: &str = "spawn_failed";
-    /// A process outlived SIGKILL.
-    pub const TERMINATE_FAILED: &str = "terminate_failed";
-}
-
 /// Why a call failed. Returned from a tool, it becomes a result with `isError`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

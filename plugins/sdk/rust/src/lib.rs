@@ -26,13 +26,14 @@ mod request;
 mod run;
 mod schema;
 mod tool;
+#[rustfmt::skip]
+mod types;
 
 pub use error::{Error, Refusal, Result};
 pub use host::config;
-pub use reply::{Exit, ListReply, Match, Mode, Process, Range, Reply, Status, Stream};
-pub use request::{Format, List, Message, Options, Overflow, Start};
 pub use run::{Output, resume};
 pub use tool::Tool;
+pub use types::*;
 
 #[doc(hidden)]
 pub use tool::{call_tool, list_tools};

@@ -126,6 +126,8 @@ fn summary(output: Output) -> Value {
     })
 }
 
+// The defaults are for the fields that the ABI gains later.
+#[allow(clippy::needless_update)]
 fn everything((): ()) -> Result<Value> {
     let options = Options {
         description: "description".into(),
@@ -140,6 +142,7 @@ fn everything((): ()) -> Result<Value> {
         close_stdin: true,
         show_std_in: Some(true),
         show_stdout: Some(false),
+        ..Options::default()
     };
     let start = Start {
         command: "command".into(),
@@ -150,6 +153,7 @@ fn everything((): ()) -> Result<Value> {
         tty: true,
         kill_after: 5_000_000_000,
         options: options.clone(),
+        ..Start::default()
     };
     let message = Message {
         shell_id: "shellId".into(),
@@ -162,11 +166,13 @@ fn everything((): ()) -> Result<Value> {
         search: "search".into(),
         context: 2,
         options,
+        ..Message::default()
     };
     let list = List {
         status: Some(Status::Running),
         verbose: true,
         limit: 3,
+        ..List::default()
     };
     Ok(json!({"start": start.send()?, "message": message.send()?, "list": list.send()?}))
 }

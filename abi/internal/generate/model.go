@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// A model is the types of package abi, in the order of its source.
+type model struct {
+	Enums []*decl
+	// Structs has the requests and replies, each after the types that it holds.
+	// It leaves out Refusal, for which each kit has an error type of its own.
+	Structs []*decl
+	byName  map[string]*decl
+}
+
+// A decl is a struct with its fields, or a string type with its constants.
+type decl struct {
+	Name, Doc string
+	Members   []*member
+	IsEnum    bool
+	// IsEmbedded means that its fields stand among those of another struct.
+	IsEmbedded bool
+	// InRequest and InReply say in which direction it travels.
+	InRequest, InReply bool
+}
+
+// A member is a field or a constant.
+type member struct {
+	Owner     *decl
+	Name, Doc string
+	// JSON is a field's key or a constant's value. It is empty for an embedded struct.
+	JSON string
+	// Type is a field's type as Go spells it. Ref is the struct or enum that it names, if any.
+	Type       string
+	Ref        *decl
+	Optional   bool
+	Directives map[string]string
+}
+
+// IsMessage reports whether d is a whole request or reply.
+func (d *decl) IsMessage() bool {
+	return strings.HasSuffix(d.Name, "Request") || strings.HasSuffix(d.Name, "Reply")
+}
+
+// Values returns the constants that the kits have.
+func (d *decl) Values() []*member {
+	return slices.DeleteFunc(slices.Clone(d.Members), func(c *member) bool { return c.Has("request") })
+}
+
+// HasDefault reports whether an absent field of this enum stands for one of its values.
+func (d *decl) HasDefault() bool {
+	return slices.ContainsFunc(d.Members, func(c *member) bool { return c.Has("default") })
+}
+
+// HasFloat reports whether the struct holds a float64, at any depth.
+func (d *decl) HasFloat() bool {
+	return slices.ContainsFunc(d.Members, func(f *member) bool { return f.Type == "float64" || f.Ref != nil && f.Ref.HasFloat() })
+}
+
+// Has reports whether the member's comment has the directive.
+func (f *member) Has(directive string) bool {
+	_, ok := f.Directives[directive]
+	return ok
+}
+
+// Kind is the field's type, or else "embedded", "enum" or "list" if that names a decl.
+func (f *member) Kind() string {
+	switch {
+	case f.JSON == "":
+		return "embedded"
+	case f.Ref == nil:
+		return f.Type
+	case f.Type == "[]"+f.Ref.Name && !f.Ref.IsEnum:
+		return "list"
+	case f.Type == f.Ref.Name && f.Ref.IsEnum:
+		return "enum"
+	}
+	return f.Type
+}
+
+func readModel(dir string) (*model, error) {
+	m := &model{byName: map[string]*decl{}}
+	var decls []*decl
+	for _, name := range []string{"abi.go", "request.go", "reply.go"} {
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, name), nil, parser.ParseComments)
+		if err != nil {
+			return nil, err
+		}
+		ast.Inspect(file, func(node ast.Node) bool {
+			switch node := node.(type) {
+			case *ast.GenDecl:
+				if spec, ok := node.Specs[0].(*ast.TypeSpec); ok {
+					d := readType(spec, node.Doc)
+					m.byName[d.Name], decls = d, append(decls, d)
+				}
+			case *ast.ValueSpec:
+				if enum := m.byName[fmt.Sprint(node.Type)]; enum != nil {
+					c := enum.add(node.Names[0].Name, node.Doc)
+					c.Doc, c.JSON = node.Comment.Text(), strings.Trim(types.ExprString(node.Values[0]), `"`)
+				}
+			}
+			return true
+		})
+	}
+	for _, d := range decls {
+		if d.IsEnum {
+			m.Enums = append(m.Enums, d)
+		} else if d.IsMessage() || d.Name == "Refusal" {
+			m.link(d, strings.HasSuffix(d.Name, "Request"))
+		}
+	}
+	return m, nil
+}
+
+func readType(spec *ast.TypeSpec, doc *ast.CommentGroup) *decl {
+	structure, isStruct := spec.Type.(*ast.StructType)
+	d := &decl{Name: spec.Name.Name, Doc: doc.Text(), IsEnum: !isStruct}
+	if !isStruct {
+		return d
+	}
+	for _, field := range structure.Fields.List {
+		f := d.add(types.ExprString(field.Type), field.Doc)
+		if f.Type = f.Name; field.Tag != nil {
+			f.Name = field.Names[0].Name
+			f.JSON, _, f.Optional = strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ",")
+		}
+	}
+	return d
+}
+
+func (d *decl) add(name string, doc *ast.CommentGroup) *member {
+	f := &member{Owner: d, Name: name, Doc: doc.Text(), Directives: map[string]string{}}
+	for i := 0; doc != nil && i < len(doc.List); i++ {
+		if directive, ok := strings.CutPrefix(doc.List[i].Text, "//abi:"); ok {
+			key, value, _ := strings.Cut(directive, " ")
+			f.Directives[key] = value
+		}
+	}
+	d.Members = append(d.Members, f)
+	return f
+}
+
+// link resolves the types that d names, and notes the direction in which they travel.
+func (m *model) link(d *decl, request bool) {
+	d.InRequest, d.InReply = d.InRequest || request, d.InReply || !request
+	for _, f := range d.Members {
+		if f.Ref = m.byName[strings.TrimLeft(f.Type, "[]*")]; f.Ref != nil {
+			f.Ref.IsEmbedded = f.JSON == ""
+			m.link(f.Ref, request)
+		}
+	}
+	if !d.IsEnum && d.Name != "Refusal" && !slices.Contains(m.Structs, d) {
+		m.Structs = append(m.Structs, d)
+	}
+}
