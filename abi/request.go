@@ -34,12 +34,12 @@ const (
 // Options are the fields that start and message share.
 type Options struct {
 	// Description says why the call is made, for lists and logs.
-	//abi:StartRequest Why it runs; shown in lists and logs.
-	//abi:MessageRequest Why; shown in logs.
+	//abi:start Why it runs; shown in lists and logs.
+	//abi:message Why; shown in logs.
 	Description string `json:"description,omitempty"`
 	// Timeout is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
-	//abi:StartRequest Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
-	//abi:MessageRequest Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
+	//abi:start Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
+	//abi:message Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
 	//abi:min 0
 	Timeout *int64 `json:"timeout,omitempty"`
 	// WaitFor is an RE2 pattern to wait for in unread output.
@@ -60,18 +60,18 @@ type Options struct {
 	//abi:schema text (default) is cleaned; raw keeps escape sequences; base64 is exact; screen shows a tty as a person sees it.
 	Format Format `json:"format,omitempty"`
 	// Rows is the terminal's height. Zero keeps the default or present one.
-	//abi:StartRequest Terminal height. Default 40.
-	//abi:MessageRequest New terminal height.
+	//abi:start Terminal height. Default 40.
+	//abi:message New terminal height.
 	//abi:min 0
 	Rows int `json:"rows,omitempty"`
 	// Cols is the terminal's width. Zero keeps the default or present one.
-	//abi:StartRequest Terminal width. Default 160.
-	//abi:MessageRequest New terminal width.
+	//abi:start Terminal width. Default 160.
+	//abi:message New terminal width.
 	//abi:min 0
 	Cols int `json:"cols,omitempty"`
 	// CloseStdin ends the shell's input, after any that the request carries.
-	//abi:StartRequest Start with no input.
-	//abi:MessageRequest Send end of input, after stdin.
+	//abi:start Start with no input.
+	//abi:message Send end of input, after stdin.
 	CloseStdin bool `json:"closeStdin,omitempty"`
 	// ShowStdIn echoes input to the operator's log. A message that does not set it follows the start.
 	//abi:schema Echo input to the operator's log.

@@ -115,13 +115,19 @@ func (k kit) comment(m *model, prefix string, owner *decl, doc string) string {
 	for _, d := range m.byName {
 		names[d.Name] = k.declName(d)
 	}
-	for _, d := range append(m.Structs[:len(m.Structs):len(m.Structs)], owner) {
+	addFields := func(d *decl) {
 		for _, f := range d.Members {
-			if !d.IsEnum && f.JSON != "" && (d.InRequest || d == owner) {
+			if !d.IsEnum && f.JSON != "" {
 				names[f.Name] = k.memberName(f)
 			}
 		}
 	}
+	for _, d := range m.Structs {
+		if d.InRequest && !owner.IsEnum {
+			addFields(d)
+		}
+	}
+	addFields(owner)
 	doc = regexp.MustCompile(`\w+`).ReplaceAllStringFunc(strings.TrimSpace(doc), func(word string) string {
 		if names[word] == "" || names[word] == word {
 			return word

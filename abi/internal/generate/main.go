@@ -4,11 +4,11 @@
 // A field's doc comment becomes its documentation in the kits. These directives
 // in the comment add what a Go type cannot say:
 //
-//	//abi:schema TEXT        its description in the schemas, which models read
-//	//abi:StartRequest TEXT  the same, in the schema of that type alone
-//	//abi:min N, //abi:max N the bounds of a number
-//	//abi:default            on a constant: an absent field means this
-//	//abi:request            on a constant: only the schemas of requests have it
+//	//abi:schema TEXT         its description in the schemas, which models read
+//	//abi:start TEXT          the same, for a start request alone; likewise abi:message
+//	//abi:min N, //abi:max N  the bounds of a number
+//	//abi:default             on a constant: an absent field means this
+//	//abi:request             on a constant: only the schemas of requests have it
 package main
 
 import (

@@ -34,7 +34,7 @@ func object(d *decl) *jsonschema.Schema {
 				continue
 			}
 			p := property(f)
-			p.Description = cmp.Or(f.Directives[d.Name], f.Directives["schema"])
+			p.Description = cmp.Or(f.Directives[strings.TrimSuffix(snake(d.Name), "_request")], f.Directives["schema"])
 			p.Minimum, p.Maximum = bound(f.Directives["min"]), bound(f.Directives["max"])
 			s.Properties[f.JSON], s.PropertyOrder = p, append(s.PropertyOrder, f.JSON)
 			if !f.Optional {

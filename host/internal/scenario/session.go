@@ -19,7 +19,6 @@ import (
 	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/host/internal/scenario/document"
 	"github.com/shellhost/shellhost/host/internal/scenario/script"
-	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -119,7 +118,7 @@ func (s *Session) open(ctx context.Context, setup Setup) (err error) {
 			cfg.Environ = []string{}
 		}
 	}
-	if s.host, err = host.New(wasm.WithReuse(ctx), cfg); err != nil {
+	if s.host, err = host.New(ctx, cfg); err != nil {
 		return err
 	}
 	if s.client, err = s.host.Client("test", host.ClientOptions{}); err != nil {

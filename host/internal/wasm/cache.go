@@ -1,6 +1,7 @@
 package wasm
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -12,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -29,29 +29,22 @@ const (
 	maxEntries = 64
 )
 
-// cacheEntry is a folder that holds one module: rewritten and hollowed, its machine
-// code, and an index of both. It appears whole, by a rename, so that hosts can share the cache.
+// cacheEntry is a folder that holds one rewritten module, its machine code, and
+// an index of both. It appears whole, by a rename, so that hosts can share the cache.
 type cacheEntry struct{ dir string }
 
 // index is stored as JSON, after a line that holds its own checksum.
 type index struct {
 	Module *rewrite.Module
-	// Files has the checksum of every other file. wazero checks its machine code
-	// but not its table of functions, so damage there would crash the host.
+	// Files has the checksum of every other file. wazero runs what it finds in its
+	// cache without checking all of it, so damage there could crash the host.
 	Files map[string]uint32
 }
 
-// toolchain names all that an entry depends on, besides its module.
+// toolchain names all that an entry depends on, besides its module. Its first
+// word changes with the layout of an entry, since hosts of several releases share the cache.
 var toolchain = sync.OnceValue(func() string {
-	parts := append(redirectedNames(), rewrite.Version, runtime.GOOS, runtime.GOARCH)
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, dep := range info.Deps {
-			if dep.Path == "github.com/tetratelabs/wazero" || dep.Path == "github.com/extism/go-sdk" {
-				parts = append(parts, dep.Version)
-			}
-		}
-	}
-	return strings.Join(parts, " ")
+	return strings.Join(append([]string{"2", rewrite.Version, runtime.GOOS, runtime.GOARCH, libraryVersions()}, redirectedNames()...), " ")
 })
 
 func entryFor(cacheDir string, wasm []byte) cacheEntry {
@@ -80,11 +73,8 @@ func (e cacheEntry) read() *rewrite.Module {
 	return idx.Module
 }
 
-// compileFunc compiles a module with wazero's cache in dir.
-type compileFunc func(module *rewrite.Module, dir string) (*program, error)
-
 // write compiles a module and replaces the entry. It may return a program as well as an error.
-func (e cacheEntry) write(module *rewrite.Module, compile compileFunc) (*program, error) {
+func (e cacheEntry) write(ctx context.Context, module *rewrite.Module) (*program, error) {
 	parent := filepath.Dir(e.dir)
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
@@ -95,13 +85,10 @@ func (e cacheEntry) write(module *rewrite.Module, compile compileFunc) (*program
 	}
 	defer prune(parent)
 	defer os.RemoveAll(work)
-	whole, entry := filepath.Join(work, "whole"), filepath.Join(work, "entry")
-	p, err := compile(module, whole)
+	entry := filepath.Join(work, "entry")
+	p, err := compile(ctx, module, entry)
 	if err != nil {
 		return nil, err
-	}
-	if module, err = hollow(module, compile, whole, entry); err != nil {
-		return p, err
 	}
 	if err := writeIndex(entry, module); err != nil {
 		return p, err
@@ -111,38 +98,6 @@ func (e cacheEntry) write(module *rewrite.Module, compile compileFunc) (*program
 		return p, err
 	}
 	return p, nil // another host has just written the same
-}
-
-// hollow fills dir with wazero's files for the module without its code, and returns that
-// module. Its machine code is the whole module's, taken from the folder whole.
-//
-// wazero validates every function before it looks in its cache, which would be half of
-// a warm start. These were validated when they were compiled. Should wazero ever compile
-// the hollow module instead, it traps at once, and Load builds the whole one.
-func hollow(module *rewrite.Module, compile compileFunc, whole, dir string) (_ *rewrite.Module, err error) {
-	hollowed := *module
-	if hollowed.Wasm, err = rewrite.Hollow(module.Wasm); err != nil {
-		return nil, err
-	}
-	p, err := compile(&hollowed, dir)
-	if err != nil {
-		return nil, err
-	}
-	p.close()
-	// Each folder has a file for the Extism kernel, and one for its module.
-	from, to := filesOnlyIn(whole, dir), filesOnlyIn(dir, whole)
-	if len(from) != 1 || len(to) != 1 {
-		return nil, errors.New("wazero stored no machine code")
-	}
-	return &hollowed, os.Rename(filepath.Join(whole, from[0]), filepath.Join(dir, to[0]))
-}
-
-func filesOnlyIn(dir, other string) []string {
-	names, _ := fs.Glob(os.DirFS(dir), "*/*") // only a bad pattern is an error
-	return slices.DeleteFunc(names, func(name string) bool {
-		_, err := os.Stat(filepath.Join(other, name))
-		return err == nil
-	})
 }
 
 func writeIndex(dir string, module *rewrite.Module) error {

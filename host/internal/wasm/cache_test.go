@@ -64,24 +64,6 @@ func TestCacheSurvivesDamage(t *testing.T) {
 	}
 }
 
-// On another kind of processor, wazero finds none of its files and compiles the hollow module.
-func TestCacheWithoutMachineCode(t *testing.T) {
-	source, entry := cachedProbe(t)
-	wantLoad(t, source, true)
-	module := entry.read()
-	if err := os.RemoveAll(entry.dir); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Mkdir(entry.dir, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := writeIndex(entry.dir, module); err != nil {
-		t.Fatal(err)
-	}
-	wantLoad(t, source, true)
-	wantLoad(t, source, false)
-}
-
 func TestCachedCodeStillStops(t *testing.T) {
 	for path, rewriter := range paths {
 		t.Run(path, func(t *testing.T) {

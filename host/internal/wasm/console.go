@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	extism "github.com/extism/go-sdk"
+
+	"github.com/shellhost/shellhost/abi/phrase"
 )
 
 const (
@@ -28,7 +30,7 @@ func (c *console) log(level slog.Level, text []byte) {
 		return
 	}
 	if c.lines++; c.lines <= maxLogLines {
-		c.logger.Log(context.Background(), level, "plugin log", "plugin", c.plugin, "text", clip(text, maxLogLine))
+		c.logger.Log(context.Background(), level, "plugin log", "plugin", c.plugin, "text", phrase.Clip(string(text[:min(len(text), maxLogLine+1)]), maxLogLine))
 	}
 }
 
@@ -54,17 +56,17 @@ func (c *console) print(p []byte) {
 	}
 }
 
-// lastWords returns what a dying guest printed, without a traceback. Go and Rust
+// crashMessage returns what a guest printed as it crashed, without a traceback. Go and Rust
 // give the reason for a panic nowhere else.
-func (c *console) lastWords() string {
+func (c *console) crashMessage() string {
 	text := string(c.printed)
 	for _, mark := range []string{"panic: ", "fatal error: ", "panicked at "} {
 		if i := strings.LastIndex(text, mark); i >= 0 {
 			words, _, _ := strings.Cut(text[i:], "\n\n")
-			return clip(strings.TrimSpace(words), maxCause)
+			return phrase.Clip(strings.TrimSpace(words), maxCause)
 		}
 	}
-	return clip(strings.TrimSpace(tail(text, maxCause/4)), maxCause)
+	return phrase.Clip(strings.TrimSpace(tail(text, maxCause/4)), maxCause)
 }
 
 // flush ends a call.

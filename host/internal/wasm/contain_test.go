@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -187,24 +185,6 @@ func TestFloodsAreBounded(t *testing.T) {
 	wantFailure(t, p, "printForever", "ran out of time")
 	if text := log.String(); len(text) > 64<<10 || !strings.Contains(text, "dropped=") || !strings.Contains(text, "plugin output") {
 		t.Fatalf("the log has %d bytes: %.1000s", len(text), text)
-	}
-}
-
-func TestOutputNeverReachesTheHostsStdout(t *testing.T) {
-	t.Setenv("EXTISM_ENABLE_WASI_OUTPUT", "0")
-	file, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
-	os.Stdout = file
-
-	source := probe()
-	log := logTo(&source)
-	structured(t, newPool(t, source), "print", "", nil)
-	if printed, _ := os.ReadFile(file.Name()); len(printed) > 0 || !strings.Contains(log.String(), "text=hello") {
-		t.Fatalf("stdout has %q, and the log %q", printed, log)
 	}
 }
 

@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"strings"
+
+	"github.com/shellhost/shellhost/abi/phrase"
 )
 
 const (
@@ -20,10 +21,10 @@ func (in *instance) explain(cause string) error {
 	} else if in.aborted != nil {
 		return in.aborted
 	}
-	if words := in.console.lastWords(); words != "" {
+	if words := in.console.crashMessage(); words != "" {
 		cause += "; it printed: " + words
 	}
-	if in.memory.starved {
+	if in.memory.refused {
 		return fmt.Errorf("%w; it then %s", in.memory.exhausted(), cause)
 	}
 	return errors.New(cause)
@@ -31,28 +32,14 @@ func (in *instance) explain(cause string) error {
 
 // describe shortens wazero's report of a trap.
 func describe(trap error) string {
-	message, trace, _ := strings.Cut(trap.Error(), "\nwasm stack trace:\n")
-	if strings.HasSuffix(message, "stack overflow") {
-		go debug.FreeOSMemory() // wazero grew the stack on the Go heap, whatever the memory limit
+	message, frames, stackOverflow := splitTrap(trap)
+	if stackOverflow {
+		go debug.FreeOSMemory() // wazero grew the stack on the Go heap, whatever the memory limit.
 	}
-	text := "trapped: " + strings.NewReplacer("wasm error: ", "", " (recovered by wazero)", "").Replace(clip(message, maxCause))
-	trace, _, _ = strings.Cut(trace, "\n\n") // a Go stack may follow
-	var frames []string
-	for frame := range strings.Lines(trace) {
-		if len(frames) < maxFrames {
-			frames = append(frames, clip(strings.TrimPrefix(strings.TrimSpace(frame), "."), maxCause/maxFrames))
-		}
+	text := "trapped: " + phrase.Clip(message, maxCause)
+	separator := ", in "
+	for _, frame := range frames[:min(len(frames), maxFrames)] {
+		text, separator = text+separator+phrase.Clip(frame, maxCause/maxFrames), " < "
 	}
-	if frames == nil {
-		return text
-	}
-	return text + ", in " + strings.Join(frames, " < ")
-}
-
-// clip returns at most about n bytes of text, as valid UTF-8.
-func clip[S string | []byte](text S, n int) string {
-	if len(text) > n {
-		return clip(text[:n], n) + "..."
-	}
-	return strings.ToValidUTF8(string(text), "\uFFFD")
+	return text
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+
+	"github.com/shellhost/shellhost/abi/phrase"
 )
 
 const (
@@ -161,7 +163,7 @@ func hostFunctions(imports []rewrite.Import) []extism.HostFunction {
 	for name, f := range needed {
 		host := extism.NewHostFunctionWithStack(name, func(ctx context.Context, _ *extism.CurrentPlugin, stack []uint64) {
 			in := ctx.Value(instanceKey{}).(*instance)
-			in.kernel.bind(ctx)
+			in.bindKernel(ctx)
 			f.run(in, stack)
 		}, f.params, f.results)
 		host.SetNamespace(rewrite.Namespace)
@@ -190,7 +192,7 @@ func checkImports(imports []rewrite.Import) error {
 		return nil
 	}
 	return fmt.Errorf("it imports %s, which the host does not have; a plugin may import WASI, %s, and %s, %s and %s from %s",
-		clip(strings.Join(unknown, ", "), maxCause), envModule, abi.FuncStart, abi.FuncMessage, abi.FuncList, abi.Namespace)
+		phrase.Clip(strings.Join(unknown, ", "), maxCause), envModule, abi.FuncStart, abi.FuncMessage, abi.FuncList, abi.Namespace)
 }
 
 // originalNames undoes the redirection in a message of wazero's.

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
+	"github.com/shellhost/shellhost/abi/phrase"
 )
 
 // deepCall is how long a call must compute to have grown a stack that is too large to keep.
@@ -57,10 +56,9 @@ func (m *Module) newInstance(ctx context.Context) (_ *instance, err error) {
 	}
 	ctx = experimental.WithMemoryAllocator(context.WithoutCancel(ctx), in.memory)
 	if in.plugin, err = m.compiled.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: in.wasi()}); err != nil {
-		return nil, fmt.Errorf("could not be instantiated: %s", clip(originalNames(err.Error()), maxCause))
+		return nil, fmt.Errorf("could not be instantiated: %s", phrase.Clip(originalNames(err.Error()), maxCause))
 	}
-	in.ctx = context.WithValue(context.Background(), instanceKey{}, in)
-	in.ctx = context.WithValue(in.ctx, extism.PluginCtxKey("plugin"), in.plugin)
+	in.ctx = in.callContext()
 	return in, nil
 }
 
@@ -74,14 +72,7 @@ func (in *instance) close() {
 	in.module.release()
 }
 
-func (in *instance) lean() bool { return in.memory.used() <= leanMemory }
-
-// abort ends the call in flight, from within an import. wazero recovers the panic,
-// and offers no other way out of a guest.
-func (in *instance) abort(cause error) {
-	in.aborted = cause
-	panic(cause)
-}
+func (in *instance) isSmall() bool { return in.memory.used() <= smallMemory }
 
 // check aborts the call if its time is up or it was cancelled.
 func (in *instance) check() {
@@ -92,7 +83,7 @@ func (in *instance) check() {
 
 // run calls an export and returns its output. After an error the instance must be closed.
 func (in *instance) run(c *call, export string, input []byte) (output []byte, err error) {
-	in.call, in.memory.starved = c, false
+	in.call, in.memory.refused = c, false
 	defer func() {
 		if in.aborted != nil && recover() != nil { // from outside the guest, where wazero does not catch it
 			output, err = nil, in.aborted
@@ -120,34 +111,6 @@ func (in *instance) run(c *call, export string, input []byte) (output []byte, er
 	return in.enter(ctx, export, input)
 }
 
-// initialize has the SDK start the guest's language runtime, which it does before
-// the first export that it calls.
-func (in *instance) initialize(ctx context.Context) error {
-	exports := []string{rewrite.Ready}
-	if in.module.info.HasStart {
-		exports = []string{rewrite.Start, rewrite.Ready}
-	}
-	for _, export := range exports {
-		in.kernel.forget()
-		if _, _, err := in.plugin.CallWithContext(ctx, export, nil); err != nil {
-			return in.explain(describe(err))
-		}
-	}
-	return nil
-}
-
-// listenForReady gives an instance its guest's module, which the SDK keeps to itself.
-func listenForReady(definition api.FunctionDefinition) experimental.FunctionListener {
-	if !slices.Contains(definition.ExportNames(), rewrite.Ready) {
-		return nil
-	}
-	return experimental.FunctionListenerFunc(func(ctx context.Context, guest api.Module, _ api.FunctionDefinition, _ []uint64, _ experimental.StackIterator) {
-		in := ctx.Value(instanceKey{}).(*instance)
-		in.kernel.bind(ctx)
-		in.guest = guest
-	})
-}
-
 // enter does what the SDK's Call does. That looks up seven functions each time, at
 // 12 KB of garbage apiece, which would be most of the cost of a small call.
 func (in *instance) enter(ctx context.Context, export string, input []byte) ([]byte, error) {
@@ -166,7 +129,7 @@ func (in *instance) enter(ctx context.Context, export string, input []byte) ([]b
 	case err != nil:
 		return nil, in.explain(describe(err))
 	case message != nil:
-		return nil, in.explain("failed: " + clip(message, maxCause))
+		return nil, in.explain("failed: " + phrase.Clip(string(message), maxCause))
 	case int32(code[0]) != 0:
 		return nil, in.explain(fmt.Sprintf("returned the error code %d", int32(code[0])))
 	}

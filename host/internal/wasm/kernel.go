@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero/api"
 )
 
@@ -36,14 +35,6 @@ type kernel struct {
 	// Of the call in flight. failure is the offset of its error message, or 0.
 	input, output block
 	failure       uint64
-}
-
-// bind finds the kernel in the context of a call that the SDK made.
-func (k *kernel) bind(ctx context.Context) {
-	if k.module == nil {
-		k.module = ctx.Value(extism.PluginCtxKey("extism")).(api.Module)
-		k.alloc, k.free, k.reset = k.module.ExportedFunction("alloc"), k.module.ExportedFunction("free"), k.module.ExportedFunction("reset")
-	}
 }
 
 // forget must go with every reset of the kernel.

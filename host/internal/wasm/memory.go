@@ -3,7 +3,6 @@ package wasm
 import (
 	"fmt"
 
-	"github.com/tetratelabs/wazero/experimental"
 	"golang.org/x/sys/unix"
 )
 
@@ -11,8 +10,6 @@ const (
 	pageSize = 64 << 10
 	// maxMemory is the most that 32 bits address, less a page so that the size fits them too.
 	maxMemory = 4<<30 - pageSize
-	// kernelBase is the initial size of the Extism kernel's memory, which the limit leaves out.
-	kernelBase = 1 << 20
 )
 
 // memory backs an instance's two linear memories, which share one limit. They are
@@ -24,8 +21,8 @@ type memory struct {
 	// kernel holds Extism's blocks, and guest is the plugin's own.
 	kernel, guest []byte
 	allocated     int
-	// starved means that the guest was refused memory in this call.
-	starved bool
+	// refused means that the guest was refused memory in this call.
+	refused bool
 	abort   func(error)
 }
 
@@ -51,17 +48,9 @@ func (m *memory) exhausted() error {
 	return fmt.Errorf("ran out of memory: its memory is %s", size(m.limit))
 }
 
-// Allocate implements experimental.MemoryAllocator. The SDK instantiates the kernel first.
-func (m *memory) Allocate(_, _ uint64) experimental.LinearMemory {
-	if m.allocated++; m.allocated == 1 {
-		return growFunc(m.growKernel)
-	}
-	return growFunc(m.growGuest)
-}
-
 func (m *memory) growGuest(size uint64) []byte {
 	if !m.grow(&m.guest, size) {
-		m.starved = true
+		m.refused = true
 		return nil
 	}
 	return m.guest

@@ -42,6 +42,8 @@ type Source struct {
 	ComputeTime time.Duration
 	// CacheDir holds compiled modules, in a folder of their own. Empty means no cache.
 	CacheDir string
+	// Code is looked in before CacheDir, and gets the module's code. It may be nil.
+	Code *CodeCache
 	// Logger gets what the plugin logs or prints. Nil discards it.
 	Logger *slog.Logger
 }
@@ -62,7 +64,7 @@ type Module struct {
 	spare  atomic.Pointer[instance]
 	closed atomic.Bool
 
-	mu        sync.Mutex
+	mu        sync.Mutex // guards what follows; no other lock is taken while it is held
 	pools     map[*Pool]struct{}
 	instances int // the program is closed once the Module is and this is 0
 }
@@ -82,15 +84,12 @@ func load(ctx context.Context, source Source, rewriter rewriter) (*Module, error
 	config[abi.VersionKey] = abi.Version
 	source.Config = config
 
-	if ctx.Value(reuseKey{}) == nil {
-		return restoreOrBuild(ctx, source, rewriter)
-	}
-	if program := recent.get(source.Wasm); program != nil {
+	if program := source.Code.get(source.Wasm); program != nil {
 		return open(ctx, source, program)
 	}
 	m, err := restoreOrBuild(ctx, source, rewriter)
 	if err == nil {
-		recent.set(source.Wasm, m.program)
+		source.Code.put(source.Wasm, m.program)
 	}
 	return m, err
 }
@@ -133,7 +132,9 @@ func (m *Module) listTools(ctx context.Context) (err error) {
 	m.spare.Store(in)
 	output, err := in.run(&call{ctx: ctx, host: noShells, limit: max(m.source.ComputeTime, leastListTime)},
 		m.format.list, []byte(m.format.listInput))
-	if err != nil {
+	if errors.Is(err, errInternals) {
+		return err
+	} else if err != nil {
 		return cmp.Or(ctx.Err(), fmt.Errorf("%s %w", m.format.list, err))
 	}
 	m.tools, err = parseTools(output)

@@ -17,9 +17,9 @@ const (
 	maxCalls = 1024
 	// maxIdle is how many instances a busy pool keeps between calls.
 	maxIdle = 8
-	// After trimDelay, a pool keeps one instance, and only if it is no larger than leanMemory.
-	trimDelay  = time.Second
-	leanMemory = 16 << 20
+	// After trimDelay, a pool keeps one instance, and only if it is no larger than smallMemory.
+	trimDelay   = time.Second
+	smallMemory = 16 << 20
 	// burst is how many calls at once leave garbage that is worth returning when they have ended.
 	burst = 32
 )
@@ -30,7 +30,7 @@ type Pool struct {
 	module *Module
 	closed atomic.Bool
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards what follows; instances are closed outside it
 	calls   int
 	peak    int         // of calls, since it was last idle at a trim
 	idle    []*instance // the most recently used last
@@ -96,15 +96,15 @@ func (p *Pool) take() (*instance, error) {
 	return in, nil
 }
 
-// put counts a call out. An instance that failed looks alive, but its state is anyone's guess.
+// put counts a call out. An instance that failed looks alive, but its state cannot be trusted.
 func (p *Pool) put(in *instance, healthy bool) {
 	p.mu.Lock()
 	p.calls--
 	keep := healthy && !p.closed.Load() && len(p.idle) < maxIdle
 	if keep {
 		p.idle = append(p.idle, in)
-		if p.trimmer == nil && (len(p.idle) > 1 || !in.lean()) {
-			p.trimmer = time.AfterFunc(trimDelay, p.settle)
+		if p.trimmer == nil && (len(p.idle) > 1 || !in.isSmall()) {
+			p.trimmer = time.AfterFunc(trimDelay, p.shrink)
 		}
 	}
 	p.mu.Unlock()
@@ -113,9 +113,9 @@ func (p *Pool) put(in *instance, healthy bool) {
 	}
 }
 
-// settle gives back what a busy spell took. An idle process never collects, and
+// shrink gives back the memory that a busy spell took. An idle process never collects, and
 // would hold the heap of its busiest moment for minutes.
-func (p *Pool) settle() {
+func (p *Pool) shrink() {
 	p.trim(true)
 	p.mu.Lock()
 	over := p.calls == 0 && p.peak >= burst
@@ -128,12 +128,12 @@ func (p *Pool) settle() {
 	}
 }
 
-// trim closes the idle instances, or all but one that is lean.
+// trim closes the idle instances, or all but one that is small.
 func (p *Pool) trim(keepOne bool) {
 	p.mu.Lock()
 	surplus := p.idle
 	p.idle = nil
-	if i := slices.IndexFunc(surplus, (*instance).lean); keepOne && i >= 0 {
+	if i := slices.IndexFunc(surplus, (*instance).isSmall); keepOne && i >= 0 {
 		p.idle = append(p.idle, surplus[i])
 		surplus = slices.Delete(surplus, i, i+1)
 	}

@@ -25,7 +25,7 @@ type program struct {
 	info     rewrite.Module // without its Wasm
 	compiled *extism.CompiledPlugin
 	cache    wazero.CompilationCache // or nil
-	sharers  atomic.Int32            // how many will close it, besides its maker
+	users    atomic.Int32            // how many have yet to close it
 }
 
 // restore returns a module's program from the cache, or nil.
@@ -63,9 +63,7 @@ func build(ctx context.Context, source Source, rewriter rewriter) (*program, err
 	var p *program
 	var cacheErr error
 	if source.CacheDir != "" {
-		p, cacheErr = entryFor(source.CacheDir, source.Wasm).write(module, func(module *rewrite.Module, dir string) (*program, error) {
-			return compile(ctx, module, dir)
-		})
+		p, cacheErr = entryFor(source.CacheDir, source.Wasm).write(ctx, module)
 	}
 	if p == nil {
 		if p, err = compile(ctx, module, ""); err != nil {
@@ -82,6 +80,7 @@ func build(ctx context.Context, source Source, rewriter rewriter) (*program, err
 func compile(ctx context.Context, module *rewrite.Module, dir string) (_ *program, err error) {
 	p := &program{info: *module}
 	p.info.Wasm = nil
+	p.users.Store(1)
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the compiler gave up on it: %v", r)
@@ -110,13 +109,14 @@ func compile(ctx context.Context, module *rewrite.Module, dir string) (_ *progra
 	return p, nil
 }
 
+// share returns p for one more user, who must close it.
 func (p *program) share() *program {
-	p.sharers.Add(1)
+	p.users.Add(1)
 	return p
 }
 
 func (p *program) close() {
-	if p.sharers.Add(-1) >= 0 {
+	if p.users.Add(-1) > 0 {
 		return
 	}
 	if p.compiled != nil {

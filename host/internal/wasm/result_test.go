@@ -52,6 +52,7 @@ func TestNonsenseReplies(t *testing.T) {
 		`{"content":"hello"}`:           "content must be an array",
 		`{"content":[null]}`:            "content[0]",
 		`{"content":[{"text":"a"}]}`:    `the type "" is none of`,
+		`{"content":[{"Type":"text"}]}`: `the type "" is none of`,
 		`{"content":[{"type":"text"}]}`: "needs text",
 
 		`{"content":[{"type":"text","text":7}]}`:                    "text must be a string",
@@ -59,7 +60,7 @@ func TestNonsenseReplies(t *testing.T) {
 		`{"content":[{"type":"image","data":"AAAA"}]}`:              "needs data and mimeType",
 		`{"content":[{"type":"image","data":"!","mimeType":"a"}]}`:  "base64",
 		`{"content":[{"type":"resource","resource":{"uri":"a:"}}]}`: "text or blob",
-		`{"structuredContent":{"a":` + strings.Repeat("[", 20<<20):  "is not a JSON object",
+		`{"structuredContent":{"a":` + strings.Repeat("[", 20<<20):  "is not valid JSON",
 	} {
 		_, err := p.Call(t.Context(), "verbatim", nil, answer(reply))
 		wantError(t, err, "replied nonsense: ")
@@ -67,7 +68,7 @@ func TestNonsenseReplies(t *testing.T) {
 	}
 }
 
-// FuzzParseResult holds that what the fast decoder lets through, encoding/json accepts too.
+// FuzzParseResult holds that every result which is let through can be sent on as valid JSON.
 func FuzzParseResult(f *testing.F) {
 	for reply := range goodReplies {
 		f.Add([]byte(reply))

@@ -1,13 +1,11 @@
 package wasm
 
 import (
-	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/segmentio/encoding/json"
 )
 
 const maxToolName = 64
@@ -44,9 +42,10 @@ func (f format) callInput(tool string, args []byte) []byte {
 	if len(args) == 0 || string(args) == "null" {
 		args = []byte("{}")
 	}
+	name, _ := json.Marshal(tool) // A string always encodes.
 	input := make([]byte, 0, len(args)+len(tool)+96)
 	input = append(append(input, f.prefix...), `{"name":`...)
-	input = append(json.AppendEscape(input, tool, 0), `,"arguments":`...)
+	input = append(append(input, name...), `,"arguments":`...)
 	return append(append(append(input, args...), '}'), f.suffix...)
 }
 
@@ -103,12 +102,12 @@ func (t *Tool) check() error {
 	if err := checkSchema(t.InputSchema); err != nil {
 		return fmt.Errorf("bad inputSchema: %w", err)
 	}
-	if t.OutputSchema = present(t.OutputSchema); t.OutputSchema != nil {
+	if t.OutputSchema != nil {
 		if err := checkSchema(t.OutputSchema); err != nil {
 			return fmt.Errorf("bad outputSchema: %w", err)
 		}
 	}
-	if t.Annotations = present(t.Annotations); t.Annotations != nil {
+	if t.Annotations != nil {
 		var hints struct {
 			Title       string `json:"title"`
 			ReadOnly    bool   `json:"readOnlyHint"`
@@ -127,10 +126,10 @@ func (t *Tool) check() error {
 func checkSchema(text json.RawMessage) error {
 	const mend = `it must be a JSON Schema with "type":"object"`
 	var schema map[string]any
-	if present(text) == nil {
+	if text == nil {
 		return errors.New("there is none; " + mend)
 	}
-	if decode(text, &schema) != nil || schema["type"] != "object" {
+	if json.Unmarshal(text, &schema) != nil || schema["type"] != "object" {
 		return errors.New(mend)
 	}
 	var parts struct {
@@ -145,10 +144,23 @@ func checkSchema(text json.RawMessage) error {
 			return fmt.Errorf("property %.100q must be a schema", name)
 		}
 	}
-	for tokens := json.NewTokenizer(text); tokens.Next(); {
-		if tokens.IsKey && bytes.EqualFold(tokens.String(), []byte("x-mcp-header")) {
-			return errors.New("x-mcp-header is not supported")
-		}
+	if hasKey(schema, "x-mcp-header") {
+		return errors.New("x-mcp-header is not supported")
 	}
 	return nil
+}
+
+// hasKey reports whether an object at any depth of a decoded value has the key, in any case.
+func hasKey(value any, key string) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return hasKey(item, key) })
+	case map[string]any:
+		for name, member := range value {
+			if strings.EqualFold(name, key) || hasKey(member, key) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -3,7 +3,6 @@ package wasm
 import (
 	"crypto/rand"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/tetratelabs/wazero"
@@ -50,16 +49,4 @@ func (s system) Write(p []byte) (int, error) {
 	s.check()
 	s.console.print(p)
 	return len(p), nil
-}
-
-// fixedOutput keeps a guest's output where it was put. If EXTISM_ENABLE_WASI_OUTPUT
-// is set, even to 0, the SDK sends it to the host's stdout, which may carry MCP.
-// The SDK calls WithName last, and so hands wazero the plain configuration.
-type fixedOutput struct{ wazero.ModuleConfig }
-
-func (c fixedOutput) WithStdout(io.Writer) wazero.ModuleConfig { return c }
-func (c fixedOutput) WithStderr(io.Writer) wazero.ModuleConfig { return c }
-
-func (c fixedOutput) WithStartFunctions(names ...string) wazero.ModuleConfig {
-	return fixedOutput{c.ModuleConfig.WithStartFunctions(names...)}
 }

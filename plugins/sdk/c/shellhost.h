@@ -83,7 +83,7 @@ sh_json *sh_add(sh_json *array, sh_json *value);
 
 // BEGIN types, generated from package abi. Do not edit.
 
-// `status` is where a shell stands. It changes once, when the shell exits.
+// `sh_status` is where a shell stands. It changes once, when the shell exits.
 typedef enum {
   SH_ANY_STATUS, // None is given.
   SH_RUNNING, // It has not exited.
@@ -93,7 +93,7 @@ typedef enum {
   SH_UNKNOWN_STATUS, // A later host sent a value that this kit does not know.
 } sh_status;
 
-// `format` is how a reply renders output.
+// `sh_output_format` is how a reply renders output.
 typedef enum {
   SH_CLEAN_TEXT, // Without escape sequences or redrawn frames.
   SH_RAW, // As written, but valid UTF-8.
@@ -101,13 +101,13 @@ typedef enum {
   SH_SCREEN, // What a terminal shows now.
 } sh_output_format;
 
-// `overflow` is what a reply does with output past its maxOutput.
+// `sh_overflow` is what a reply does with output past its maxOutput.
 typedef enum {
   SH_CUT, // Return the head and the tail, and skip the middle.
   SH_KEEP, // Return the head, and leave the rest unread.
 } sh_overflow;
 
-// `stream` names one of a shell's two outputs.
+// `sh_stream` names one of a shell's two outputs.
 typedef enum {
   SH_ANY_STREAM, // None is given.
   SH_STDOUT, // Standard output.
@@ -126,12 +126,8 @@ typedef enum {
 // `sh_options` are the fields that start and message share.
 typedef struct {
   // `description` says why the call is made, for lists and logs.
-  // abi:`sh_start_request` Why it runs; shown in lists and logs.
-  // abi:`sh_message_request` Why; shown in logs.
   const char *description;
   // `timeout` is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
-  // abi:`sh_start_request` Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
-  // abi:`sh_message_request` Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
   sh_opt_int timeout;
   // `wait_for` is an RE2 pattern to wait for in unread output.
   const char *wait_for;
@@ -140,20 +136,14 @@ typedef struct {
   // `max_output` bounds the bytes of output in the reply, from 64 to 1 MiB. Zero means 16 KiB.
   int64_t max_output;
   // `rows` is the terminal's height. Zero keeps the default or present one.
-  // abi:`sh_start_request` Terminal height. Default 40.
-  // abi:`sh_message_request` New terminal height.
   int64_t rows;
   // `cols` is the terminal's width. Zero keeps the default or present one.
-  // abi:`sh_start_request` Terminal width. Default 160.
-  // abi:`sh_message_request` New terminal width.
   int64_t cols;
   // `overflow` says what happens to output past `max_output`.
   sh_overflow overflow;
   // `format` says how the reply renders output.
   sh_output_format format;
   // `close_stdin` ends the shell's input, after any that the request carries.
-  // abi:`sh_start_request` Start with no input.
-  // abi:`sh_message_request` Send end of input, after stdin.
   bool close_stdin;
   // `show_stdin` echoes input to the operator's log. A message that does not set it follows the start.
   sh_opt_bool show_stdin;

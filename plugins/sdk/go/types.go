@@ -59,12 +59,8 @@ const (
 // Options are the fields that start and message share.
 type Options struct {
 	// Description says why the call is made, for lists and logs.
-	// abi:StartRequest Why it runs; shown in lists and logs.
-	// abi:MessageRequest Why; shown in logs.
 	Description string `json:"description,omitempty"`
 	// Timeout is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
-	// abi:StartRequest Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
-	// abi:MessageRequest Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
 	Timeout *int64 `json:"timeout,omitempty"`
 	// WaitFor is an RE2 pattern to wait for in unread output.
 	WaitFor string `json:"waitFor,omitempty"`
@@ -77,16 +73,10 @@ type Options struct {
 	// Format says how the reply renders output.
 	Format Format `json:"format,omitempty"`
 	// Rows is the terminal's height. Zero keeps the default or present one.
-	// abi:StartRequest Terminal height. Default 40.
-	// abi:MessageRequest New terminal height.
 	Rows int `json:"rows,omitempty"`
 	// Cols is the terminal's width. Zero keeps the default or present one.
-	// abi:StartRequest Terminal width. Default 160.
-	// abi:MessageRequest New terminal width.
 	Cols int `json:"cols,omitempty"`
 	// CloseStdin ends the shell's input, after any that the request carries.
-	// abi:StartRequest Start with no input.
-	// abi:MessageRequest Send end of input, after stdin.
 	CloseStdin bool `json:"closeStdin,omitempty"`
 	// ShowStdIn echoes input to the operator's log. A message that does not set it follows the start.
 	ShowStdIn *bool `json:"showStdIn,omitempty"`

@@ -75,18 +75,6 @@ func Unmetered(wasm []byte, redirect func(Import) bool) (*Module, error) {
 	return rewrite(wasm, redirect, false)
 }
 
-// Hollow returns a rewritten module with every function's code replaced by a trap.
-// All else that wazero needs to run the original's machine code is the same.
-func Hollow(wasm []byte) ([]byte, error) {
-	sections, names, err := split(wasm)
-	if err != nil {
-		return nil, err
-	}
-	n := (&reader{data: sections[secCode]}).count()
-	sections[secCode] = append(appendU32(nil, n), bytes.Repeat(appendSized(nil, []byte{0, opUnreachable, opEnd}), n)...)
-	return join(sections, names), nil
-}
-
 // The sections of a module.
 const (
 	secCustom = iota

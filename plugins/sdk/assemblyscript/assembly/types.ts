@@ -12,7 +12,7 @@ export enum Flag {
   Off,
 }
 
-/** `status` is where a shell stands. It changes once, when the shell exits. */
+/** Status is where a shell stands. It changes once, when the shell exits. */
 export namespace Status {
   /** It has not exited. */
   export const Running = "running";
@@ -48,7 +48,7 @@ export namespace Code {
   export const Failed = "failed";
 }
 
-/** `format` is how a reply renders output. */
+/** Format is how a reply renders output. */
 export namespace Format {
   /** Without escape sequences or redrawn frames. */
   export const Text = "text";
@@ -60,7 +60,7 @@ export namespace Format {
   export const Screen = "screen";
 }
 
-/** `overflow` is what a reply does with output past its maxOutput. */
+/** Overflow is what a reply does with output past its maxOutput. */
 export namespace Overflow {
   /** Return the head and the tail, and skip the middle. */
   export const Cut = "cut";
@@ -68,7 +68,7 @@ export namespace Overflow {
   export const Keep = "keep";
 }
 
-/** `stream` names one of a shell's two outputs. */
+/** Stream names one of a shell's two outputs. */
 export namespace Stream {
   /** Standard output. */
   export const Stdout = "stdout";
@@ -86,13 +86,9 @@ export namespace Mode {
 
 /** Options are the fields that start and message share. */
 export class Options {
-  /** `description` says why the call is made, for lists and logs.
-   * abi:StartRequest Why it runs; shown in lists and logs.
-   * abi:MessageRequest Why; shown in logs. */
+  /** `description` says why the call is made, for lists and logs. */
   description: string = "";
-  /** `timeout` is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
-   * abi:StartRequest Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
-   * abi:MessageRequest Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output. -1 stands for none. */
+  /** `timeout` is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one. -1 stands for none. */
   timeout: i64 = -1;
   /** `waitFor` is an RE2 pattern to wait for in unread output. */
   waitFor: string = "";
@@ -104,17 +100,11 @@ export class Options {
   overflow: string = "";
   /** `format` says how the reply renders output. */
   format: string = "";
-  /** `rows` is the terminal's height. Zero keeps the default or present one.
-   * abi:StartRequest Terminal height. Default 40.
-   * abi:MessageRequest New terminal height. */
+  /** `rows` is the terminal's height. Zero keeps the default or present one. */
   rows: i32 = 0;
-  /** `cols` is the terminal's width. Zero keeps the default or present one.
-   * abi:StartRequest Terminal width. Default 160.
-   * abi:MessageRequest New terminal width. */
+  /** `cols` is the terminal's width. Zero keeps the default or present one. */
   cols: i32 = 0;
-  /** `closeStdin` ends the shell's input, after any that the request carries.
-   * abi:StartRequest Start with no input.
-   * abi:MessageRequest Send end of input, after stdin. */
+  /** `closeStdin` ends the shell's input, after any that the request carries. */
   closeStdin: bool = false;
   /** `showStdIn` echoes input to the operator's log. A message that does not set it follows the start. */
   showStdIn: Flag = Flag.Default;

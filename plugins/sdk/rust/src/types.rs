@@ -11,7 +11,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// `status` is where a shell stands. It changes once, when the shell exits.
+/// Status is where a shell stands. It changes once, when the shell exits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -46,7 +46,7 @@ impl Refusal {
     pub const PLUGIN_FAILED: &str = "plugin_failed";
 }
 
-/// `format` is how a reply renders output.
+/// Format is how a reply renders output.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
@@ -61,7 +61,7 @@ pub enum Format {
     Screen,
 }
 
-/// `overflow` is what a reply does with output past its maxOutput.
+/// Overflow is what a reply does with output past its maxOutput.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Overflow {
@@ -72,7 +72,7 @@ pub enum Overflow {
     Keep,
 }
 
-/// `stream` names one of a shell's two outputs.
+/// Stream names one of a shell's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
@@ -105,13 +105,9 @@ pub enum Mode {
 #[serde(rename_all = "camelCase")]
 pub struct Options {
     /// `description` says why the call is made, for lists and logs.
-    /// abi:`Start` Why it runs; shown in lists and logs.
-    /// abi:`Message` Why; shown in logs.
     #[serde(skip_serializing_if = "is_default")]
     pub description: String,
     /// `timeout` is how many milliseconds the call waits; it never ends the shell. If it is not set, the host picks one.
-    /// abi:`Start` Most ms to wait. Default 10000; 0 returns at once. It never ends the shell.
-    /// abi:`Message` Most ms to wait. Default 10000. Set it to wait for the exit instead of the next output.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout: Option<u64>,
     /// `wait_for` is an RE2 pattern to wait for in unread output.
@@ -130,18 +126,12 @@ pub struct Options {
     #[serde(skip_serializing_if = "is_default")]
     pub format: Format,
     /// `rows` is the terminal's height. Zero keeps the default or present one.
-    /// abi:`Start` Terminal height. Default 40.
-    /// abi:`Message` New terminal height.
     #[serde(skip_serializing_if = "is_default")]
     pub rows: u16,
     /// `cols` is the terminal's width. Zero keeps the default or present one.
-    /// abi:`Start` Terminal width. Default 160.
-    /// abi:`Message` New terminal width.
     #[serde(skip_serializing_if = "is_default")]
     pub cols: u16,
     /// `close_stdin` ends the shell's input, after any that the request carries.
-    /// abi:`Start` Start with no input.
-    /// abi:`Message` Send end of input, after stdin.
     #[serde(skip_serializing_if = "is_default")]
     pub close_stdin: bool,
     /// `show_std_in` echoes input to the operator's log. A message that does not set it follows the start.

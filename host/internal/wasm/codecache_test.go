@@ -1,17 +1,17 @@
 package wasm
 
 import (
+	"slices"
 	"testing"
 
-	"github.com/shellhost/shellhost/tracker/testdata/check"
+	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
-func TestReuseSharesCodeAndNothingElse(t *testing.T) {
+func TestCodeCacheSharesCodeAndNothingElse(t *testing.T) {
+	var cache CodeCache
 	open := func(source Source) *Module {
-		m, err := Load(WithReuse(t.Context()), source)
-		check.Must(t, err)
-		t.Cleanup(func() { m.Close() })
-		return m
+		source.Code = &cache
+		return mustLoad(t, source, rewrite.Rewrite)
 	}
 	first := open(probe())
 	first.Close()
@@ -22,9 +22,12 @@ func TestReuseSharesCodeAndNothingElse(t *testing.T) {
 	wantEqual(t, second.program == first.program, true)
 	wantEqual(t, second.Tools()[0].Name, "b")
 
-	// The same module with an empty custom section takes its place, while it is in use.
 	changed := probe()
-	changed.Wasm = append(changed.Wasm[:len(changed.Wasm):len(changed.Wasm)], 0, 1, 0)
+	changed.Wasm = slices.Concat(changed.Wasm, []byte{0, 1, 0}) // an empty custom section
 	wantEqual(t, open(changed).program == second.program, false)
+
+	cache.Clear()
 	wantEqual(t, structured(t, second.NewPool(), "relay", `{"a":1}`, echo), `{"a":1}`)
+	second.Close()
+	wantEqual(t, second.program.users.Load(), 0)
 }
