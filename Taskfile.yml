@@ -29,11 +29,11 @@ tasks:
     desc: As root, run the process and confinement tests as the user nobody
     cmds:
       - go test -exec {{.ROOT_DIR}}/.ci/as-nobody ./tracker/...
-      - go test -exec {{.ROOT_DIR}}/.ci/as-nobody -run Confine ./host
+      - go test -exec {{.ROOT_DIR}}/.ci/as-nobody ./host/internal/sandbox
 
   test:polyglot:
     desc: Build and test the Rust, AssemblyScript and C kits and plugins (toolchains are in .ci/toolchains)
-    cmds: [go test -tags polyglot -timeout 30m ./plugins/... ./host/internal/scaffold]
+    cmds: [go test -tags polyglot -timeout 30m ./plugins/... ./host/cmd/shellhost/internal/scaffold]
 
   test:interop:
     desc: Test with MCP clients from npm
@@ -46,7 +46,7 @@ tasks:
           - FuzzParse ./abi
           - FuzzCleaner ./tracker/internal/output
           - FuzzLine ./host/internal/policy
-          - FuzzLoad ./host/internal/config
+          - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm
           - FuzzRewrite ./host/internal/wasm/rewrite
           - FuzzParseEvent ./plugins/gotest
@@ -82,9 +82,9 @@ tasks:
     desc: Run every benchmark, in a form that benchstat reads (COUNT repeats them)
     cmds:
       - go test -run '^$' -bench . -count {{.COUNT | default 1}} -p 1 -timeout 1h $(go list ./... | grep -v sidebyside)
-      - go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/internal/sidebyside
+      - go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/cmd/shellhost/internal/sidebyside
 
   bench:peers:
     desc: Install Codex and Desktop Commander, and run the side-by-side benchmarks on them too
     cmds:
-      - host/internal/sidebyside/with-peers go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/internal/sidebyside
+      - host/cmd/shellhost/internal/sidebyside/with-peers go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/cmd/shellhost/internal/sidebyside

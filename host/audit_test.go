@@ -80,3 +80,16 @@ func TestNothingStartsUnaudited(t *testing.T) {
 	text, _ := os.ReadFile(path)
 	contains(t, string(text), "echo again")
 }
+
+func TestAuditEndsAStartThatFailed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	newAgent(t, host.Config{AuditFile: path}).start("true", args{"cwd": "gone"})
+	text, err := os.ReadFile(path)
+	check.Must(t, err)
+	lines := auditLines(t, string(text))
+	check.Equal(t, "the number of lines", len(lines), 3)
+	for i, want := range []args{{"event": "start"}, {"event": "exit", "status": "error", "exitCode": nil}, {"event": "refusal", "code": "spawn_failed"}} {
+		want["shellId"] = 1
+		hasFields(t, "a line", lines[i], want)
+	}
+}

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -46,22 +48,27 @@ func (r *Result) Text() string {
 // errOverrun stops a plugin that ignores callExpiring.
 var errOverrun = errors.New("it went on calling host functions long after its maxWait; on callExpiring it must answer")
 
-// A call is one tool call in flight, and serves its host functions.
+// A call is one tool call in flight, and serves its host functions. Only the
+// goroutine that called Client.Call uses it.
 type call struct {
 	client *Client
-	seat   *seat
-	tool   string
+	plugin *clientPlugin
+	source event.Source
 	cancel context.CancelCauseFunc
 
-	served  int           // host functions so far
-	left    time.Duration // of its maxWait, when the present host function began
-	entered time.Time     // which was then
+	// served counts the host functions that the plugin has called.
+	served int
+	// Only time in host functions counts towards maxWait. waitLeft is what was
+	// left of it when the present host function began, at the time servingSince.
+	waitLeft     time.Duration
+	servingSince time.Time
 
-	// What to take back if the call fails.
-	started []*tracker.Shell
-	reads   map[*tracker.Reader]tracker.Output // the first of each, without its text
-	// held keeps the shells that the call uses from being forgotten.
-	held []func()
+	// If the call fails, the shells in started are ended, and each reader in
+	// firstReads is moved back to before the call first read from it.
+	started    []*tracker.Shell
+	firstReads map[*tracker.Reader]tracker.Output
+	// releases end the holds that keep the call's shells from being forgotten.
+	releases []func()
 }
 
 // Call calls a tool. Its arguments are nil, a json.RawMessage, or a value to
@@ -81,39 +88,51 @@ func (c *Client) Call(ctx context.Context, tool string, args any) (*Result, erro
 		return nil, ErrClosed
 	}
 	defer c.calls.Done()
-	s, err := c.find(ctx, tool)
+	began := time.Now()
+	p, err := c.find(ctx, tool)
 	if err != nil {
 		return nil, err
 	}
-	running, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.closing, func() { cancel(ErrClosed) })()
-	k := &call{client: c, seat: s, tool: tool, cancel: cancel, left: cmp.Or(s.MaxWait, c.host.cfg.Limits.MaxWait)}
-	defer k.release()
-
-	raw, refusal := checkArguments(raw)
-	if refusal != nil {
-		return k.refuse(refusal), nil
+	call := &call{
+		client: c, plugin: p, source: event.Source{Client: c.name, Plugin: p.Name, Tool: tool},
+		waitLeft: cmp.Or(p.MaxWait, c.host.cfg.Limits.MaxWait),
 	}
-	result, err := s.pool().Call(running, strings.TrimPrefix(tool, s.prefix()), raw, k.serve)
-	if cause := context.Cause(running); cause != nil {
-		err = cause
-	}
-	switch {
-	case ctx.Err() != nil || errors.Is(err, ErrClosed):
-		k.undo()
-		k.log("call cancelled")
+	defer call.release()
+	result, end := call.run(ctx, raw)
+	end.Took = time.Since(began)
+	call.publish(end)
+	if end.Outcome == event.Cancelled {
 		return nil, cmp.Or(ctx.Err(), ErrClosed)
+	}
+	return result, nil
+}
+
+// run calls the plugin. It returns no result if the call is cancelled.
+func (c *call) run(ctx context.Context, args json.RawMessage) (*Result, event.Call) {
+	args, refusal := checkArguments(args)
+	if refusal != nil {
+		return c.refuse(refusal)
+	}
+	running, cancel := context.WithCancelCause(ctx)
+	c.cancel = cancel
+	defer cancel(nil)
+	defer context.AfterFunc(c.client.aborted, func() { cancel(ErrClosed) })()
+
+	result, err := c.plugin.pool().Call(running, strings.TrimPrefix(c.source.Tool, c.plugin.prefix()), args, c.serve)
+	switch err = cmp.Or(context.Cause(running), err); {
+	case ctx.Err() != nil || errors.Is(err, ErrClosed):
+		c.undo()
+		return nil, event.Call{Outcome: event.Cancelled}
 	case err != nil:
-		k.undo()
-		for _, shell := range k.started {
+		c.undo()
+		for _, shell := range c.started {
 			_ = shell.Terminate(ctx) // A survivor shows in the list.
 		}
-		return k.refuse(abi.Refuse(abi.CodePluginFailed, "plugin %s failed: %v", s.Name, err)), nil
-	case k.served == 0:
-		k.log("tool result", "isError", result.IsError)
+		return c.refuse(abi.Refuse(abi.CodePluginFailed, "plugin %s failed: %v", c.plugin.Name, err))
+	case result.IsError:
+		return (*Result)(result), event.Call{Outcome: event.Failed, Code: result.Code(), Alone: c.served == 0}
 	}
-	return (*Result)(result), nil
+	return (*Result)(result), event.Call{Outcome: event.OK, Alone: c.served == 0}
 }
 
 func checkArguments(raw json.RawMessage) (json.RawMessage, *abi.Refusal) {
@@ -123,92 +142,84 @@ func checkArguments(raw json.RawMessage) (json.RawMessage, *abi.Refusal) {
 	case len(raw) > abi.MaxRequest:
 		return nil, abi.Refuse(abi.CodeLimit, "the arguments have %d bytes, past the limit of 8 MiB for a request; send them in parts", len(raw))
 	case raw[0] != '{' || !json.Valid(raw):
-		return nil, abi.Refuse(abi.CodeInvalid, "the arguments must be a JSON object, not %s", clip(string(raw), 60))
+		return nil, abi.Refuse(abi.CodeInvalid, "the arguments must be a JSON object, not %s", phrase.Clip(string(raw), 60))
 	}
 	return raw, nil
 }
 
-// refuse is for a call that the plugin did not answer.
-func (k *call) refuse(refusal *abi.Refusal) *Result {
-	k.noteRefusal(refusal, audit.Line{})
+// refuse ends a call that the plugin did not answer.
+func (c *call) refuse(refusal *abi.Refusal) (*Result, event.Call) {
+	c.publish(event.Refusal{Refusal: refusal})
 	text, _ := marshal(refusal)
-	return &Result{StructuredContent: text, IsError: true}
+	return &Result{StructuredContent: text, IsError: true}, event.Call{Outcome: event.Failed, Code: refusal.Code}
 }
 
+func (c *call) publish(what any) { c.client.events.Publish(event.Event{Source: c.source, What: what}) }
+
 // serve answers one host function.
-func (k *call) serve(ctx context.Context, function string, request []byte) []byte {
-	k.served++
-	k.entered = k.client.tracker.Clock().Now()
+func (c *call) serve(ctx context.Context, function string, request []byte) []byte {
+	c.served++
+	c.servingSince = c.client.tracker.Clock().Now()
 	var reply any
 	var refusal *abi.Refusal
-	var subject audit.Line
+	var subject event.Subject
 	switch {
 	case request == nil:
 		refusal = abi.Refuse(abi.CodeInvalid, "%s was given no request: its argument is not the offset of a block of Extism memory", function)
 	case function == abi.FuncStart:
-		reply, refusal = k.start(ctx, request, &subject)
+		reply, refusal = c.start(ctx, request, &subject)
 	case function == abi.FuncMessage:
-		reply, refusal = k.message(ctx, request, &subject)
+		reply, refusal = c.message(ctx, request, &subject)
 	default:
-		reply, refusal = k.list(request)
+		reply, refusal = c.list(request)
 	}
-	if refusal != nil {
-		if reply = refusal; ctx.Err() == nil {
-			k.noteRefusal(refusal, subject)
-		}
+	if refusal == nil {
+		c.publish(reply)
+	} else if reply = refusal; ctx.Err() == nil {
+		subject.ShellID = cmp.Or(refusal.ShellID, subject.ShellID)
+		c.publish(event.Refusal{Subject: subject, Refusal: refusal})
 	}
 	// Time in host functions is not compute time, so it needs a bound of its own.
 	const overrun = 30 * time.Second
-	if k.left = k.remaining(); k.left < -overrun {
-		k.cancel(errOverrun)
+	if c.waitLeft = c.remaining(); c.waitLeft < -overrun {
+		c.cancel(errOverrun)
 	}
 	text, _ := marshal(reply) // The ABI's types always encode.
 	return text
 }
 
 // remaining returns how much longer the call may wait.
-func (k *call) remaining() time.Duration {
-	return k.left - k.client.tracker.Clock().Now().Sub(k.entered)
+func (c *call) remaining() time.Duration {
+	return c.waitLeft - c.client.tracker.Clock().Now().Sub(c.servingSince)
 }
 
 // hold keeps a shell readable for the rest of the call. Only the last few are
 // held, or a plugin that runs command after command would defeat finishedShells.
-func (k *call) hold(shell *tracker.Shell) {
+func (c *call) hold(shell *tracker.Shell) {
 	const most = 16
-	if k.held = append(k.held, shell.Hold()); len(k.held) > most {
-		k.held[0]()
-		k.held = k.held[1:]
+	if c.releases = append(c.releases, shell.Hold()); len(c.releases) > most {
+		c.releases[0]()
+		c.releases = c.releases[1:]
 	}
 }
 
-func (k *call) release() {
-	for _, release := range k.held {
+func (c *call) release() {
+	for _, release := range c.releases {
 		release()
 	}
 }
 
-func (k *call) undo() {
-	for _, shell := range k.started {
+// undo takes back what a call did whose result nobody will get.
+func (c *call) undo() {
+	for _, shell := range c.started {
 		if shell.Snapshot().Live() {
-			k.client.record(k.line(audit.Line{Event: audit.Signal, ShellID: shell.ID(), Signal: "SIGTERM"}))
+			c.publish(event.Signal{ShellID: shell.ID(), Signal: syscall.SIGTERM})
 		}
 		shell.Stop()
 	}
-	for reader, out := range k.reads {
+	for reader, out := range c.firstReads {
 		reader.Unread(out)
 	}
-}
-
-// line completes an audit line with who is calling.
-func (k *call) line(line audit.Line) audit.Line {
-	line.Client, line.Plugin, line.Tool = k.client.name, k.seat.Name, k.tool
-	return line
-}
-
-func (k *call) noteRefusal(refusal *abi.Refusal, subject audit.Line) {
-	subject.Event, subject.Code, subject.ShellID = audit.Refusal, refusal.Code, cmp.Or(refusal.ShellID, subject.ShellID)
-	k.client.record(k.line(subject))
-	k.log("refused", "code", string(refusal.Code), "error", refusal.Message)
 }
 
 // marshal is json.Marshal without its escaping of <, > and &, which models would pay for.

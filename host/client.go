@@ -8,12 +8,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/host/internal/policy"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
+
+	"github.com/shellhost/shellhost/host/internal/event"
 )
 
 // ErrUnknownTool means that none of the client's plugins offers the tool.
@@ -33,22 +37,26 @@ type Client struct {
 	host    *Host
 	name    string
 	tracker *tracker.Tracker
-	seats   []*seat
+	plugins []*clientPlugin
+	events  event.Feed
 	close   func() error
 
-	closing context.Context // done once calls in flight have had their time to end
+	// aborted is done once Close has given the calls in flight their time to end.
+	aborted context.Context
 	abort   context.CancelCauseFunc
-	mu      sync.Mutex
-	closed  bool
-	calls   sync.WaitGroup
+	// mu guards closed, and so keeps calls from being added to once Close waits for them.
+	// No other lock is taken while it is held.
+	mu     sync.Mutex
+	closed bool
+	calls  sync.WaitGroup
 }
 
-// A seat is one plugin as one client has it.
-type seat struct {
+// A clientPlugin is a plugin with the parts of it that one client has to itself.
+type clientPlugin struct {
 	*plugin
-	policy *policy.Policy
-	cell   *cell
-	pool   func() *wasm.Pool // only once the plugin is loaded
+	policy  *policy.Policy
+	sandbox *sandbox.Sandbox  // nil if its shells are not confined
+	pool    func() *wasm.Pool // may be called only once the plugin is loaded
 }
 
 // Client returns a new client. The name, which no open client may have already,
@@ -57,18 +65,22 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 	if name == "" {
 		return nil, errors.New("a client needs a name")
 	}
-	seats, err := h.seats(name, opts)
+	plugins, err := h.pluginsFor(name, opts)
 	if err != nil {
 		return nil, fmt.Errorf("client %s: %w", name, err)
 	}
 	cfg := &h.cfg
-	c := &Client{host: h, name: name, seats: seats, tracker: tracker.New(name, tracker.Options{
+	c := &Client{host: h, name: name, plugins: plugins, tracker: tracker.New(name, tracker.Options{
 		RunningShells: cfg.Limits.RunningShells, FinishedShells: cfg.Limits.FinishedShells,
 		OutputPerStream: cfg.Limits.OutputPerStream, OutputTotal: cfg.Limits.OutputTotal,
 		Logger: cfg.Logger, Spawn: cfg.Spawn, Clock: cfg.Clock, NoSupervisor: cfg.NoSupervisor,
 	})}
-	c.closing, c.abort = context.WithCancelCause(context.Background())
+	c.aborted, c.abort = context.WithCancelCause(context.Background())
 	c.close = sync.OnceValue(c.closeAll)
+	if h.audit != nil {
+		c.events.Observe(h.audit.Observer(cfg.Logger))
+	}
+	c.events.Observe(event.Log(cfg.Logger))
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -82,7 +94,7 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 	return c, nil
 }
 
-func (h *Host) seats(client string, opts ClientOptions) (seats []*seat, err error) {
+func (h *Host) pluginsFor(client string, opts ClientOptions) (plugins []*clientPlugin, err error) {
 	workspace, err := checkWorkspace(cmp.Or(opts.Workspace, h.cfg.Workspace))
 	if err != nil {
 		return nil, err
@@ -93,21 +105,21 @@ func (h *Host) seats(client string, opts ClientOptions) (seats []*seat, err erro
 		if opts.Plugins != nil && !slices.Contains(opts.Plugins, p.Name) {
 			continue
 		}
-		s := &seat{plugin: p, pool: sync.OnceValue(func() *wasm.Pool { return p.module.NewPool() })}
-		if s.policy, err = p.policy(&h.cfg, workspace); err != nil {
+		own := &clientPlugin{plugin: p, pool: sync.OnceValue(func() *wasm.Pool { return p.module.NewPool() })}
+		if own.policy, err = p.policy(&h.cfg, workspace); err != nil {
 			return nil, p.describe(err)
 		}
-		if s.cell, err = newCell(&h.cfg, p.Plugin, client, workspace); err != nil {
+		if own.sandbox, err = h.sandboxes.New(p.Name, client, workspace); err != nil {
 			return nil, err
 		}
-		seats = append(seats, s)
+		plugins = append(plugins, own)
 	}
 	for _, name := range opts.Plugins {
 		if !slices.Contains(names, name) {
 			return nil, unknownPlugin(name, names)
 		}
 	}
-	return seats, nil
+	return plugins, nil
 }
 
 func unknownPlugin(name string, known []string) error {
@@ -121,46 +133,48 @@ func (c *Client) Name() string { return c.name }
 // passes no grant and is not audited.
 func (c *Client) Tracker() *tracker.Tracker { return c.tracker }
 
+// Observe calls f for each of the client's events, until stop is called. It is
+// for the other packages of this module: the type of an event is not yet public.
+func (c *Client) Observe(f func(event.Event)) (stop func()) { return c.events.Observe(f) }
+
 // Tools returns the tools of the client's plugins.
 func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
+	if err := c.host.Ready(ctx); err != nil {
+		return nil, err
+	}
 	tools := []Tool{}
-	for _, s := range c.seats {
-		if err := s.await(ctx); err != nil {
-			return nil, err
-		}
-		tools = append(tools, s.tools...)
+	for _, p := range c.plugins {
+		tools = append(tools, p.tools...)
 	}
 	return tools, nil
 }
 
-// find returns the seat of the plugin that offers a tool.
-func (c *Client) find(ctx context.Context, name string) (*seat, error) {
-	for _, s := range c.seats {
-		if err := s.await(ctx); err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(s.tools, func(tool Tool) bool { return tool.Name == name }) {
-			return s, nil
-		}
+// find returns the plugin that offers a tool.
+func (c *Client) find(ctx context.Context, name string) (*clientPlugin, error) {
+	if err := c.host.Ready(ctx); err != nil {
+		return nil, err
 	}
 	var names []string
-	for _, s := range c.seats {
-		for _, tool := range s.tools {
+	for _, p := range c.plugins {
+		for _, tool := range p.tools {
+			if tool.Name == name {
+				return p, nil
+			}
 			names = append(names, tool.Name)
 		}
 	}
-	return nil, fmt.Errorf("%w %q; there are: %s", ErrUnknownTool, clip(name, maxToolName), cmp.Or(strings.Join(names, ", "), "none"))
+	return nil, fmt.Errorf("%w %q; there are: %s", ErrUnknownTool, phrase.Clip(name, maxToolName), cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // Check says by which rules a plugin may run a line, and runs nothing. If the
 // grant refuses it, the error is an *abi.Refusal.
 func (c *Client) Check(plugin, line string) (string, error) {
 	var names []string
-	for _, s := range c.seats {
-		if names = append(names, s.Name); s.Name != plugin {
+	for _, p := range c.plugins {
+		if names = append(names, p.Name); p.Name != plugin {
 			continue
 		}
-		reason, refusal := s.policy.Explain(line)
+		reason, refusal := p.policy.Explain(line)
 		if refusal != nil {
 			return "", refusal
 		}
@@ -172,17 +186,9 @@ func (c *Client) Check(plugin, line string) (string, error) {
 // Terminate ends one of the client's shells for the operator, and audits that.
 func (c *Client) Terminate(ctx context.Context, shellID string) error {
 	if _, ok := c.tracker.Get(shellID); ok {
-		c.record(audit.Line{Event: audit.Signal, ShellID: shellID, Signal: "SIGTERM"})
+		c.events.Publish(event.Event{Source: event.Source{Client: c.name}, What: event.Signal{ShellID: shellID, Signal: syscall.SIGTERM}})
 	}
 	return c.tracker.Terminate(ctx, shellID)
-}
-
-// record audits what goes ahead even if the line cannot be written.
-func (c *Client) record(line audit.Line) {
-	line.Client = c.name
-	if err := c.host.audit.Write(line); err != nil {
-		c.host.cfg.Logger.Error(err.Error(), "client", c.name, "event", line.Event)
-	}
 }
 
 // enter admits a call, which must then be marked done.
@@ -216,15 +222,11 @@ func (c *Client) closeAll() error {
 	timer.Stop()
 
 	errs := []error{c.tracker.Close()}
-	for _, s := range c.seats {
-		select {
-		case <-s.loaded:
-			if s.module != nil {
-				errs = append(errs, s.pool().Close())
-			}
-		default: // It has had no call.
+	for _, p := range c.plugins {
+		if c.host.isLoaded() && p.module != nil { // Until then it has had no call, and so has no pool.
+			errs = append(errs, p.pool().Close())
 		}
-		errs = append(errs, s.cell.close())
+		errs = append(errs, p.sandbox.Close())
 	}
 	c.host.mu.Lock()
 	delete(c.host.clients, c.name)

@@ -4,6 +4,9 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/shellhost/shellhost/host/internal/policy"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -35,12 +38,26 @@ type Config struct {
 	// CacheDir holds compiled plugins and the build caches of confined shells.
 	// Empty means a folder in the user's cache directory.
 	CacheDir string
+	// CodeCache shares compiled plugins between the hosts of one program. Nil shares none.
+	CodeCache *CodeCache
+	// LoadInBackground has New return before the plugins are compiled, which takes
+	// seconds for a large one that is not in the cache. Listing and calling tools
+	// then wait for that, and Host.Ready reports a plugin that fails to load.
+	LoadInBackground bool
 
 	// Spawn, Clock and NoSupervisor are passed to each client's tracker; see tracker.Options.
 	Spawn        tracker.SpawnFunc
 	Clock        tracker.Clock
 	NoSupervisor bool
 }
+
+// CodeCache keeps compiled plugins in memory, for a program that makes many
+// hosts, such as a test harness. It keeps each module that was loaded with it until
+// Clear is called. The zero value is ready for use, and it is safe for concurrent use.
+type CodeCache wasm.CodeCache
+
+// Clear empties the cache. Hosts that are open keep the code that they use.
+func (c *CodeCache) Clear() { (*wasm.CodeCache)(c).Clear() }
 
 // Limits bound what one client may hold.
 type Limits struct {
@@ -119,4 +136,28 @@ type Confine struct {
 	Hide []string
 	// Network lets them use IPv4 and IPv6 sockets.
 	Network bool
+}
+
+// sandboxes returns the confinement of each plugin that has any, with the defaults filled in.
+func (cfg *Config) sandboxes() *sandbox.Config {
+	c := &sandbox.Config{Workspace: cfg.Workspace, CacheDir: cfg.CacheDir, Environ: cfg.Environ, Logger: cfg.Logger}
+	for _, path := range cfg.Protected {
+		c.Sensitive = append(c.Sensitive, sandbox.File{Path: path, What: "the configuration", Mend: "move it out"})
+	}
+	c.Sensitive = append(c.Sensitive, sandbox.File{Path: cfg.AuditFile, What: "the audit file", Mend: "move it out"})
+	for _, p := range cfg.Plugins {
+		if p.SHA256 == "" {
+			c.Sensitive = append(c.Sensitive, sandbox.File{Path: p.Path, What: "an unpinned plugin", Mend: "move it out, or pin its sha256"})
+		}
+		g, open := p.Grant, policy.IsOpen(p.Grant.Allow)
+		if len(g.Allow) == 0 || g.Confine == nil && (open || g.Unconfined) {
+			continue // It can start no shells, or they are not confined.
+		}
+		confine := valueOr(g.Confine, Confine{})
+		if open && confine.Write == nil {
+			confine.Write = []string{"."}
+		}
+		c.Grants = append(c.Grants, sandbox.Grant{Plugin: p.Name, Write: confine.Write, Hide: confine.Hide, Network: confine.Network})
+	}
+	return c
 }

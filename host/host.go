@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
 )
 
 // ErrClosed means that the Host or Client has been closed.
@@ -27,31 +28,43 @@ var ErrClosed = errors.New("the host or client is closed")
 // Host holds the loaded plugins. It keeps no shell state: that belongs to each
 // client's tracker. It is safe for concurrent use.
 type Host struct {
-	cfg         Config
-	plugins     []*plugin
-	audit       *audit.File
-	stopLoading context.CancelFunc
-	close       func() error
+	cfg       Config
+	plugins   []*plugin
+	sandboxes *sandbox.Config
+	audit     *audit.File // nil without an audit file
+	close     func() error
 
-	mu      sync.Mutex
+	// loaded is closed once loadErr, and each plugin's module and tools, are set.
+	loaded      chan struct{}
+	loadErr     error
+	stopLoading context.CancelFunc
+
+	mu      sync.Mutex // guards what follows; no other lock is taken while it is held
 	clients map[string]*Client
 	closed  bool
 }
 
-// New checks the configuration and loads its plugins. The built-in plugin is
-// known to be good, so it goes on loading while the caller gets ready; its
-// tools wait for it.
+// New checks the configuration and loads its plugins.
 func New(ctx context.Context, cfg Config) (*Host, error) {
 	if err := cfg.fillDefaults(); err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, clients: map[string]*Client{}}
+	h := &Host{cfg: cfg, sandboxes: cfg.sandboxes(), clients: map[string]*Client{}, loaded: make(chan struct{})}
 	h.close = sync.OnceValue(h.closeAll)
+	if err := h.checkPlugins(); err != nil {
+		return nil, err
+	}
 	loading, stop := context.WithCancel(context.WithoutCancel(ctx))
 	h.stopLoading = stop
-	defer context.AfterFunc(ctx, stop)()
+	go func() {
+		defer close(h.loaded)
+		h.loadErr = h.load(loading)
+	}()
 
-	err := h.load(ctx, loading)
+	var err error
+	if !cfg.LoadInBackground {
+		err = h.Ready(ctx)
+	}
 	if err == nil && cfg.AuditFile != "" {
 		h.audit, err = audit.Open(cfg.AuditFile)
 	}
@@ -59,6 +72,28 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
+}
+
+// Ready waits until the plugins have loaded, and returns the error of one that
+// could not. It returns at once unless Config.LoadInBackground is set.
+func (h *Host) Ready(ctx context.Context) error {
+	if !h.isLoaded() {
+		select {
+		case <-h.loaded:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return h.loadErr
+}
+
+func (h *Host) isLoaded() bool {
+	select {
+	case <-h.loaded:
+		return true
+	default:
+		return false
+	}
 }
 
 func (cfg *Config) fillDefaults() (err error) {
@@ -128,8 +163,9 @@ func (h *Host) closeAll() error {
 		closing.Go(func() { errs[i] = c.Close() })
 	}
 	closing.Wait()
+	<-h.loaded
 	for _, p := range h.plugins {
-		if <-p.loaded; p.module != nil {
+		if p.module != nil {
 			errs = append(errs, p.module.Close())
 		}
 	}

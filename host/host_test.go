@@ -163,7 +163,43 @@ func TestLog(t *testing.T) {
 		check.Equal(t, "decoding", json.Unmarshal([]byte(line), &record), nil)
 		messages = append(messages, record.Msg)
 	}
-	check.Equal(t, "lines", strings.Join(messages, " "), "start result message stdin result message stdout result list found refused")
+	check.Equal(t, "lines", messages, []string{"start", "result", "message", "stdin", "result", "message", "stdout", "result", "list", "found", "refused"})
 	contains(t, log.String(), "shouts", "shown", "HIDDEN", `"status":"completed","verbose":false`, `"count":1`)
 	check.Equal(t, "leaks", strings.Contains(log.String(), "hidden") || strings.Contains(log.String(), "\u009b"), false)
+}
+
+// stalled is a log that blocks until it is closed.
+type stalled chan struct{}
+
+func (s stalled) Write(p []byte) (int, error) {
+	<-s
+	return len(p), nil
+}
+
+func TestLoadInBackground(t *testing.T) {
+	// The load cannot end before it has logged that this cache is unusable.
+	log := make(stalled)
+	cfg := host.Config{Plugins: []host.Plugin{host.Builtin()}, LoadInBackground: true, CacheDir: os.DevNull, Logger: slog.New(slog.NewTextHandler(log, nil))}
+	h, err := host.New(t.Context(), cfg)
+	check.Must(t, err)
+	defer h.Close()
+	client, err := h.Client("early", host.ClientOptions{})
+	check.Must(t, err)
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err = client.Tools(impatient)
+	check.Equal(t, "listing tools too early", err, context.Canceled)
+	close(log)
+	_, err = client.Call(t.Context(), "listShells", nil)
+	check.Must(t, err)
+
+	cfg.Plugins = append(cfg.Plugins, host.Plugin{Name: "bad", Wasm: []byte("text")})
+	h, err = host.New(t.Context(), cfg)
+	check.Must(t, err)
+	defer h.Close()
+	client, err = h.Client("early", host.ClientOptions{})
+	check.Must(t, err)
+	_, err = client.Call(t.Context(), "shellStart", args{"command": "true"})
+	contains(t, fmt.Sprint(err), "plugin bad", "not a WebAssembly binary")
+	check.Equal(t, "Ready's error", h.Ready(t.Context()), err)
 }

@@ -48,21 +48,26 @@ func under(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
-// Imports point the way a call goes: mcpserver, host, policy, tracker, proc.
+// Imports point the way a call goes: command, mcpserver, host, policy, tracker, proc.
 func TestImportGraph(t *testing.T) {
 	// The packages of this module that each part may import. The first match counts.
 	layers := []struct {
 		part string
 		may  []string
 	}{
-		{"./abi", nil},
-		{"./tracker/internal", []string{"./tracker/internal"}},
+		{"./abi", []string{"./abi"}},
 		{"./tracker", []string{"./tracker/internal"}},
 		{"./plugins/sdk", []string{"./plugins/sdk"}},
 		{"./plugins", []string{"./plugins", "./abi"}},
 		{"./host/internal/wasm", []string{"./abi", "./host/internal/wasm"}},
-		{"./host/internal/policy", []string{"./abi", "./tracker"}},
-		{"./host/internal/audit", []string{"./abi"}},
+		// All of host/internal lies below host, and all else in its folder uses it.
+		{"./host/internal", []string{"./abi", "./tracker", "./host/internal"}},
+		{"./host/cmd", []string{"."}},
+		{"./host/config", []string{"./abi", "./host"}},
+		{"./host/hosttest", []string{"./abi", "./tracker", "./host"}},
+		{"./host/mcpserver", []string{"./abi", "./tracker", "./host"}},
+		{"./host", []string{"./abi", "./tracker", "./plugins/shell", "./host/internal"}},
+		{"./examples", []string{"."}},
 	}
 	// The only packages that may import each library.
 	libraries := map[string][]string{
@@ -70,29 +75,38 @@ func TestImportGraph(t *testing.T) {
 		"github.com/tetratelabs":          {"./host/internal/wasm"},
 		"github.com/modelcontextprotocol": {"./host/mcpserver"},
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
+		"github.com/goccy/go-yaml":        {"./host/internal/document"},
+		"go.yaml.in":                      {"./host/internal/document"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
+		"github.com/segmentio":            nil,
 	}
-	belowHost := []string{"./abi", "./tracker", "./plugins/shell", "./host/internal/wasm", "./host/internal/policy", "./host/internal/audit"}
+	allowed := func(pkg, imported string) bool {
+		for library, users := range libraries {
+			if under(imported, library) && !under(pkg, users...) {
+				return false
+			}
+		}
+		for _, layer := range layers {
+			if under(pkg, layer.part) && under(imported, ".") {
+				return under(imported, layer.may...)
+			}
+		}
+		first, _, _ := strings.Cut(imported, "/")
+		switch {
+		case under(pkg, "./abi") && !under(pkg, "./abi/internal"): // Plugins import it, so it needs only the standard library.
+			return !strings.Contains(first, ".")
+		case pkg == "./host/internal/policy": // It touches no files.
+			return first != "os"
+		}
+		return !under(imported, ".")
+	}
 
 	graph := imports(t)
 	check.Equal(t, "host is seen to import tracker", slices.Contains(graph["./host"], "./tracker"), true)
-	for path, all := range graph {
+	for pkg, all := range graph {
 		for _, imported := range all {
-			allowed := true
-			for library, users := range libraries {
-				allowed = allowed && (!under(imported, library) || under(path, users...))
-			}
-			for _, layer := range layers {
-				if under(path, layer.part) && under(imported, ".") {
-					allowed = under(imported, layer.may...)
-					break
-				}
-			}
-			if path == "./host" && under(imported, ".") {
-				allowed = under(imported, belowHost...)
-			}
-			if first, _, _ := strings.Cut(imported, "/"); !allowed || under(path, "./abi") && strings.Contains(first, ".") {
-				t.Errorf("%s must not import %s", path, imported)
+			if !allowed(pkg, imported) {
+				t.Errorf("%s must not import %s", pkg, imported)
 			}
 		}
 	}

@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/tracker"
+
+	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/translate"
 )
 
 // A message is a request that has been checked whole, so that a refused one does nothing.
@@ -22,38 +25,38 @@ type message struct {
 	query  tracker.Query
 }
 
-// message serves shell_message. It fills in subject, for the audit of a refusal.
-func (k *call) message(ctx context.Context, request []byte, subject *audit.Line) (*abi.ShellReply, *abi.Refusal) {
+// message serves shell_message. It fills in subject, for the event of a refusal.
+func (c *call) message(ctx context.Context, request []byte, subject *event.Subject) (*abi.ShellReply, *abi.Refusal) {
 	req, refusal := abi.ParseMessage(request)
 	if refusal != nil {
 		return nil, refusal
 	}
-	subject.ShellID = clip(req.ShellID, maxShown)
-	k.log("message", "shellId", req.ShellID, "sends", sends(req), "description", req.Description)
+	subject.ShellID = phrase.Clip(req.ShellID, maxShown)
+	c.publish(req)
 	m := &message{MessageRequest: req}
 	if refusal := m.plan(); refusal != nil {
 		return nil, refusal
 	}
-	start, refusal := k.permit(m)
+	start, refusal := c.permit(m)
 	if refusal != nil {
 		return nil, refusal
 	}
-	k.hold(m.shell)
-	reader := m.shell.Reader(k.seat.Name)
+	c.hold(m.shell)
+	reader := m.shell.Reader(c.plugin.Name)
 	if m.ShowStdIn != nil || m.ShowStdout != nil {
 		defer reader.Show(valueOr(m.ShowStdIn, start.ShowStdin), valueOr(m.ShowStdout, start.ShowStdout))()
 	}
-	if err := k.deliver(m); err != nil {
+	if err := c.deliver(m); err != nil {
 		return nil, refusalOf(err)
 	}
 
-	reply, refusal := k.wait(ctx, reader, m.until)
+	reply, refusal := c.wait(ctx, reader, m.until)
 	if refusal != nil {
 		return nil, refusal
 	}
 	if m.Terminate {
 		now := m.shell.Snapshot()
-		if failure, ok := errors.AsType[*tracker.TerminateError](now.Err); ok && now.Live() && k.remaining() > 0 {
+		if failure, ok := errors.AsType[*tracker.TerminateError](now.Err); ok && now.Live() && c.remaining() > 0 {
 			return nil, refusalOf(failure)
 		}
 	}
@@ -65,34 +68,20 @@ func (k *call) message(ctx context.Context, request []byte, subject *audit.Line)
 		fill(reply, out)
 		reply.NextOffset = &next
 	default:
-		refusal = k.read(reader, &m.Options, reply)
+		refusal = c.read(reader, &m.Options, reply)
 	}
 	if refusal != nil {
 		return nil, refusal
 	}
-	return k.finish(reply), nil
-}
-
-// sends sums up for the log what a message does, without its input.
-func sends(req *abi.MessageRequest) string {
-	var parts []string
-	add := func(does bool, what string) {
-		if does {
-			parts = append(parts, what)
-		}
-	}
-	add(req.Stdin != "", "stdin")
-	add(req.CloseStdin, "closeStdin")
-	add(req.Signal != "", req.Signal)
-	add(req.Terminate, "terminate")
-	return strings.Join(parts, ",")
+	reply.CallExpiring = c.remaining() <= 0
+	return reply, nil
 }
 
 // plan works out the signal, the search and when to return.
 func (m *message) plan() (refusal *abi.Refusal) {
 	if m.Signal != "" {
-		if m.signal, refusal = parseSignal(m.Signal); refusal != nil {
-			return refusal
+		if m.signal = translate.ParseSignal(m.Signal); m.signal == 0 {
+			return abi.Refuse(abi.CodeInvalid, "signal must be a name or number such as SIGINT, term or 9, not %q", phrase.Clip(m.Signal, 60))
 		}
 	}
 	if m.Search != "" {
@@ -122,27 +111,27 @@ func (m *message) plan() (refusal *abi.Refusal) {
 	if rereads {
 		m.until.Bytes = 0
 	}
-	if m.Terminate { // This has its own end: all gone, or given up on.
+	if m.Terminate { // The wait ends when every process has gone, or the tracker gives up on them.
 		m.until = tracker.Until{Background: true, Timeout: defaultTimeout}
 	}
 	return nil
 }
 
 // permit finds the shell, and checks that the plugin may do this to it.
-func (k *call) permit(m *message) (shell tracker.Snapshot, refusal *abi.Refusal) {
+func (c *call) permit(m *message) (shell tracker.Snapshot, refusal *abi.Refusal) {
 	var ok bool
-	if m.shell, ok = k.client.tracker.Get(strings.ToLower(strings.TrimSpace(m.ShellID))); ok {
+	if m.shell, ok = c.client.tracker.Get(strings.ToLower(strings.TrimSpace(m.ShellID))); ok {
 		shell = m.shell.Snapshot()
 	}
-	if !ok || !k.sees(shell) {
-		return shell, abi.Refuse(abi.CodeNotFound, "no shell has the id %q; it may have been forgotten, or be another's: list the shells", clip(m.ShellID, 60))
+	if !ok || !c.sees(shell) {
+		return shell, abi.Refuse(abi.CodeNotFound, "no shell has the id %q; it may have been forgotten, or be another's: list the shells", phrase.Clip(m.ShellID, 60))
 	}
 	resizes := m.Rows != 0 || m.Cols != 0
-	if shell.Group != k.seat.Name && (m.Stdin != "" || m.CloseStdin || resizes) {
-		return shell, abi.Refuse(abi.CodeDenied, "%s may read and signal this shell, but not use stdin, closeStdin, rows or cols: it belongs to %s", k.seat.Name, cmp.Or(shell.Group, "the host"))
+	if shell.Group != c.plugin.Name && (m.Stdin != "" || m.CloseStdin || resizes) {
+		return shell, abi.Refuse(abi.CodeDenied, "%s may read and signal this shell, but not use stdin, closeStdin, rows or cols: it belongs to %s", c.plugin.Name, cmp.Or(shell.Group, "the host"))
 	}
 	if m.Stdin != "" {
-		if refusal := k.seat.policy.Input(); refusal != nil {
+		if refusal := c.plugin.policy.Input(); refusal != nil {
 			return shell, refusal
 		}
 	}
@@ -154,21 +143,19 @@ func (k *call) permit(m *message) (shell tracker.Snapshot, refusal *abi.Refusal)
 	return shell, nil
 }
 
-func (k *call) sees(shell tracker.Snapshot) bool {
-	return shell.Group == k.seat.Name || k.seat.Grant.AllShells
+func (c *call) sees(shell tracker.Snapshot) bool {
+	return shell.Group == c.plugin.Name || c.plugin.Grant.AllShells
 }
 
 // deliver does to the shell what the message says, in the order in which a person would.
-func (k *call) deliver(m *message) error {
-	line := k.line(audit.Line{Event: audit.Input, ShellID: m.shell.ID()})
+func (c *call) deliver(m *message) error {
 	if m.Rows != 0 || m.Cols != 0 {
 		if err := m.shell.Resize(m.Rows, m.Cols); err != nil {
 			return err
 		}
 	}
-	// Input to a shell is as good as a start, so it too must not go unrecorded.
 	if m.Stdin != "" || m.CloseStdin {
-		if err := k.client.host.audit.Write(line); err != nil {
+		if err := c.client.host.audit.RecordInput(c.source, m.shell.ID()); err != nil {
 			return abi.Refuse(abi.CodeDenied, "no input was sent: %v", err)
 		}
 	}
@@ -184,15 +171,12 @@ func (k *call) deliver(m *message) error {
 	if m.CloseStdin {
 		m.shell.CloseStdin()
 	}
-	line.Event = audit.Signal
 	if m.signal != 0 {
-		line.Signal = signalName(m.signal)
-		k.client.record(line)
+		c.publish(event.Signal{ShellID: m.shell.ID(), Signal: m.signal})
 		m.shell.Signal(m.signal)
 	}
 	if m.Terminate {
-		line.Signal = "SIGTERM"
-		k.client.record(line)
+		c.publish(event.Signal{ShellID: m.shell.ID(), Signal: syscall.SIGTERM})
 		m.shell.Stop()
 	}
 	return nil

@@ -11,7 +11,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/plugins/shell"
@@ -32,13 +34,12 @@ type Tool struct {
 	Annotations  json.RawMessage `json:"annotations,omitempty"`
 }
 
-// A plugin is a Plugin that has been loaded, or is about to be.
+// A plugin is a Plugin that has been checked. Its module and tools are set when the Host has loaded.
 type plugin struct {
 	*Plugin
-	loaded chan struct{} // closed once the rest is set
+	wasm   []byte // dropped once it is compiled
 	module *wasm.Module
 	tools  []Tool
-	err    error
 }
 
 func (p *Plugin) isBuiltin() bool { return p.Name == BuiltinName && p.Path == "" && p.Wasm == nil }
@@ -51,46 +52,41 @@ func (p *Plugin) prefix() string {
 	return p.Name + "-"
 }
 
-// load checks every plugin before it compiles any, then compiles them side by side.
-func (h *Host) load(ctx, loading context.Context) error {
-	cfg := &h.cfg
-	sources := make([]wasm.Source, len(cfg.Plugins))
-	for i := range cfg.Plugins {
-		p := &cfg.Plugins[i]
-		if slices.ContainsFunc(cfg.Plugins[:i], func(other Plugin) bool { return other.Name == p.Name }) {
+// checkPlugins finds every mistake that can be found without compiling a module.
+func (h *Host) checkPlugins() error {
+	for i := range h.cfg.Plugins {
+		p := &h.cfg.Plugins[i]
+		if slices.ContainsFunc(h.plugins, func(other *plugin) bool { return other.Name == p.Name }) {
 			return fmt.Errorf("two plugins are named %s", p.Name)
 		}
-		code, err := p.check(cfg)
+		code, err := p.check(&h.cfg)
 		if err != nil {
 			return p.describe(err)
 		}
-		if err := checkConfinement(cfg, p); err != nil {
-			return err
-		}
-		sources[i] = wasm.Source{Name: p.Name, Wasm: code, Config: p.Config, Memory: p.Memory, ComputeTime: p.ComputeTime, Logger: cfg.Logger}
+		h.plugins = append(h.plugins, &plugin{Plugin: p, wasm: code})
 	}
-	// Whoever can write the cache can run code in the host.
-	cacheDir := cfg.CacheDir
-	if cacheDir != "" && writableByShells(cfg, cacheDir) {
-		cfg.Logger.Warn("the cache lies under a write path, so plugins are compiled afresh at each start", "cache", cacheDir)
-		cacheDir = ""
+	return h.sandboxes.Check()
+}
+
+// load compiles the plugins side by side, and checks the names of their tools.
+func (h *Host) load(ctx context.Context) error {
+	shared := wasm.Source{CacheDir: h.cfg.CacheDir, Code: (*wasm.CodeCache)(h.cfg.CodeCache), Logger: h.cfg.Logger}
+	if h.sandboxes.CacheIsWritable() { // Whoever can write the cache can run code in the host.
+		h.cfg.Logger.Warn("the cache lies under a write path, so plugins are compiled afresh at each start", "cache", shared.CacheDir)
+		shared.CacheDir = ""
 	}
-	for i, source := range sources {
-		p := &plugin{Plugin: &cfg.Plugins[i], loaded: make(chan struct{})}
-		h.plugins = append(h.plugins, p)
-		source.CacheDir = cacheDir
-		go p.compile(loading, source)
+	errs := make([]error, len(h.plugins))
+	var compiling sync.WaitGroup
+	for i, p := range h.plugins {
+		compiling.Go(func() { errs[i] = p.compile(ctx, shared) })
+	}
+	compiling.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 
-	// The built-in tools cannot clash with others, since their names have no dash.
 	owners := map[string]string{}
 	for _, p := range h.plugins {
-		if p.isBuiltin() && p.Memory == 0 && p.ComputeTime == 0 {
-			continue
-		}
-		if err := p.await(ctx); err != nil {
-			return err
-		}
 		for _, tool := range p.tools {
 			if other, ok := owners[tool.Name]; ok {
 				return fmt.Errorf("plugins %s and %s both offer a tool called %s; rename one plugin", other, p.Name, tool.Name)
@@ -104,11 +100,14 @@ func (h *Host) load(ctx, loading context.Context) error {
 	return nil
 }
 
-// check returns the plugin's module, if all that can be told without compiling it is right.
+// check checks the plugin's name, grant and pin, and returns its module.
 func (p *Plugin) check(cfg *Config) (code []byte, err error) {
 	const nameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if p.Name == "" || strings.Trim(p.Name, nameBytes) != "" {
 		return nil, errors.New("a name must be letters, digits, _ and -")
+	}
+	if p.Grant.Confine != nil && p.Grant.Unconfined {
+		return nil, errors.New("its grant has both Confine and Unconfined; set one")
 	}
 	if _, err := p.policy(cfg, cfg.Workspace); err != nil {
 		return nil, err
@@ -136,7 +135,7 @@ func (p *Plugin) policy(cfg *Config, workspace string) (*policy.Policy, error) {
 	g := p.Grant
 	return policy.New(
 		policy.Grant{Plugin: p.Name, Allow: g.Allow, Deny: g.Deny, SetEnv: g.SetEnv, PassEnv: g.PassEnv, Stdin: g.Stdin},
-		policy.Scope{Workspace: workspace, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets},
+		policy.Scope{Workspace: workspace, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets, Files: paths.Local{}},
 	)
 }
 
@@ -149,25 +148,15 @@ func (p *Plugin) describe(err error) error {
 	return fmt.Errorf("plugin %s: %w", name, err)
 }
 
-func (p *plugin) compile(ctx context.Context, source wasm.Source) {
-	defer close(p.loaded)
-	module, err := wasm.Load(ctx, source)
-	if err != nil {
-		p.err = p.describe(err)
-		return
+func (p *plugin) compile(ctx context.Context, source wasm.Source) (err error) {
+	source.Name, source.Config, source.Memory, source.ComputeTime = p.Name, p.Config, p.Memory, p.ComputeTime
+	source.Wasm, p.wasm = p.wasm, nil
+	if p.module, err = wasm.Load(ctx, source); err != nil {
+		return p.describe(err)
 	}
-	p.module = module
-	for _, tool := range module.Tools() {
+	for _, tool := range p.module.Tools() {
 		tool.Name = p.prefix() + tool.Name
 		p.tools = append(p.tools, Tool(tool))
 	}
-}
-
-func (p *plugin) await(ctx context.Context) error {
-	select {
-	case <-p.loaded:
-		return p.err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return nil
 }

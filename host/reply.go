@@ -3,16 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
-	"math"
 	"regexp"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/translate"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -53,20 +50,20 @@ func view(o *abi.Options, overflow abi.Overflow) tracker.View {
 func compile(field, pattern string) (*regexp.Regexp, *abi.Refusal) {
 	re, err := regexp.Compile("(?m)" + pattern)
 	if err != nil {
-		return nil, abi.Refuse(abi.CodeInvalid, `%s is not an RE2 pattern: %s; put \ before a character that is meant literally`, field, clip(strings.Replace(err.Error(), "(?m)", "", 1), 200))
+		return nil, abi.Refuse(abi.CodeInvalid, `%s is not an RE2 pattern: %s; put \ before a character that is meant literally`, field, phrase.Clip(strings.Replace(err.Error(), "(?m)", "", 1), 200))
 	}
 	return re, nil
 }
 
 // wait waits within the call's maxWait, and returns a reply that lacks only its output.
-func (k *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.Until) (*abi.ShellReply, *abi.Refusal) {
-	until.Timeout = max(0, min(until.Timeout, k.remaining()))
+func (c *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.Until) (*abi.ShellReply, *abi.Refusal) {
+	until.Timeout = max(0, min(until.Timeout, c.remaining()))
 	outcome, err := reader.Wait(ctx, until)
 	if err != nil {
 		return nil, refusalOf(err)
 	}
 	reply := &abi.ShellReply{
-		ShellID: outcome.ID, Status: abi.Status(outcome.Status), Completed: !outcome.EndTime.IsZero(), Exit: exitOf(outcome.Snapshot),
+		ShellID: outcome.ID, Status: abi.Status(outcome.Status), Completed: !outcome.EndTime.IsZero(), Exit: translate.Exit(outcome.Snapshot),
 		WaitingForInput: outcome.WaitingForInput, Matched: outcome.Matched, TimedOut: outcome.TimedOut,
 	}
 	if trouble := cmp.Or(outcome.Err, outcome.OutputErr); trouble != nil {
@@ -75,19 +72,19 @@ func (k *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.U
 	return reply, nil
 }
 
-// read moves the plugin's place, and notes how to move it back.
-func (k *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellReply) *abi.Refusal {
+// read puts the plugin's unread output in the reply, and notes how undo can make it unread again.
+func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellReply) *abi.Refusal {
 	out, err := reader.Read(view(o, o.Overflow))
 	if err != nil {
 		return refusalOf(err)
 	}
 	fill(reply, out)
-	if _, ok := k.reads[reader]; !ok {
-		if k.reads == nil {
-			k.reads = map[*tracker.Reader]tracker.Output{}
+	if _, ok := c.firstReads[reader]; !ok {
+		if c.firstReads == nil {
+			c.firstReads = map[*tracker.Reader]tracker.Output{}
 		}
 		out.Stdout, out.Stderr = nil, nil
-		k.reads[reader] = out
+		c.firstReads[reader] = out
 	}
 	return nil
 }
@@ -99,55 +96,11 @@ func fill(reply *abi.ShellReply, out tracker.Output) {
 	}
 }
 
-// finish is the last step of every start and message that is not refused.
-func (k *call) finish(reply *abi.ShellReply) *abi.ShellReply {
-	reply.CallExpiring = k.remaining() <= 0
-	exitCode := ""
-	if reply.ExitCode != nil {
-		exitCode = strconv.Itoa(*reply.ExitCode)
-	}
-	k.log("result", "shellId", reply.ShellID, "status", string(reply.Status), "exitCode", exitCode, "signal", reply.Signal, "bytes", len(reply.Stdout)+len(reply.Stderr))
-	return reply
-}
-
-func exitOf(s tracker.Snapshot) abi.Exit {
-	exit := abi.Exit{Signaled: s.Signaled, Background: s.Background}
-	switch {
-	case s.Exit == nil:
-	case s.Exit.Signal != 0:
-		exit.Signal = signalName(s.Exit.Signal)
-	default:
-		exit.ExitCode = &s.Exit.Code
-	}
-	return exit
-}
-
 func streamOf(name abi.Stream) tracker.Stream {
 	if name == abi.Stderr {
 		return tracker.Stderr
 	}
 	return tracker.Stdout
-}
-
-// signalName gives real-time signals, which have no names, their numbers: SIG34.
-func signalName(sig syscall.Signal) string {
-	if name := unix.SignalName(sig); name != "" {
-		return name
-	}
-	return "SIG" + strconv.Itoa(int(sig))
-}
-
-func parseSignal(text string) (syscall.Signal, *abi.Refusal) {
-	const last = 64
-	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "SIG")
-	sig := unix.SignalNum("SIG" + name)
-	if n, err := strconv.ParseFloat(name, 64); err == nil && n >= 1 && n <= last && n == math.Trunc(n) {
-		sig = syscall.Signal(n)
-	}
-	if sig == 0 {
-		return 0, abi.Refuse(abi.CodeInvalid, "signal must be a name or number such as SIGINT, term or 9, not %q", clip(text, 60))
-	}
-	return sig, nil
 }
 
 // milliseconds saturates at a century, so that sums of durations cannot overflow.

@@ -6,48 +6,50 @@ import (
 	"syscall"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/tracker"
+
+	"github.com/shellhost/shellhost/host/internal/event"
 )
 
-// start serves shell_start. It fills in subject, for the audit of a refusal.
-func (k *call) start(ctx context.Context, request []byte, subject *audit.Line) (*abi.ShellReply, *abi.Refusal) {
+// start serves shell_start. It fills in subject, for the event of a refusal.
+func (c *call) start(ctx context.Context, request []byte, subject *event.Subject) (*abi.ShellReply, *abi.Refusal) {
 	req, refusal := abi.ParseStart(request)
 	if refusal != nil {
 		return nil, refusal
 	}
 	subject.Command, subject.Cwd = tracker.Command{Line: req.Command, Argv: req.Argv}.String(), req.Cwd
-	k.log("start", "command", subject.Command, "description", req.Description)
+	c.publish(req)
 	until, refusal := waitRules(&req.Options, defaultTimeout)
 	if refusal != nil {
 		return nil, refusal
 	}
-	cmd, refusal := k.seat.policy.Start(req)
+	cmd, refusal := c.plugin.policy.Start(req)
 	if refusal != nil {
 		return nil, refusal
 	}
 	cmd.TTY, cmd.Rows, cmd.Cols = req.TTY, req.Rows, req.Cols
-	cmd.Group, cmd.Description = k.seat.Name, clip(req.Description, maxShown)
+	cmd.Group, cmd.Description = c.plugin.Name, phrase.Clip(req.Description, maxShown)
 	cmd.KillAfter = milliseconds(req.KillAfter)
 	cmd.ShowStdin, cmd.ShowStdout = valueOr(req.ShowStdIn, false), valueOr(req.ShowStdout, false)
-	k.observe(&cmd, req.Format == abi.FormatScreen)
-	if err := k.seat.cell.apply(&cmd); err != nil {
+	c.setHooks(&cmd, req.Format == abi.FormatScreen)
+	if err := c.plugin.sandbox.Apply(&cmd); err != nil {
 		return nil, abi.Refuse(abi.CodeDenied, "nothing was started, since it could not be confined: %v", err)
 	}
 
-	shell, err := k.client.tracker.Start(ctx, cmd)
+	shell, err := c.client.tracker.Start(ctx, cmd)
 	if err != nil {
 		return nil, refusalOf(err)
 	}
-	k.started = append(k.started, shell)
-	if k.client.isClosed() { // The clean-up may have missed it.
+	c.started = append(c.started, shell)
+	if c.client.isClosed() { // Close may have ended the other shells before this one was listed.
 		shell.Stop()
 	}
 	reply := &abi.ShellReply{ShellID: shell.ID(), Mode: abi.ModeAsync, Status: abi.StatusRunning}
 	if until.Timeout > 0 {
-		reader := shell.Reader(k.seat.Name)
-		if reply, refusal = k.wait(ctx, reader, until); refusal == nil {
-			refusal = k.read(reader, &req.Options, reply)
+		reader := shell.Reader(c.plugin.Name)
+		if reply, refusal = c.wait(ctx, reader, until); refusal == nil {
+			refusal = c.read(reader, &req.Options, reply)
 		}
 		if refusal != nil {
 			return nil, refusal
@@ -56,36 +58,33 @@ func (k *call) start(ctx context.Context, request []byte, subject *audit.Line) (
 			reply.Mode = abi.ModeSync
 		}
 	}
-	return k.finish(reply), nil
+	reply.CallExpiring = c.remaining() <= 0
+	return reply, nil
 }
 
-// observe hooks the audit file to a shell's start and exit. The start is
-// written first, so that nothing can run unrecorded.
-func (k *call) observe(cmd *tracker.Command, wantsScreen bool) {
-	client, line := k.client, k.line(audit.Line{Command: cmd.String(), Cwd: cmd.Dir})
-	hasInput := len(cmd.Input) > 0
+// setHooks has a shell's start audited before anything runs, and its exit published.
+func (c *call) setHooks(cmd *tracker.Command, wantsScreen bool) {
+	subject, hasInput := event.Subject{Command: cmd.String(), Cwd: cmd.Dir}, len(cmd.Input) > 0
 	cmd.OnStart = func(shell *tracker.Shell) error {
 		if wantsScreen {
 			if err := shell.CheckScreen(0, 0); err != nil {
 				return err
 			}
 		}
-		line.Event, line.ShellID = audit.Start, shell.ID()
-		if err := client.host.audit.Write(line); err != nil {
+		subject.ShellID = shell.ID()
+		if err := c.client.host.audit.RecordStart(c.source, subject); err != nil {
 			return abi.Refuse(abi.CodeDenied, "nothing was started: %v", err)
 		}
 		if hasInput {
-			client.record(k.line(audit.Line{Event: audit.Input, ShellID: shell.ID()}))
+			c.publish(event.Input{ShellID: shell.ID()})
 		}
-		k.hold(shell)
+		c.hold(shell)
 		return nil
 	}
-	if client.host.audit != nil {
-		cmd.OnExit = func(s tracker.Snapshot) {
-			exit := exitOf(s)
-			line.Event, line.Status, line.ExitCode, line.Signal = audit.Exit, abi.Status(s.Status), exit.ExitCode, exit.Signal
-			client.record(line)
-		}
+	// The shell outlives the call, so this hook keeps none of the call's state.
+	events, source := &c.client.events, c.source
+	cmd.OnExit = func(s tracker.Snapshot) {
+		events.Publish(event.Event{Source: source, What: event.Exit{Shell: s, Cwd: subject.Cwd}})
 	}
 }
 

@@ -47,8 +47,10 @@ type Command struct {
 	// OnStart, if set, is called once the shell has its ID and before it has a
 	// process; it may use ID and Hold. If it returns an error, nothing starts.
 	OnStart func(*Shell) error
-	// OnExit, if set, is called once when the shell has exited, before any
-	// waiting call hears of it. It must not wait for the shell.
+	// OnExit, if set, is called once when the shell has exited, or has failed to
+	// start after OnStart accepted it, before any waiting call hears of that. It
+	// may use the tracker and Stop the shell, but must not wait for the shell, as
+	// Terminate, Cleanup and Close do.
 	OnExit func(Snapshot)
 }
 

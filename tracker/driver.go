@@ -11,7 +11,7 @@ import (
 )
 
 // A driver is a shell's processes: a *proc.Process, which documents these
-// methods, or a foreign Process made to look like one.
+// methods, or an externalDriver.
 type driver interface {
 	PID() int
 	Wait() (proc.Exit, error)
@@ -23,7 +23,7 @@ type driver interface {
 	SignalAll(...syscall.Signal) bool
 	SignalGroup(syscall.Signal) bool
 	Purge()
-	Nudge()
+	ResumeSupervisor()
 
 	TryWrite([]byte) (int, error)
 	Write([]byte) error
@@ -36,8 +36,8 @@ type driver interface {
 	Listening(port int) bool
 }
 
-// foreign drives a Process that the tracker did not start.
-type foreign struct {
+// externalDriver drives a Process that the tracker did not start.
+type externalDriver struct {
 	process     Process
 	stdin       io.WriteCloser // may be nil
 	neverBlocks bool
@@ -46,43 +46,43 @@ type foreign struct {
 
 	delivered atomic.Int64  // bytes of output
 	busy      atomic.Int32  // outputs that are between two reads
-	ended     chan struct{} // both outputs have
+	ended     chan struct{} // closed when both outputs have ended
 	purged    chan struct{}
 	purge     func()
 }
 
-func adopt(s *Shell, p Process) *foreign {
+func newExternalDriver(s *Shell, p Process) *externalDriver {
 	stdin, stdout, stderr := p.Streams()
-	f := &foreign{process: p, stdin: stdin, outputs: []io.Reader{stdout, stderr}, ended: make(chan struct{}), purged: make(chan struct{})}
-	_, f.neverBlocks = stdin.(interface{ NeverBlocks() })
-	f.purge = sync.OnceFunc(func() { close(f.purged) })
-	f.closeStdin = sync.OnceFunc(func() {
+	d := &externalDriver{process: p, stdin: stdin, outputs: []io.Reader{stdout, stderr}, ended: make(chan struct{}), purged: make(chan struct{})}
+	_, d.neverBlocks = stdin.(interface{ NeverBlocks() })
+	d.purge = sync.OnceFunc(func() { close(d.purged) })
+	d.closeStdin = sync.OnceFunc(func() {
 		if stdin != nil {
 			_ = stdin.Close()
 		}
 	})
 	var pumps sync.WaitGroup
-	for stream, r := range f.outputs {
+	for stream, r := range d.outputs {
 		if r != nil {
-			pumps.Go(func() { f.pump(r, s.sink(Stream(stream))) })
+			pumps.Go(func() { d.pump(r, s.sink(Stream(stream))) })
 		}
 	}
 	go func() {
 		pumps.Wait()
-		close(f.ended)
+		close(d.ended)
 	}()
-	return f
+	return d
 }
 
-func (f *foreign) pump(r io.Reader, sink func([]byte)) {
+func (d *externalDriver) pump(r io.Reader, sink func([]byte)) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := r.Read(buf)
 		if n > 0 {
-			f.busy.Add(1)
+			d.busy.Add(1)
 			sink(buf[:n])
-			f.delivered.Add(int64(n))
-			f.busy.Add(-1)
+			d.delivered.Add(int64(n))
+			d.busy.Add(-1)
 		}
 		if err != nil {
 			return
@@ -90,100 +90,100 @@ func (f *foreign) pump(r io.Reader, sink func([]byte)) {
 	}
 }
 
-// Wait cannot see into a reader. If one does not end with the process, a child
-// holds it, and all from before the exit is taken to be in once it falls quiet
-// or has given more than a pipe holds.
-func (f *foreign) Wait() (proc.Exit, error) {
+// Wait cannot tell how much output a reader still holds. If an output does not end
+// with the process, a child has it open. All that was written before the exit is then
+// taken to have arrived once the output falls quiet, or has given more than a pipe holds.
+func (d *externalDriver) Wait() (proc.Exit, error) {
 	const quiet, pipeSize = 200 * time.Millisecond, 2 << 20
-	exit, err := f.process.Wait()
+	exit, err := d.process.Wait()
 	result := proc.Exit{Code: exit.Code, Signal: exit.Signal}
-	for atExit := f.delivered.Load(); ; {
-		before := f.delivered.Load()
+	for atExit := d.delivered.Load(); ; {
+		before := d.delivered.Load()
 		select {
-		case <-f.ended:
+		case <-d.ended:
 			result.Alone = true
 			return result, err
 		case <-time.After(quiet):
 		}
-		if busy, now := f.busy.Load() > 0, f.delivered.Load(); !busy && now == before || now-atExit > pipeSize {
+		if busy, now := d.busy.Load() > 0, d.delivered.Load(); !busy && now == before || now-atExit > pipeSize {
 			return result, err
 		}
 	}
 }
 
-func (f *foreign) WaitAlone() error {
+func (d *externalDriver) WaitAlone() error {
 	select {
-	case <-f.ended:
-	case <-f.purged:
+	case <-d.ended:
+	case <-d.purged:
 	}
 	return nil
 }
 
-func (f *foreign) Close() {
-	f.closeStdin()
-	for _, r := range f.outputs {
+func (d *externalDriver) Close() {
+	d.closeStdin()
+	for _, r := range d.outputs {
 		if closer, ok := r.(io.Closer); ok {
 			_ = closer.Close()
 		}
 	}
 }
 
-func (f *foreign) PID() int {
-	if p, ok := f.process.(interface{ Pid() int }); ok {
+func (d *externalDriver) PID() int {
+	if p, ok := d.process.(interface{ Pid() int }); ok {
 		return p.Pid()
 	}
 	return 0
 }
 
-func (f *foreign) Members() []int { return []int{f.PID()} }
+func (d *externalDriver) Members() []int { return []int{d.PID()} }
 
-// SignalAll leaves out the later signals, which only help the first along.
-func (f *foreign) SignalAll(signals ...syscall.Signal) bool { return f.SignalGroup(signals[0]) }
-func (f *foreign) SignalGroup(sig syscall.Signal) bool      { return f.process.Signal(sig) == nil }
+// SignalAll sends only the first signal. The others, such as SIGCONT, only help it to take effect.
+func (d *externalDriver) SignalAll(signals ...syscall.Signal) bool { return d.SignalGroup(signals[0]) }
+func (d *externalDriver) SignalGroup(sig syscall.Signal) bool      { return d.process.Signal(sig) == nil }
 
 // Purge gives up on whatever still holds the outputs.
-func (f *foreign) Purge() { f.purge() }
-func (f *foreign) Nudge() {}
-func (f *foreign) Drain() {}
+func (d *externalDriver) Purge()            { d.purge() }
+func (d *externalDriver) ResumeSupervisor() {}
+func (d *externalDriver) Drain()            {}
 
-func (f *foreign) TryWrite(p []byte) (int, error) {
-	if f.stdin != nil && !f.neverBlocks {
+func (d *externalDriver) TryWrite(p []byte) (int, error) {
+	if d.stdin != nil && !d.neverBlocks {
 		return 0, nil
 	}
-	return len(p), f.Write(p)
+	return len(p), d.Write(p)
 }
 
-func (f *foreign) Write(p []byte) error {
-	if f.stdin == nil {
+func (d *externalDriver) Write(p []byte) error {
+	if d.stdin == nil {
 		return ErrStdinClosed
 	}
-	_, err := f.stdin.Write(p)
+	_, err := d.stdin.Write(p)
 	return err
 }
 
-func (f *foreign) TryCloseInput() bool {
-	if f.neverBlocks {
-		f.closeStdin()
+func (d *externalDriver) TryCloseInput() bool {
+	if d.neverBlocks {
+		d.closeStdin()
 	}
-	return f.neverBlocks
+	return d.neverBlocks
 }
 
-func (f *foreign) CloseInput()                          { f.closeStdin() }
-func (f *foreign) TypedSignals([]byte) []syscall.Signal { return nil }
+func (d *externalDriver) CloseInput()                          { d.closeStdin() }
+func (d *externalDriver) TypedSignals([]byte) []syscall.Signal { return nil }
 
-func (f *foreign) Resize(rows, cols int) error {
-	if p, ok := f.process.(interface{ Resize(rows, cols int) error }); ok {
+func (d *externalDriver) Resize(rows, cols int) error {
+	if p, ok := d.process.(interface{ Resize(rows, cols int) error }); ok {
 		return p.Resize(rows, cols)
 	}
 	return nil
 }
 
-func (f *foreign) Probe(bool) proc.Verdict {
-	p, ok := f.process.(interface{ WaitingForInput() bool })
+func (d *externalDriver) Probe(bool) proc.Verdict {
+	p, ok := d.process.(interface{ WaitingForInput() bool })
 	return proc.Verdict{Blocked: ok && p.WaitingForInput()}
 }
 
-func (f *foreign) Listening(port int) bool {
-	p, ok := f.process.(interface{ Listening(port int) bool })
+func (d *externalDriver) Listening(port int) bool {
+	p, ok := d.process.(interface{ Listening(port int) bool })
 	return ok && p.Listening(port)
 }

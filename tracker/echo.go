@@ -1,63 +1,65 @@
 package tracker
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
 )
 
-// maxEcho bounds one line of the log. Only a flood is cut by it.
-const maxEcho = 64 << 10
-
-// echo is what a shell shows in the tracker's log.
-type echo struct {
-	mu            sync.Mutex
-	stdin, stdout bool
-	shown         [2]int64
-}
+const (
+	// maxEcho bounds one line of the log.
+	maxEcho = 64 << 10
+	// maxEchoBacklog is how far the log may fall behind a stream. Past that, the echo skips the middle.
+	maxEchoBacklog = 1 << 20
+)
 
 // Show overrides Command.ShowStdin and ShowStdout until restore is called.
 // Output that it turns on is echoed from the reader's place.
 func (r *Reader) Show(stdin, stdout bool) (restore func()) {
 	s := r.shell
-	set := func(stdin, stdout bool, from [2]int64) {
-		s.echo.mu.Lock()
-		if stdout && !s.echo.stdout {
-			s.echo.shown = from
-		}
-		s.echo.stdin, s.echo.stdout = stdin, stdout
-		s.echo.mu.Unlock()
-		s.echoOutput()
-	}
-	set(stdin, stdout, r.offsets())
+	s.setEcho(stdin, stdout, r.offsets())
 	return func() {
 		start := s.Snapshot()
-		set(start.ShowStdin, start.ShowStdout, [2]int64{s.logs[Stdout].Len(), s.logs[Stderr].Len()})
+		s.setEcho(start.ShowStdin, start.ShowStdout, [2]int64{s.logs[Stdout].Len(), s.logs[Stderr].Len()})
 	}
 }
 
-func (s *Shell) echoInput(p []byte) {
-	s.echo.mu.Lock()
-	defer s.echo.mu.Unlock()
-	if s.echo.stdin {
-		s.logEcho("stdin", p[:min(len(p), maxEcho)])
+func (s *Shell) setEcho(stdin, stdout bool, from [2]int64) {
+	s.mu.Lock()
+	if stdout && !s.showStdout {
+		s.events.post(event{kind: echoStartEvent, from: from})
+	}
+	s.showStdin, s.showStdout = stdin, stdout
+	s.mu.Unlock()
+	s.events.flush()
+}
+
+// postInput and postOutput post an event if it is to be echoed. The caller holds s.mu.
+func (s *Shell) postInput(p []byte) {
+	if s.showStdin && len(p) > 0 {
+		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
 	}
 }
 
+func (s *Shell) postOutput() {
+	if s.showStdout {
+		s.events.post(event{kind: outputEvent})
+	}
+}
+
+// echoOutput logs the output that has not been echoed yet.
 func (s *Shell) echoOutput() {
-	s.echo.mu.Lock()
-	defer s.echo.mu.Unlock()
-	if !s.echo.stdout {
-		return
-	}
-	for stream, source := range s.sources(s.echo.shown) {
-		piece := source.Read(output.View{Max: maxEcho, Cut: true})
-		if s.echo.shown[stream] = piece.Next; len(piece.Text) > 0 {
-			s.logEcho(source.Name, piece.Text)
+	for stream, source := range s.sources(s.echoed) {
+		for end, more := source.Log.Len(), true; more && source.Offset < end; {
+			piece := source.Read(output.View{Max: maxEcho, Cut: end-source.Offset > maxEchoBacklog})
+			if source.Offset, more = piece.Next, piece.More; len(piece.Text) > 0 {
+				s.logEcho(source.Name, piece.Text)
+			}
 		}
+		s.echoed[stream] = source.Offset
 	}
 }
 

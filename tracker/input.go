@@ -9,8 +9,8 @@ const maxQueuedInput = 8 << 20
 
 // input is what waits to go to a shell's stdin. While there is any, a goroutine writes it.
 type input struct {
-	mu      sync.Mutex
-	queue   [][]byte // nil stands for end of input
+	mu      sync.Mutex // guards what follows, and is held to write without waiting
+	queue   [][]byte   // nil stands for end of input
 	size    int
 	writing bool
 	closed  bool
@@ -24,6 +24,7 @@ func (s *Shell) Write(p []byte) (int, error) {
 	if err := s.write(p, maxQueuedInput); err != nil {
 		return 0, err
 	}
+	s.events.flush()
 	return len(p), nil
 }
 
@@ -39,13 +40,12 @@ func (s *Shell) write(p []byte, limit int) error {
 	case len(p) == 0:
 		return nil
 	}
-	s.echoInput(p)
 	for _, sig := range s.driver.TypedSignals(p) {
-		s.fate.Lock()
+		s.signalMu.Lock()
 		s.noteSignal(sig)
-		s.fate.Unlock()
+		s.signalMu.Unlock()
 	}
-	s.noteInput()
+	s.noteInput(p)
 	if !in.writing {
 		n, err := s.driver.TryWrite(p)
 		if err != nil {
@@ -70,21 +70,22 @@ func (s *Shell) CloseStdin() {
 		return
 	}
 	in.closed = s.screen == nil
-	s.noteInput()
+	s.noteInput(nil)
 	if in.writing || !s.driver.TryCloseInput() {
 		s.enqueue(nil)
 	}
 }
 
-// noteInput needs the input's mutex.
-func (s *Shell) noteInput() {
+// noteInput notes input, or the end of it, before it is sent. The caller holds s.input.mu.
+func (s *Shell) noteInput(p []byte) {
 	s.input.fresh = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.postInput(p)
 	s.noteActivity()
 }
 
-// enqueue needs the input's mutex.
+// enqueue leaves p to the goroutine that may block on stdin. The caller holds s.input.mu.
 func (s *Shell) enqueue(p []byte) {
 	in := &s.input
 	in.queue, in.size = append(in.queue, p), in.size+len(p)

@@ -96,10 +96,10 @@ func (o *Output) add(stream Stream, piece output.Piece) {
 // of that Reader did. It is safe for concurrent use.
 type Reader struct {
 	shell *Shell
-	mu    sync.Mutex // held to move the place
+	mu    sync.Mutex // held to change place, which may be read without it
 	place [2]atomic.Int64
-	// told is the shell's activity when a Wait last reported that it waits for input.
-	told atomic.Uint64
+	// reportedAt is the shell's activity count when a Wait last reported that it waits for input.
+	reportedAt atomic.Uint64
 }
 
 // Reader returns the shell's Reader of that name, which starts at the first
@@ -167,7 +167,7 @@ func (r *Reader) Unread(out Output) {
 	for stream, offset := range out.from {
 		r.place[stream].Store(min(offset, r.place[stream].Load()))
 	}
-	r.told.Store(0)
+	r.reportedAt.Store(0)
 }
 
 // CheckScreen returns the error, if any, that reading the Screen would give

@@ -23,7 +23,7 @@ func (s *Shell) Hold() (release func()) {
 	})
 }
 
-// retire moves a shell whose last process has gone among the finished.
+// retire counts a shell among its group's finished ones, once its last process has gone.
 func (t *Tracker) retire(s *Shell) {
 	t.mu.Lock()
 	g := t.groups[s.group]
@@ -53,7 +53,8 @@ func (t *Tracker) takeOldest(name string) *Shell {
 	older := g.finished[:len(g.finished)-1]
 	i := slices.IndexFunc(older, func(s *Shell) bool { return s.holds == 0 && !s.hasUnread() })
 	if i < 0 {
-		// A held shell is about to be read, and can then go in place of an unread one.
+		// Every candidate has unread output or is held. A held one is about to be read, and
+		// can then be forgotten at no loss, so held ones do not count against the limit.
 		free := slices.DeleteFunc(slices.Clone(older), func(s *Shell) bool { return s.holds > 0 })
 		if len(free) < t.opts.FinishedShells {
 			return nil
@@ -81,8 +82,8 @@ func (t *Tracker) account(change int64) {
 	if t.retained.Add(change) <= t.opts.OutputTotal || change <= 0 {
 		return
 	}
-	t.reclaiming.Lock()
-	defer t.reclaiming.Unlock()
+	t.reclaimMu.Lock()
+	defer t.reclaimMu.Unlock()
 	over := func() bool { return t.retained.Load() > t.opts.OutputTotal }
 
 	var finished []*Shell

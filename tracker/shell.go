@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
-	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
 // Shell is a handle on one command and its descendants. It is safe for
@@ -23,38 +22,56 @@ type Shell struct {
 	driver    driver // nil if it could not be started
 	logs      [2]*output.Log
 	screen    *output.Screen // nil without a terminal
-	input     input
-	echo      echo
-	done      chan struct{} // closed when the exit is recorded
+	done      chan struct{}  // closed when the exit is recorded
 
-	// Guarded by the tracker's mutex.
+	events *eventQueue
+	onExit func(Snapshot)
+	echoed [2]int64 // how far each stream has been echoed; only the queue's goroutine uses it
+
+	// These are guarded by Tracker.mu.
 	started, finished uint64 // in the tracker's serial order; finished is zero while it is live
 	holds             int
 
-	// fate is held from sending a signal until that is noted, and to record
-	// the exit, so that an exit is always judged knowing what caused it.
-	fate sync.Mutex
+	// Locks are taken in this order: input.mu, signalMu, Tracker.reclaimMu, Tracker.mu,
+	// Shell.mu, eventQueue.mu. Reader.mu is taken with none of them held. The locks of
+	// logs and screens come last. Command's hooks and the logger are called under none.
+	input input
 
-	mu      sync.Mutex
-	state   Snapshot
-	gone    bool // no process is left
-	sent    map[syscall.Signal]bool
-	ending  *ending
-	timers  []func() bool // each stops one
-	readers map[string]*Reader
-	waiters map[*waiter]struct{}
-	// activity counts the inputs and outputs that have passed.
+	// signalMu is held from sending a signal until it is noted in sent, and while
+	// the final status is worked out, so that the status knows what caused the exit.
+	signalMu sync.Mutex
+	// exitedAlone, which signalMu guards, means that nothing is left to signal, though gone may not be set yet.
+	exitedAlone bool
+
+	mu    sync.Mutex // guards what follows
+	state Snapshot
+	// gone means that no process is left.
+	gone bool
+	// sent has the signals that reached the shell before it exited.
+	sent map[syscall.Signal]bool
+	// termination is the latest attempt to end the shell, or nil.
+	termination *termination
+	// stopTimers has a function to stop each timer that was set for the shell.
+	stopTimers            []func() bool
+	readers               map[string]*Reader
+	waiters               map[*waiter]struct{}
+	showStdin, showStdout bool
+	// activity counts the inputs and outputs that have passed. blockedSince is
+	// when the shell was first seen blocked on stdin after the last of them.
 	activity     uint64
-	blockedSince time.Time // when it was first seen blocked since the last of them
+	blockedSince time.Time
 }
 
 func newShell(t *Tracker, cmd Command) *Shell {
-	s := &Shell{tracker: t, id: uuid.NewString(), group: cmd.Group, done: make(chan struct{}), activity: 1}
+	s := &Shell{
+		tracker: t, id: uuid.NewString(), group: cmd.Group, done: make(chan struct{}), onExit: cmd.OnExit,
+		showStdin: cmd.ShowStdin, showStdout: cmd.ShowStdout, activity: 1,
+	}
+	s.events = newEventQueue(s.deliver)
 	s.state = Snapshot{
 		ID: s.id, Status: StatusRunning, Command: cmd.String(), Description: cmd.Description, Group: cmd.Group,
 		ShowStdin: cmd.ShowStdin, ShowStdout: cmd.ShowStdout,
 	}
-	s.echo.stdin, s.echo.stdout = cmd.ShowStdin, cmd.ShowStdout
 	for i := range s.logs {
 		s.logs[i] = output.NewLog(t.opts.OutputPerStream, t.opts.TempDir)
 	}
@@ -128,9 +145,9 @@ func (s *Shell) isGone() bool {
 func (s *Shell) sink(stream Stream) func([]byte) {
 	return func(p []byte) {
 		s.tracker.account(s.logs[stream].Append(p))
-		s.echoOutput()
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.postOutput()
 		s.noteActivity()
 		for w := range s.waiters {
 			if w.onOutput {
@@ -140,7 +157,7 @@ func (s *Shell) sink(stream Stream) func([]byte) {
 	}
 }
 
-// noteActivity needs s.mu.
+// noteActivity notes that input or output has passed. The caller holds s.mu.
 func (s *Shell) noteActivity() {
 	s.activity++
 	s.blockedSince = time.Time{}
@@ -163,80 +180,6 @@ func (s *Shell) attach(d driver, cmd Command) {
 	}
 }
 
-// fail records that a new shell got no process.
-func (s *Shell) fail(err error) {
-	s.state.Status, s.state.Err, s.state.EndTime, s.gone = StatusError, err, s.state.StartTime, true
-	close(s.done)
-}
-
-// follow is the one goroutine that records how a shell ends.
-func (s *Shell) follow(onExit func(Snapshot)) {
-	exit, err := s.driver.Wait()
-	if exit.Alone {
-		s.release()
-	}
-
-	s.fate.Lock()
-	final := s.judge(exit, err)
-	if onExit != nil {
-		onExit(final)
-	}
-	s.update(func() {
-		s.state, s.gone = final, exit.Alone
-		close(s.done)
-	})
-	s.fate.Unlock()
-
-	if !exit.Alone {
-		err := s.driver.WaitAlone()
-		s.release()
-		s.update(func() { s.gone, s.state.Err = true, cmp.Or(s.state.Err, err) })
-	}
-	s.mu.Lock()
-	timers := s.timers
-	s.timers = nil
-	s.mu.Unlock()
-	for _, stop := range timers {
-		stop()
-	}
-}
-
-// release frees what a shell with no processes no longer needs. It comes
-// before anyone is told, so that they find its output final and its place free.
-func (s *Shell) release() {
-	s.driver.Close()
-	for _, l := range s.logs {
-		l.End()
-	}
-	s.echoOutput()
-	s.tracker.retire(s)
-}
-
-// judge returns the shell's state once it has exited so.
-func (s *Shell) judge(exit proc.Exit, err error) Snapshot {
-	now := s.tracker.opts.Clock.Now()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	final := s.state
-	final.EndTime = now
-	if err == nil {
-		final.Exit = &Exit{Code: exit.Code, Signal: exit.Signal}
-		final.Signaled = final.Signaled || exit.Signal != 0
-	}
-	switch {
-	case final.Err != nil: // It outlived SIGKILL, and stays an error.
-	case err != nil:
-		final.Status, final.Err = StatusError, err
-	case s.sent[syscall.SIGTERM] || s.sent[syscall.SIGKILL] || s.sent[exit.Signal]:
-		final.Status = StatusTerminated
-	case exit.Code == 0 && exit.Signal == 0:
-		final.Status = StatusCompleted
-	default:
-		final.Status = StatusError
-	}
-	return final
-}
-
 // update changes the shell's state and wakes all who wait on it.
 func (s *Shell) update(change func()) {
 	s.mu.Lock()
@@ -252,7 +195,7 @@ func (s *Shell) after(d time.Duration, f func()) {
 	stop := s.tracker.opts.Clock.AfterFunc(d, f)
 	s.mu.Lock()
 	gone := s.gone
-	s.timers = append(s.timers, stop)
+	s.stopTimers = append(s.stopTimers, stop)
 	s.mu.Unlock()
 	if gone {
 		stop()

@@ -9,12 +9,12 @@ import (
 const (
 	grace      = 500 * time.Millisecond // between SIGTERM and SIGKILL
 	firstRound = 10 * time.Millisecond  // SIGKILL is repeated, since a tree may fork while it is read
-	purgeAfter = 100 * time.Millisecond
-	giveUp     = 5 * time.Second
+	purgeAfter = 100 * time.Millisecond // from the first SIGKILL until the supervisor joins in
+	giveUp     = 5 * time.Second        // from the first SIGKILL until a TerminateError
 )
 
-// An ending is one attempt to terminate a shell.
-type ending struct {
+// A termination is one attempt to end a shell.
+type termination struct {
 	failure *TerminateError // set when it is given up
 }
 
@@ -22,15 +22,15 @@ type ending struct {
 // the process group: on a terminal, the foreground one. It reports whether the
 // signal reached anything; to signal a finished shell is no error.
 func (s *Shell) Signal(sig syscall.Signal) bool {
-	s.fate.Lock()
-	defer s.fate.Unlock()
+	s.signalMu.Lock()
+	defer s.signalMu.Unlock()
 	return s.signal(sig)
 }
 
-// signal needs s.fate. Any further signals follow the first, but are not noted.
+// signal sends the signals in turn, and notes only the first. The caller holds s.signalMu.
 func (s *Shell) signal(signals ...syscall.Signal) (reached bool) {
 	switch sig := signals[0]; {
-	case s.isGone():
+	case s.exitedAlone || s.isGone():
 	case sig == syscall.SIGTERM || sig == syscall.SIGKILL:
 		reached = s.driver.SignalAll(signals...)
 	default:
@@ -66,14 +66,14 @@ func (s *Shell) Terminate(ctx context.Context) error {
 func (s *Shell) Stop() { s.stop(false) }
 
 func (s *Shell) stop(timedOut bool) {
-	s.fate.Lock()
-	defer s.fate.Unlock()
+	s.signalMu.Lock()
+	defer s.signalMu.Unlock()
 	s.mu.Lock()
-	if s.gone || s.ending != nil && s.ending.failure == nil {
+	if s.gone || s.termination != nil && s.termination.failure == nil {
 		s.mu.Unlock()
 		return
 	}
-	s.ending = new(ending)
+	s.termination = new(termination)
 	s.state.TimedOut = s.state.TimedOut || timedOut
 	s.mu.Unlock()
 
@@ -82,16 +82,16 @@ func (s *Shell) stop(timedOut bool) {
 	s.after(grace, func() { s.kill(0) })
 }
 
-// kill is one round of SIGKILL, this long after the first.
+// kill sends one round of SIGKILL and sets a timer for the next. since is the time since the first round.
 func (s *Shell) kill(since time.Duration) {
-	s.fate.Lock()
-	defer s.fate.Unlock()
+	s.signalMu.Lock()
+	defer s.signalMu.Unlock()
 	if s.isGone() {
 		return
 	}
 	if since >= giveUp {
 		failure := &TerminateError{ID: s.id, PIDs: s.driver.Members()}
-		s.update(func() { s.ending.failure, s.state.Status, s.state.Err = failure, StatusError, failure })
+		s.update(func() { s.termination.failure, s.state.Status, s.state.Err = failure, StatusError, failure })
 		return
 	}
 	s.signal(syscall.SIGKILL)

@@ -35,7 +35,7 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 		if err != nil {
 			return nil, err
 		}
-		return adopt(s, p), nil
+		return newExternalDriver(s, p), nil
 	})
 }
 
@@ -43,9 +43,10 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 // that say how to start it serve only to name it. After an error, the process
 // is still the caller's to end.
 func (t *Tracker) Register(cmd Command, p Process) (*Shell, error) {
-	return t.add(cmd, func(s *Shell, _ Command) (driver, error) { return adopt(s, p), nil })
+	return t.add(cmd, func(s *Shell, _ Command) (driver, error) { return newExternalDriver(s, p), nil })
 }
 
+// add gives a new shell its place in the tracker, and its process from start.
 func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) (*Shell, error) {
 	if cmd.TTY {
 		cmd.Rows, cmd.Cols = cmp.Or(cmd.Rows, defaultRows), cmp.Or(cmd.Cols, defaultCols)
@@ -78,9 +79,11 @@ func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) 
 	t.mu.Unlock()
 	if err != nil {
 		t.retire(s)
+		s.announceExit(s.Snapshot())
+		close(s.done)
 		return nil, &SpawnError{ID: s.id, Err: err}
 	}
-	go s.follow(cmd.OnExit)
+	go s.follow()
 	return s, nil
 }
 

@@ -54,15 +54,16 @@ type Tracker struct {
 	opts  Options
 	pool  *proc.Pool // nil without supervisors
 
+	// mu guards these fields and the groups. Shell has the order of all locks.
 	mu       sync.Mutex
 	shells   map[string]*Shell
 	groups   map[string]*group
 	serial   uint64 // counts shells as they start and as they finish
 	closed   bool
-	starting sync.WaitGroup
+	starting sync.WaitGroup // the starts that Close must wait for; added to under mu
 
-	retained   atomic.Int64 // bytes of output
-	reclaiming sync.Mutex
+	retained  atomic.Int64 // bytes of output
+	reclaimMu sync.Mutex   // held while output is freed, so that one excess is freed once
 }
 
 // A group is what the limits on numbers of shells apply to.

@@ -10,16 +10,16 @@ import (
 )
 
 // The kernel announces neither that a process blocks nor that it listens, so
-// these are looked for: often at first, then less so.
+// Wait looks for these: often at first, and then less often.
 const (
-	// youth is how long a new shell is left alone. Most exit within it.
-	youth    = 5 * time.Millisecond
-	minPause = time.Millisecond
-	maxPause = 50 * time.Millisecond
-	// eagerLooks is how many outputs after an input are each followed by a look.
+	// firstLookDelay is how long a new shell runs before the first look. Most exit within it.
+	firstLookDelay = 5 * time.Millisecond
+	minPause       = time.Millisecond
+	maxPause       = 50 * time.Millisecond
+	// After input, a look follows each of the next eagerLooks outputs at once, since the answer is expected soon.
 	eagerLooks = 8
-	// nudgePause is how often a call that looks for nothing wakes the supervisor.
-	nudgePause = 500 * time.Millisecond
+	// resumePause is how often a wait with nothing to look for resumes the supervisor, which the shell may have stopped.
+	resumePause = 500 * time.Millisecond
 )
 
 // Until says when Wait returns, besides when the shell has exited.
@@ -70,7 +70,7 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 	}
 
 	began, eager := clock.Now(), 0
-	nextLook := s.startTime.Add(youth)
+	nextLook := s.startTime.Add(firstLookDelay)
 	if s.input.takeFresh() && until.Input && s.input.idle() {
 		nextLook, eager = began.Add(minPause), eagerLooks
 	}
@@ -91,11 +91,11 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 		outcome.Matched, behind = advance(watches)
 		outcome.Matched = outcome.Matched || look && until.Port != 0 && s.Listening(until.Port)
 		ended := phase.gone || phase.failure != nil || phase.exited && !until.Background
-		if outcome.Matched || ended && !behind || r.hasNews(until) {
+		if outcome.Matched || ended && !behind || r.hasOutput(until) {
 			return r.conclude(outcome), nil
 		}
 		if look && until.Input {
-			if activity, blocked := s.blocked(woken && eager > 0); blocked && r.told.Swap(activity) != activity {
+			if activity, blocked := s.blocked(woken && eager > 0); blocked && r.reportedAt.Swap(activity) != activity {
 				return Outcome{Snapshot: s.Snapshot(), WaitingForInput: true}, nil
 			}
 		}
@@ -104,12 +104,12 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 		}
 
 		if look {
-			pause := nudgePause
+			pause := resumePause
 			if until.Input || until.Port != 0 {
 				pause = min(max(minPause, waited/4), maxPause)
 			}
 			if nextLook, eager = now.Add(pause), max(0, eager-1); pause >= maxPause {
-				s.driver.Nudge()
+				s.driver.ResumeSupervisor()
 			}
 		}
 		if !behind {
@@ -126,7 +126,7 @@ func advance(watches []*output.Watch) (matched, behind bool) {
 	return matched, behind
 }
 
-func (r *Reader) hasNews(until Until) bool {
+func (r *Reader) hasOutput(until Until) bool {
 	if !until.Output && (until.Bytes == 0 || r.unread() < int64(until.Bytes)) {
 		return false
 	}
@@ -142,7 +142,7 @@ func (r *Reader) conclude(outcome Outcome) Outcome {
 	s := r.shell
 	if activity, blocked := s.blocked(false); blocked {
 		outcome.WaitingForInput = true
-		r.told.Store(activity)
+		r.reportedAt.Store(activity)
 	}
 	outcome.Snapshot = s.Snapshot()
 	return outcome
@@ -154,8 +154,8 @@ func (s *Shell) WaitingForInput() bool {
 	return blocked
 }
 
-// blocked also returns the activity that its answer holds for. If soon, the
-// shell has just written, and may need a moment to get back to reading.
+// blocked reports whether the shell waits for input, and the activity count at which
+// it does. If soon, the shell has just written, and is given a moment to get back to reading.
 func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 	select {
 	case <-s.done:
@@ -169,7 +169,7 @@ func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 	if !verdict.Blocked {
 		return 0, false
 	}
-	s.driver.Drain() // The prompt must come with the news.
+	s.driver.Drain() // The reply that says so must also have the prompt.
 	if verdict.Guess && !s.endsInPrompt() {
 		return 0, false
 	}
@@ -222,20 +222,20 @@ func (w *waiter) close() {
 	delete(w.shell.waiters, w)
 }
 
-// phase returns the shell's phase, and says whether output from now on is to end the next sleep.
+// phase returns the shell's phase. If onOutput, any output from now on ends the next sleep.
 func (w *waiter) phase(onOutput bool) phase {
 	s := w.shell
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	w.onOutput = onOutput
 	p := phase{exited: !s.state.EndTime.IsZero(), gone: s.gone}
-	if s.ending != nil {
-		p.failure = s.ending.failure
+	if s.termination != nil {
+		p.failure = s.termination.failure
 	}
 	return p
 }
 
-// wake needs the shell's mutex.
+// wake ends the waiter's sleep. The caller holds the shell's mu.
 func (w *waiter) wake() {
 	w.woken = true
 	select {
@@ -244,7 +244,7 @@ func (w *waiter) wake() {
 	}
 }
 
-// sleep reports whether a change ended it.
+// sleep waits for a change or for d to pass, and reports whether there was a change.
 func (w *waiter) sleep(ctx context.Context, d time.Duration) (woken bool) {
 	w.shell.tracker.opts.Clock.Sleep(ctx, d, w.signal)
 	w.shell.mu.Lock()

@@ -23,9 +23,9 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/scenario"
-	"github.com/shellhost/shellhost/host/internal/scenario/document"
-	"github.com/shellhost/shellhost/host/internal/scenario/script"
+	"github.com/shellhost/shellhost/host/hosttest/internal/scenario"
+	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/document"
 )
 
 // An Option changes how a plugin is loaded. Options apply in order.
@@ -71,8 +71,13 @@ func Files(files map[string]string) Option {
 // Real runs real programs in the workspace, confined as the grant says.
 func Real() Option { return option(func(s *scenario.Setup) { s.Real = true }) }
 
+// compiled keeps each module's code for as long as the test binary runs. Every test has
+// a host of its own, and reading the code from disk takes longer than the rest of a scripted test.
+var compiled host.CodeCache
+
 func apply(t testing.TB, setup *scenario.Setup, options []Option) {
 	t.Helper()
+	setup.Host.CodeCache = &compiled
 	for _, o := range options {
 		if err := o.apply(setup); err != nil {
 			t.Fatal(err)
@@ -171,8 +176,8 @@ func (h *Harness) value(v any) *document.Value {
 func (h *Harness) check(err error) {
 	h.t.Helper()
 	var failures []script.Failure
-	if h.session.Stage != nil {
-		failures = h.session.Stage.Failures()
+	if h.session.Player != nil {
+		failures = h.session.Player.Failures()
 	}
 	if err != nil {
 		failures = append(failures, script.Failure{Message: err.Error()})

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/scenario/script"
+	"github.com/shellhost/shellhost/host/hosttest/internal/script"
 )
 
 // Process is a command that the plugin must start, and the script that it then
@@ -23,12 +23,12 @@ type Process struct {
 // is the one that it asks for, or the words of its argv, quoted as for a shell.
 func (h *Harness) Expect(line string) *Process {
 	h.t.Helper()
-	if h.session.Stage == nil {
+	if h.session.Player == nil {
 		h.check(errors.New("a harness with the option Real runs real programs, so it takes no Expect"))
 	}
 	_, file, number, _ := runtime.Caller(1)
 	p := &Process{h, &script.Command{Line: line, Env: map[string]string{}, Where: fmt.Sprintf("%s:%d", filepath.Base(file), number)}}
-	h.session.Stage.Expect(p.command)
+	h.session.Player.Expect(p.command)
 	return p
 }
 

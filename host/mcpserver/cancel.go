@@ -16,7 +16,7 @@ const sessionHeader = "Mcp-Session-Id"
 // revision 2026-07-28 that is the only way to cancel, and it comes in a POST of
 // its own, which a stateless SDK server cannot connect to the call's.
 type callRegistry struct {
-	mu    sync.Mutex
+	mu    sync.Mutex // guards calls
 	calls map[callKey][]*trackedCall
 }
 

@@ -94,7 +94,7 @@ func (g *gate) serveMetrics(w http.ResponseWriter, _ *http.Request, k *key) {
 		visible = []*endpoint{k.endpoint}
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	_, _ = w.Write(exposition(visible)) // the peer may be gone
+	writeMetrics(w, visible)
 }
 
 // lookUp compares the request's token with every key, in constant time.

@@ -8,12 +8,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 )
 
@@ -46,6 +47,9 @@ func ServeHTTP(ctx context.Context, listener net.Listener, clients map[string]*h
 	if err != nil {
 		listener.Close()
 		return err
+	}
+	for _, e := range g.endpoints {
+		defer e.client.Observe(e.metrics.observe)()
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", g.guard(g.serveMCP))
@@ -98,8 +102,8 @@ type endpoint struct {
 }
 
 func newEndpoint(client *host.Client, opts HTTPOptions) *endpoint {
-	e := &endpoint{client: client}
-	server := newServer(client, opts.Options, e.call)
+	e := &endpoint{client: client, metrics: metrics{tools: map[string]toolMetrics{}, refusals: map[abi.Code]int{}}}
+	server := newServer(client, opts.Options)
 	e.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:                    true,
 		PropagateRequestCancellation: true,
@@ -107,28 +111,6 @@ func newEndpoint(client *host.Client, opts HTTPOptions) *endpoint {
 		DisableLocalhostProtection:   true, // the gate checks Host, and knows of HTTPOptions.Hosts
 	})
 	return e
-}
-
-func (e *endpoint) call(ctx context.Context, req *mcp.CallToolRequest) (mcp.Result, error) {
-	ctx, cancel := cancellable(ctx)
-	defer cancel()
-	began := time.Now()
-	result, err := callTool(ctx, e.client, req)
-	if err != nil {
-		// Of the calls that failed so, count only those that name a real tool:
-		// each name is a series for good.
-		if ctx.Err() != nil && e.offers(context.WithoutCancel(ctx), req.Params.Name) {
-			e.metrics.observe(req.Params.Name, nil, time.Since(began))
-		}
-		return nil, err
-	}
-	e.metrics.observe(req.Params.Name, result, time.Since(began))
-	return newCallResult(req).fill(result), nil
-}
-
-func (e *endpoint) offers(ctx context.Context, name string) bool {
-	tools, _ := e.client.Tools(ctx) // with an error, there are none
-	return slices.ContainsFunc(tools, func(tool host.Tool) bool { return tool.Name == name })
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -144,12 +126,12 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) { // a batch is the SDK's to judge
-		req, rawID, fault := decodeRequest(body)
+		message, rawID, fault := decodeMessage(body)
 		if fault != nil {
 			writeFault(w, http.StatusBadRequest, rawID, fault)
 			return
 		}
-		if req != nil {
+		if req, ok := message.(*jsonrpc.Request); ok {
 			var done func()
 			r, done = e.calls.track(w, r, req)
 			defer done()

@@ -14,31 +14,29 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/shellhost/shellhost/host"
 )
 
 // lineConn is the stdio transport. The SDK's own ends the session at the first
-// bad line, drops the answers in flight when its input ends, and scans each
-// result several times on its way out.
+// bad line, and drops the answers in flight when its input ends.
 type lineConn struct {
 	logger *slog.Logger
 
+	// Only the SDK's reading goroutine uses in and queue.
 	in    *bufio.Reader
-	queue []*jsonrpc.Request // decoded, and not yet read by the SDK
-	ended chan struct{}      // closed once the input has ended
+	queue []jsonrpc.Message // decoded, and not yet read by the SDK
+	ended chan struct{}     // closed once the input has ended
 
-	writing sync.Mutex // guards out, buf and every batch
+	// writeMu guards out, buf and every batch. It and mu are never held together.
+	writeMu sync.Mutex
 	out     io.Writer
 	buf     []byte
 
 	// broken ends, with the cause, when a write fails or the connection is closed.
-	broken context.Context
-	sever  context.CancelCauseFunc
+	broken   context.Context
+	breakOff context.CancelCauseFunc
 
-	mu      sync.Mutex
+	mu      sync.Mutex // guards what follows
 	pending map[jsonrpc.ID]*exchange
-	byExtra map[*mcp.RequestExtra]*exchange
 	open    int           // requests whose answer is not yet written
 	drained chan struct{} // if not nil, to be closed when open falls to zero
 	readErr error
@@ -47,14 +45,9 @@ type lineConn struct {
 // exchange is a request that awaits its response.
 type exchange struct {
 	// rawID is echoed as it came: the SDK rounds a large number.
-	rawID json.RawMessage
-	// extra's address is the only name for this request that its handler sees.
-	extra     mcp.RequestExtra
+	rawID     json.RawMessage
 	batch     *batch
 	cancelled bool
-	// call and result are a tool call's, and go round the SDK's JSON; see shortcut.go.
-	call   *mcp.CallToolParamsRaw
-	result *host.Result
 }
 
 // batch collects the responses to an array of requests, which revision
@@ -71,9 +64,8 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 		out:     out,
 		ended:   make(chan struct{}),
 		pending: map[jsonrpc.ID]*exchange{},
-		byExtra: map[*mcp.RequestExtra]*exchange{},
 	}
-	c.broken, c.sever = context.WithCancelCause(context.Background())
+	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
 }
 
@@ -82,11 +74,11 @@ func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, 
 func (c *lineConn) SessionID() string { return "" }
 
 func (c *lineConn) Close() error {
-	c.sever(io.ErrClosedPipe)
+	c.breakOff(io.ErrClosedPipe)
 	return nil
 }
 
-// Read reads on the SDK's own goroutine, which saves a hand-off a message.
+// Read reads on the SDK's own goroutine, which saves handing each message to another.
 func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.queue) == 0 {
 		line, err := readLine(c.in)
@@ -96,19 +88,19 @@ func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 		if big, ok := errors.AsType[oversized](err); ok {
 			c.reject(big.rawID, errTooLarge, nil)
 		} else if err != nil {
-			return nil, c.linger(err)
+			return nil, c.holdEnd(err)
 		} else {
 			c.acceptLine(bytes.TrimSpace(line))
 		}
 	}
-	req := c.queue[0]
+	message := c.queue[0]
 	c.queue[0], c.queue = nil, c.queue[1:]
-	return req, nil
+	return message, nil
 }
 
-// linger keeps the end of the input from the SDK until the connection is
+// holdEnd keeps the end of the input from the SDK until the connection is
 // closed, because the SDK then cancels every call and writes no more.
-func (c *lineConn) linger(err error) error {
+func (c *lineConn) holdEnd(err error) error {
 	c.mu.Lock()
 	c.readErr = err
 	c.mu.Unlock()
@@ -134,28 +126,27 @@ func (c *lineConn) acceptLine(line []byte) {
 }
 
 // accept queues one message for the SDK, or answers it with its fault.
-func (c *lineConn) accept(message []byte, b *batch) {
-	req, rawID, fault := decodeRequest(message)
+func (c *lineConn) accept(data []byte, b *batch) {
+	message, rawID, fault := decodeMessage(data)
+	req, isRequest := message.(*jsonrpc.Request)
 	switch {
 	case fault != nil:
 		c.reject(rawID, fault, b)
 		return
-	case req != nil && req.IsCall():
-		x := &exchange{rawID: rawID, batch: b, call: takeCall(req)}
-		if !c.begin(req.ID, x) {
+	case isRequest && req.IsCall():
+		if !c.begin(req.ID, &exchange{rawID: rawID, batch: b}) {
 			// With its id, this would pass for the answer to the earlier request.
 			c.reject(nil, invalidRequest(fmt.Sprintf("a request with id %s is still in flight; use a fresh id", rawID)), b)
 			return
 		}
-		req.Extra = &x.extra
 	case b != nil:
-		_ = c.respond(b, nil) // a failed write shows in c.broken
+		_ = c.respond(b, nil) // A failed write shows in c.broken.
 	}
-	if req != nil {
-		if id, ok := cancelledID(req); ok {
-			c.markCancelled(id)
-		}
-		c.queue = append(c.queue, req)
+	if isRequest {
+		c.noteCancellation(req)
+	}
+	if message != nil {
+		c.queue = append(c.queue, message)
 	}
 }
 
@@ -171,12 +162,17 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 	if c.pending[id] != nil {
 		return false
 	}
-	c.pending[id], c.byExtra[&x.extra] = x, x
+	c.pending[id] = x
 	c.open++
 	return true
 }
 
-func (c *lineConn) markCancelled(id jsonrpc.ID) {
+// noteCancellation marks the request that req cancels, if it cancels any.
+func (c *lineConn) noteCancellation(req *jsonrpc.Request) {
+	id, ok := cancelledID(req)
+	if !ok {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if x := c.pending[id]; x != nil {
@@ -184,22 +180,12 @@ func (c *lineConn) markCancelled(id jsonrpc.ID) {
 	}
 }
 
-// exchangeOf returns the exchange of a request that is being handled.
-func (c *lineConn) exchangeOf(req mcp.Request) *exchange {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.byExtra[req.GetExtra()]
-}
-
 // take retires a request's id, which its sender may reuse as soon as it has the answer.
 func (c *lineConn) take(id jsonrpc.ID) *exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	x := c.pending[id]
-	if x != nil {
-		delete(c.pending, id)
-		delete(c.byExtra, &x.extra)
-	}
+	delete(c.pending, id)
 	return x
 }
 
@@ -249,9 +235,6 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 			return appendError(buf, x.rawID, resp.Error)
 		}
 		buf = append(appendHead(buf, x.rawID), `"result":`...)
-		if x.result != nil {
-			return append(appendResult(buf, x.result, resp.Result), '}')
-		}
 		return append(append(buf, resp.Result...), '}')
 	})
 }
@@ -259,8 +242,8 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 // respond writes what encode appends as one line, or, within a batch, keeps it
 // until the batch is whole. A nil encode stands for no answer.
 func (c *lineConn) respond(b *batch, encode func([]byte) []byte) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
 	line := c.buf[:0]
 	switch {
 	case b != nil:
@@ -285,7 +268,7 @@ func (c *lineConn) respond(b *batch, encode func([]byte) []byte) error {
 	}
 	_, err := c.out.Write(line)
 	if err != nil {
-		c.sever(err)
+		c.breakOff(err)
 	}
 	return err
 }

@@ -50,13 +50,10 @@ func (o Options) logger() *slog.Logger {
 	return o.Logger
 }
 
-// callFunc answers tools/call. Each transport has its own, around callTool.
-type callFunc func(context.Context, *mcp.CallToolRequest) (mcp.Result, error)
-
 // newServer returns an SDK server whose tool methods go to client. They are
 // middleware and not registered tools, since registering would have to wait
 // until the plugins are compiled, and would decode each result only to encode it again.
-func newServer(client *host.Client, opts Options, call callFunc) *mcp.Server {
+func newServer(client *host.Client, opts Options) *mcp.Server {
 	server := mcp.NewServer(
 		&mcp.Implementation{Name: "shellhost", Version: cmp.Or(opts.Version, "devel")},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
@@ -65,7 +62,7 @@ func newServer(client *host.Client, opts Options, call callFunc) *mcp.Server {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch method {
 			case methodCallTool:
-				return call(ctx, req.(*mcp.CallToolRequest))
+				return callTool(ctx, client, req.(*mcp.CallToolRequest))
 			case methodListTools:
 				return listTools(ctx, client)
 			}
@@ -94,8 +91,9 @@ func listTools(ctx context.Context, client *host.Client) (mcp.Result, error) {
 
 // callTool runs one tool. Its arguments are not checked against the tool's schema,
 // which would turn away the loose types that the host accepts.
-func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest) (*host.Result, error) {
-	growStack(0)
+func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest) (mcp.Result, error) {
+	ctx, cancel := cancellable(ctx)
+	defer cancel()
 	if token := req.Params.GetProgressToken(); token != nil {
 		defer reportProgress(ctx, req.Session, token)()
 	}
@@ -103,16 +101,7 @@ func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest
 	if err != nil {
 		return nil, protocolError(err)
 	}
-	return result, nil
-}
-
-// growStack grows a new goroutine's stack at once, while it has few frames to
-// move. Growing it deep inside a plugin's host function costs several times as much.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [12 << 10]byte
-	return frame[i]
+	return newCallResult(req, result), nil
 }
 
 // reportProgress tells the caller that its call is alive, until stop is called.

@@ -2,7 +2,9 @@ package mcpserver
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -33,7 +35,6 @@ func TestBadLinesAreAnsweredAndShellsLiveOn(t *testing.T) {
 		{"no version", `{"id":3,"method":"ping"}`, "3", jsonrpc.CodeInvalidRequest, `"2.0"`},
 		{"odd id", `{"jsonrpc":"2.0","id":{},"method":"ping"}`, "null", jsonrpc.CodeInvalidRequest, `"id"`},
 		{"unknown method", request("m", "dance", nil), `"m"`, jsonrpc.CodeMethodNotFound, "dance"},
-		{"our own method", request(8, methodDecodedCall, object{"name": "listShells"}), "8", jsonrpc.CodeMethodNotFound, "not found"},
 		{"no params", request(9, methodCallTool, nil), "9", jsonrpc.CodeInvalidRequest, "params"},
 		{"unknown tool", toolCall(4, "dance", nil), "4", jsonrpc.CodeInvalidParams, "dance"},
 		{"bad params", request(5, methodCallTool, object{"name": 1, "pad": huge[:1<<20]}), "5", jsonrpc.CodeInvalidParams, "unmarshal"},
@@ -179,4 +180,30 @@ func TestPeerThatStopsReadingCannotHoldUpTheExit(t *testing.T) {
 	check.Must(t, err)
 	p.stop()
 	check.Must(t, p.wait())
+}
+
+func TestTheClientsResponsesReachTheServer(t *testing.T) {
+	t.Parallel()
+	hostIn, in := io.Pipe()
+	out, hostOut := io.Pipe()
+	defer in.Close()
+	conn := newLineConn(hostIn, hostOut, Options{}.logger())
+	defer conn.Close()
+	session, err := newServer(nil, Options{}).Connect(t.Context(), conn, nil)
+	check.Must(t, err)
+
+	requests := json.NewDecoder(out)
+	for response, want := range map[string]string{
+		`{"jsonrpc":"2.0","id":%s,"result":{}}`:                         "<nil>",
+		`[{"jsonrpc":"2.0","id":%s,"result":{}}]`:                       "<nil>",
+		`{"jsonrpc":"2.0","id":%s,"error":{"code":1,"message":"busy"}}`: `calling "ping": busy`,
+	} {
+		answered := make(chan error, 1)
+		go func() { answered <- session.Ping(t.Context(), nil) }()
+		var m message
+		check.Must(t, requests.Decode(&m))
+		check.Equal(t, "the host's request", m.Method, "ping")
+		fmt.Fprintf(in, response+"\n", m.ID)
+		check.Equal(t, "the answer to "+response, fmt.Sprint(<-answered), want)
+	}
 }

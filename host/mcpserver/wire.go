@@ -24,9 +24,9 @@ type envelope struct {
 	Error   json.RawMessage `json:"error"`
 }
 
-// decodeRequest decodes one message. It returns no request for a response,
-// since the host asks nothing. rawID is the id to answer with, nil if none is known.
-func decodeRequest(data []byte) (req *jsonrpc.Request, rawID json.RawMessage, fault *jsonrpc.Error) {
+// decodeMessage decodes a request or a response. rawID is the id to answer with, or nil if
+// none is known. A malformed response gives neither a message nor a fault, since no response is answered.
+func decodeMessage(data []byte) (message jsonrpc.Message, rawID json.RawMessage, fault *jsonrpc.Error) {
 	var e envelope
 	err := json.Unmarshal(data, &e)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -37,7 +37,10 @@ func decodeRequest(data []byte) (req *jsonrpc.Request, rawID json.RawMessage, fa
 	case idErr != nil:
 		return nil, nil, invalidRequest(`"id" must be a string or a number`)
 	case err == nil && e.Method == "" && (e.Result != nil || e.Error != nil):
-		return nil, nil, nil
+		if response, err := jsonrpc.DecodeMessage(data); err == nil {
+			message = response
+		}
+		return message, nil, nil
 	case err != nil || e.Version != "2.0" || e.Method == "":
 		return nil, e.ID, invalidRequest(`a request is an object with "jsonrpc": "2.0" and the name of a "method"`)
 	}
@@ -81,7 +84,7 @@ func appendHead(buf []byte, rawID json.RawMessage) []byte {
 	if rawID == nil {
 		rawID = json.RawMessage("null")
 	}
-	return append(appendRaw(append(buf, `{"jsonrpc":"2.0","id":`...), rawID), ',')
+	return append(append(append(buf, `{"jsonrpc":"2.0","id":`...), bytes.ToValidUTF8(rawID, []byte("\uFFFD"))...), ',')
 }
 
 // appendError appends an error response.

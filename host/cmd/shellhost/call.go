@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
+
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )
 
 func callCommand() *cobra.Command {
@@ -73,11 +74,11 @@ func readArguments(stdin io.Reader, args []string) (json.RawMessage, error) {
 
 func printResult(w io.Writer, result *host.Result) error {
 	if len(result.StructuredContent) > 0 {
-		return printJSON(w, result.StructuredContent)
+		return render.JSON(w, result.StructuredContent)
 	}
 	text := result.Text()
-	if screenOf(w).terminal {
-		text = printable(text)
+	if render.ScreenOf(w).Terminal {
+		text = render.Text(text)
 	}
 	_, err := fmt.Fprintln(w, strings.TrimSuffix(text, "\n"))
 	return err
@@ -97,9 +98,9 @@ func toolsCommand() *cobra.Command {
 					return err
 				}
 				if asJSON {
-					return printJSON(cmd.OutOrStdout(), tools)
+					return render.JSON(cmd.OutOrStdout(), tools)
 				}
-				return printTools(cmd.OutOrStdout(), tools)
+				return render.Tools(cmd.OutOrStdout(), tools)
 			})
 		},
 	}
@@ -108,37 +109,15 @@ func toolsCommand() *cobra.Command {
 	return cmd
 }
 
-// printTools prints each tool's name, and the first sentence of its description.
-func printTools(w io.Writer, tools []host.Tool) error {
-	var table strings.Builder
-	aligned := tabwriter.NewWriter(&table, 0, 0, len(gap), ' ', 0)
-	for _, tool := range tools {
-		first, _, _ := strings.Cut(strings.TrimSpace(tool.Description), "\n")
-		first, _, _ = strings.Cut(first, ". ")
-		fmt.Fprintf(aligned, "%s\t%s\n", printableLine(tool.Name), printableLine(strings.TrimSuffix(first, ".")))
-	}
-	aligned.Flush()
-	width := screenOf(w).width
-	for line := range strings.Lines(table.String()) {
-		if line = strings.TrimRight(line, " \n"); width > 0 {
-			line = ansi.Truncate(line, width, "…")
-		}
-		if _, err := fmt.Fprintln(w, line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // withClient runs use with the one client of a host that lasts no longer.
 func withClient(cmd *cobra.Command, flags *hostFlags, use func(context.Context, *host.Client) error) error {
 	file, err := flags.load()
 	if err != nil {
 		return err
 	}
-	ctx, cancel := untilSignalled(cmd.Context(), true)
+	ctx, cancel := process.UntilSignalled(cmd.Context(), true)
 	defer cancel()
-	err = withHost(ctx, file, func(newClient newClient) error {
+	err = withHost(ctx, file, func(ctx context.Context, newClient newClient) error {
 		client, err := newClient("cli", host.ClientOptions{})
 		if err != nil {
 			return err

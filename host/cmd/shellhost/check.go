@@ -8,6 +8,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )
 
 func checkCommand() *cobra.Command {
@@ -36,12 +37,12 @@ Put the line in quotes. Exits with 1 if it is refused.`,
 			}
 			reason, err := client.Check(args[0], args[1])
 			if refusal, ok := errors.AsType[*abi.Refusal](err); ok {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", refusal.Code, printable(refusal.Message))
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", refusal.Code, render.Text(refusal.Message))
 				return exitCode(exitFailure)
 			} else if err != nil {
 				return usageError(err)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(reason))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), render.Text(reason))
 			return err
 		},
 	}

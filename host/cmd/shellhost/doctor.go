@@ -7,7 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shellhost/shellhost/host/internal/doctor"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/doctor"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -27,7 +28,7 @@ and sockets. Exits with 1 if it cannot do one of them.`,
 				return err
 			}
 			if asJSON {
-				err = printJSON(cmd.OutOrStdout(), findings)
+				err = render.JSON(cmd.OutOrStdout(), findings)
 			} else {
 				printFindings(cmd.OutOrStdout(), findings)
 			}
@@ -47,6 +48,6 @@ func printFindings(w io.Writer, findings []doctor.Finding) {
 		if !f.OK {
 			verdict = "FAIL"
 		}
-		fmt.Fprintf(w, "%-4s  %-9s  %s\n", verdict, f.Name, printableLine(f.Detail))
+		fmt.Fprintf(w, "%-4s  %-9s  %s\n", verdict, f.Name, render.Line(f.Detail))
 	}
 }

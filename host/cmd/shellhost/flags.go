@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shellhost/shellhost/host/internal/config"
+	"github.com/shellhost/shellhost/host/config"
 )
 
 // metricsTokenEnv names the variable whose token reads every client's metrics.

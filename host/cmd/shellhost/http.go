@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/config"
+	"github.com/shellhost/shellhost/host/config"
 	"github.com/shellhost/shellhost/host/mcpserver"
 )
 
@@ -85,7 +85,7 @@ func serveHTTP(ctx context.Context, file *config.File, flags *httpFlags, opts mc
 		return err
 	}
 	defer listener.Close()
-	return withHost(ctx, file, func(newClient newClient) error {
+	return withHost(ctx, file, func(ctx context.Context, newClient newClient) error {
 		clients := map[string]*host.Client{}
 		for token, c := range byToken {
 			if clients[token], err = newClient(c.Name, host.ClientOptions{Plugins: c.Plugins, Workspace: c.Workspace}); err != nil {

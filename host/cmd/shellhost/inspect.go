@@ -16,8 +16,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/scaffold"
-	"github.com/shellhost/shellhost/host/internal/scenario/document"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/scaffold"
+	"github.com/shellhost/shellhost/host/internal/document"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 )
 
@@ -49,13 +50,13 @@ func inspectCommand() *cobra.Command {
 			}
 			module, err := wasm.Load(cmd.Context(), wasm.Source{Name: moduleName(path), Wasm: data})
 			if err != nil {
-				return usageError(fmt.Errorf("%s: %s", args[0], printable(err.Error())))
+				return usageError(fmt.Errorf("%s: %s", args[0], render.Text(err.Error())))
 			}
 			defer module.Close()
 			sum := sha256.Sum256(data)
 			found := inspection{path, len(data), hex.EncodeToString(sum[:]), module.Tools(), module.Imports()}
 			if asJSON {
-				return printJSON(cmd.OutOrStdout(), found)
+				return render.JSON(cmd.OutOrStdout(), found)
 			}
 			_, err = io.WriteString(cmd.OutOrStdout(), found.String())
 			return err
@@ -77,12 +78,12 @@ func moduleName(path string) string {
 
 func (in inspection) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "File:    %s\nSize:    %d bytes\nSHA-256: %s\n\nTools:\n", printableLine(in.Path), in.Size, in.SHA256)
+	fmt.Fprintf(&b, "File:    %s\nSize:    %d bytes\nSHA-256: %s\n\nTools:\n", render.Line(in.Path), in.Size, in.SHA256)
 	for _, tool := range in.Tools {
-		fmt.Fprintf(&b, "  %s(%s)\n", tool.Name, printableLine(parameters(tool.InputSchema)))
+		fmt.Fprintf(&b, "  %s(%s)\n", tool.Name, render.Line(parameters(tool.InputSchema)))
 		if tool.Description != "" {
 			// All of it, since a model will read all of it.
-			fmt.Fprintf(&b, "      %s\n", strings.ReplaceAll(printable(tool.Description), "\n", "\n      "))
+			fmt.Fprintf(&b, "      %s\n", strings.ReplaceAll(render.Text(tool.Description), "\n", "\n      "))
 		}
 	}
 
@@ -93,7 +94,7 @@ func (in inspection) String() string {
 		byModule[module] = append(byModule[module], function)
 	}
 	for _, module := range slices.Sorted(maps.Keys(byModule)) {
-		fmt.Fprintf(&b, "  %s\n", printableLine(module+": "+strings.Join(slices.Compact(byModule[module]), ", ")))
+		fmt.Fprintf(&b, "  %s\n", render.Line(module+": "+strings.Join(slices.Compact(byModule[module]), ", ")))
 	}
 
 	entry := document.NewMap().Set("path", document.NewString(in.Path))

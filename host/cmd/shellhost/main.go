@@ -9,6 +9,9 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )
 
 // The exit codes, besides 0.
@@ -19,11 +22,11 @@ const (
 
 func main() {
 	var code int
-	err := hideFromChildren()
+	err := process.HideFromChildren()
 	switch {
 	case err != nil:
 	case os.Getpid() == 1:
-		code, err = runAsInit()
+		code, err = process.RunAsInit()
 	default:
 		code = run(os.Args[1:])
 	}
@@ -84,7 +87,7 @@ func run(args []string) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(os.Stderr, "shellhost:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "shellhost:", render.Text(err.Error()))
 	if !understood {
 		fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/shellhost/shellhost/host/internal/control"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/control"
 )
 
 // sharedHome is every test's HOME, so that the built-in plugin is compiled once.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shellhost/shellhost/host/internal/scaffold"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/scaffold"
 	"github.com/shellhost/shellhost/tracker"
 )
 

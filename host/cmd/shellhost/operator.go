@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/control"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/control"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )
 
 // recentShells is how many finished shells ps shows beside the live ones.
@@ -34,13 +35,13 @@ outlive the shell.`, recentShells),
 			}
 			out := cmd.OutOrStdout()
 			if asJSON {
-				return printJSON(out, append([]control.Shell{}, shells...))
+				return render.JSON(out, append([]control.Shell{}, shells...))
 			}
 			shown := shells
 			if !all {
 				shown = recent(shells)
 			}
-			_, err = io.WriteString(out, shellTable(shown, time.Now(), screenOf(out), raw))
+			_, err = io.WriteString(out, render.Shells(shown, time.Now(), render.ScreenOf(out), raw))
 			if hidden := len(shells) - len(shown); hidden > 0 {
 				cmd.PrintErrf("shellhost: --all shows %d more that have finished\n", hidden)
 			}
@@ -95,7 +96,7 @@ its agent. A unique prefix of the id will do.`,
 					cmd.PrintErrf("shellhost: %d bytes of %s are no longer retained\n", chunk.Lost, chunk.Stream)
 				}
 				if !opts.Raw {
-					chunk.Data = []byte(printable(string(chunk.Data)))
+					chunk.Data = []byte(render.Text(string(chunk.Data)))
 				}
 				_, err := cmd.OutOrStdout().Write(chunk.Data)
 				return err
@@ -170,7 +171,7 @@ func findShells(cmd *cobra.Command, prefixes []string) ([]control.Shell, error) 
 }
 
 func summary(shell control.Shell) string {
-	return fmt.Sprintf("%s: %.40s", shell.Status, printableLine(shell.Command))
+	return fmt.Sprintf("%s: %.40s", shell.Status, render.Line(shell.Command))
 }
 
 func completeShell(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {

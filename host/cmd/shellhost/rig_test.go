@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/control"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/control"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 

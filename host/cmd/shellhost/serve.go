@@ -13,8 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/config"
+	"github.com/shellhost/shellhost/host/config"
 	"github.com/shellhost/shellhost/host/mcpserver"
+
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
+	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )
 
 func serveCommand() *cobra.Command {
@@ -31,7 +34,7 @@ SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exit
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// Only an HTTP host has a reason to outlive its terminal.
 			underNohup := web.addr != "" && signal.Ignored(syscall.SIGHUP)
-			ctx, cancel := untilSignalled(cmd.Context(), !underNohup)
+			ctx, cancel := process.UntilSignalled(cmd.Context(), !underNohup)
 			defer cancel()
 			if err := web.check(cmd); err != nil {
 				return usageError(err)
@@ -40,12 +43,13 @@ SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exit
 			if err != nil {
 				return err
 			}
-			stderr, flush := unblocked(os.Stderr, func(w io.Writer, dropped int) {
+			stderr, flush := process.Unblocked(os.Stderr, func(w io.Writer, dropped int) {
 				flags.logger(w).Warn("dropped log lines, because stderr was not being read", "lines", dropped)
 			})
 			defer flush()
 			log.SetOutput(stderr)
 			file.Host.Logger = flags.logger(stderr)
+			file.Host.LoadInBackground = true // Clients give up on a server that is slow to answer initialize.
 			opts := mcpserver.Options{Version: version(), Logger: file.Host.Logger}
 			if web.addr != "" {
 				err = serveHTTP(ctx, file, &web, opts)
@@ -55,7 +59,7 @@ SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exit
 			// Being stopped while the plugins load is no more an error than being stopped later.
 			if err != nil && !errors.Is(err, context.Canceled) {
 				// Said here, because by now a plain write to stderr could block for ever.
-				fmt.Fprintln(stderr, "shellhost:", printable(err.Error()))
+				fmt.Fprintln(stderr, "shellhost:", render.Text(err.Error()))
 				return exitCodeOf(err)
 			}
 			return nil
@@ -67,23 +71,21 @@ SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exit
 }
 
 func serveStdio(ctx context.Context, file *config.File, stderr io.Writer, opts mcpserver.Options) error {
-	stdin, restore := polledStdin()
-	defer restore()
-	stdout, err := takeStdout(stderr)
+	stdout, err := process.TakeStdout(stderr)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	onHangUp(stdout, cancel)
-	if screenOf(stdin).terminal {
+	process.OnHangUp(stdout, cancel)
+	if render.ScreenOf(os.Stdin).Terminal {
 		opts.Logger.Info(`serving MCP on this terminal; an MCP client usually runs this command, and "shellhost call" tries a tool by hand`)
 	}
-	return withHost(ctx, file, func(newClient newClient) error {
+	return withHost(ctx, file, func(ctx context.Context, newClient newClient) error {
 		client, err := newClient("stdio", host.ClientOptions{})
 		if err != nil {
 			return err
 		}
-		return mcpserver.ServeStdio(ctx, client, stdin, stdout, opts)
+		return mcpserver.ServeStdio(ctx, client, os.Stdin, stdout, opts)
 	})
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -75,46 +72,6 @@ func TestStderrCannotHangOrKillTheHost(t *testing.T) {
 	}
 }
 
-func TestLogWriterSaysWhatItDropped(t *testing.T) {
-	t.Parallel()
-	r, w := io.Pipe()
-	log := &logWriter{out: w, notice: func(w io.Writer, dropped int) { fmt.Fprintf(w, "dropped %d\n", dropped) }}
-	line := []byte(strings.Repeat("x", 1023) + "\n")
-	sent := 3 * maxQueuedLog / len(line)
-	for range sent {
-		_, _ = log.Write(line) // it cannot fail
-	}
-	kept, dropped := 0, 0
-	for buf := make([]byte, 2*maxQueuedLog); kept+dropped < sent; {
-		n, _ := r.Read(buf) // one whole write
-		kept += bytes.Count(buf[:n], line)
-		if _, count, ok := bytes.Cut(buf[:n], []byte("dropped ")); ok {
-			_, _ = fmt.Sscan(string(count), &dropped) // checked below
-		}
-	}
-	if dropped == 0 || kept+dropped != sent {
-		t.Errorf("of %d lines, %d were kept and %d reported dropped", sent, kept, dropped)
-	}
-}
-
-func TestStrayPrintsMissTheProtocol(t *testing.T) {
-	if os.Getenv("STRAY_PRINTS") != "" {
-		strays, sink := io.Pipe()
-		protocol, err := takeStdout(sink)
-		check.Must(t, err)
-		fmt.Print("noise")
-		noise, _ := io.ReadAll(io.LimitReader(strays, 5))
-		fmt.Fprintf(protocol, "protocol, and elsewhere %s", noise)
-		syscall.Exit(0)
-	}
-	t.Parallel()
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestStrayPrintsMissTheProtocol$", "-test.timeout=1m")
-	cmd.Env = append(os.Environ(), "STRAY_PRINTS=1", "TMPDIR="+t.TempDir())
-	if out, err := cmd.Output(); err != nil || string(out) != "protocol, and elsewhere noise" {
-		t.Errorf("got %q, %v", out, err)
-	}
-}
-
 func TestHTTPSWithTwoClients(t *testing.T) {
 	r := newRig(t, "ANN=ann-0123456789abcdef\n", "BOB=bob-0123456789abcdef")
 	// Only for its certificate, which names 127.0.0.1, and a client that trusts it.
@@ -165,4 +122,15 @@ func (r *rig) writeKeyPair(pair tls.Certificate) {
 	check.Must(r, err)
 	r.write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]})))
 	r.write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+}
+
+func TestInitializeDoesNotWaitForAPluginToLoad(t *testing.T) {
+	r := newRig(t)
+	// It exports a list_tools that loops for ever, and the same function as call_tool.
+	r.write("endless.wasm", "\x00asm\x01\x00\x00\x00\x01\x05\x01\x60\x00\x01\x7f\x03\x02\x01\x00"+
+		"\x07\x1a\x02\x0alist_tools\x00\x00\x09call_tool\x00\x00\x0a\x0a\x01\x08\x00\x03\x40\x0c\x00\x0b\x00\x0b")
+	r.write("config.yaml", "plugins: {slow: {path: endless.wasm, computeTime: 1h}}")
+	s := r.start(r.program("shellhost", "serve", "--config", "config.yaml")).shakeHands()
+	check.Must(t, s.cmd.Process.Signal(syscall.SIGTERM))
+	check.Must(t, s.cmd.Wait())
 }

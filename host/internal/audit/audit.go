@@ -11,24 +11,14 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
+
+	"github.com/shellhost/shellhost/host/internal/event"
 )
 
-// Event is what a line reports.
-type Event string
-
-// The events.
-const (
-	Start   Event = "start"
-	Refusal Event = "refusal"
-	Input   Event = "input"
-	Signal  Event = "signal"
-	Exit    Event = "exit"
-)
-
-// Line is one entry. Plugin and Tool are empty for what the operator does.
-type Line struct {
+// A line is one entry, in version 1 of the format. Plugin and Tool are empty for what the operator does.
+type line struct {
 	Time     string     `json:"time"`
-	Event    Event      `json:"event"`
+	Event    string     `json:"event"`
 	Client   string     `json:"client"`
 	Plugin   string     `json:"plugin"`
 	Tool     string     `json:"tool"`
@@ -46,7 +36,7 @@ type Line struct {
 type File struct {
 	path string
 
-	mu     sync.Mutex
+	mu     sync.Mutex // guards what follows, and is held while a line is written
 	file   *os.File
 	opened os.FileInfo
 	torn   bool // the last line was cut short, by a full disk perhaps
@@ -93,20 +83,21 @@ func endsMidLine(path string, info os.FileInfo) bool {
 	return err == nil && last[0] != '\n'
 }
 
-// Write stamps a line with the time and appends it.
-func (f *File) Write(line Line) error {
+// write completes a line with the time and its source, and appends it.
+func (f *File) write(by event.Source, l line) error {
 	if f == nil {
 		return nil
 	}
+	l.Client, l.Plugin, l.Tool = by.Client, by.Plugin, by.Tool
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if err := f.write(line); err != nil {
+	if err := f.append(l); err != nil {
 		return fmt.Errorf("cannot write the audit file: %w", err)
 	}
 	return nil
 }
 
-func (f *File) write(line Line) error {
+func (f *File) append(l line) error {
 	// Lines written to a file that was rotated or deleted would be lost.
 	if now, err := os.Stat(f.path); err != nil || !os.SameFile(now, f.opened) {
 		if err := f.open(); err != nil {
@@ -117,10 +108,10 @@ func (f *File) write(line Line) error {
 	if f.torn {
 		text.WriteByte('\n')
 	}
-	line.Time = time.Now().UTC().Format(abi.TimeLayout)
+	l.Time = time.Now().UTC().Format(abi.TimeLayout)
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(line); err != nil {
+	if err := encoder.Encode(l); err != nil {
 		return err
 	}
 	n, err := f.file.Write(text.Bytes())

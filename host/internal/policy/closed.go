@@ -157,7 +157,7 @@ func harmlessRedirect(r *syntax.Redirect) (string, error) {
 	case null && from == "" && (op == syntax.RdrAll || op == syntax.AppAll || op == syntax.DplOut):
 		return ">/dev/null 2>&1", nil
 	}
-	return "", fmt.Errorf("it has the redirection %q, and only those between descriptors or to /dev/null are allowed", clip(from+r.Op.String()+target))
+	return "", fmt.Errorf("it has the redirection %q, and only those between descriptors or to /dev/null are allowed", excerpt(from+r.Op.String()+target))
 }
 
 func isDescriptor(text string) bool { return len(text) == 1 && '0' <= text[0] && text[0] <= '9' }

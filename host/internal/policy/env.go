@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/environ"
 )
 
 // unattended keeps programs from waiting for a person who is not there. Each
@@ -67,32 +68,32 @@ func inherit(scope Scope, open bool, pass []string) []string {
 		}
 		harmless := !secretName.MatchString(name) || gitConfigKey.MatchString(name)
 		if named(pass, name) || harmless && (open || named(basics, name)) {
-			env = Setenv(env, name, value)
+			env = environ.Set(env, name, value)
 		}
 	}
 	for _, entry := range unattended {
 		name, value, _ := strings.Cut(entry, "=")
-		env = Setenv(env, name, value)
+		env = environ.Set(env, name, value)
 	}
 	return env
 }
 
 // isSecret also finds a secret that was copied into another variable.
 func (s Scope) isSecret(name, value string) bool {
-	const telling = 16 // a shorter one could be there by chance
+	const shortest = 16 // A shorter secret could be in another value by chance.
 	return slices.ContainsFunc(s.Secrets, func(secret string) bool {
-		token := Getenv(s.Environ, secret)
-		return name == secret || len(token) >= telling && strings.Contains(value, token)
+		token := environ.Get(s.Environ, secret)
+		return name == secret || len(token) >= shortest && strings.Contains(value, token)
 	})
 }
 
-// environ returns the whole environment of one shell.
-func (p *Policy) environ(req *abi.StartRequest, dir string) ([]string, *abi.Refusal) {
+// environment returns the whole environment of one shell.
+func (p *Policy) environment(req *abi.StartRequest, dir string) ([]string, *abi.Refusal) {
 	const room = 8 // for PWD, TERM and what confinement adds
 	env := append(make([]string, 0, len(p.env)+len(req.Env)+room), p.env...)
 	env = append(env, "PWD="+dir)
 	if req.TTY {
-		env = Setenv(env, "TERM", "xterm-256color")
+		env = environ.Set(env, "TERM", "xterm-256color")
 	}
 	if len(req.Env) == 0 {
 		return env, nil
@@ -105,41 +106,14 @@ func (p *Policy) environ(req *abi.StartRequest, dir string) ([]string, *abi.Refu
 	for _, name := range slices.Sorted(maps.Keys(req.Env)) {
 		switch {
 		case name == "" || strings.Contains(name, "="):
-			return nil, abi.Refuse(abi.CodeInvalid, "env: %q is not the name of a variable", clip(name))
+			return nil, abi.Refuse(abi.CodeInvalid, "env: %q is not the name of a variable", excerpt(name))
 		case p.open || named(p.grant.SetEnv, name):
 			env = append(env, name+"="+req.Env[name])
 		case len(p.grant.SetEnv) == 0:
-			return nil, p.denied("may not set %q in env: its grant has no setEnv", clip(name))
+			return nil, p.denied("may not set %q in env: its grant has no setEnv", excerpt(name))
 		default:
-			return nil, p.denied("may not set %q in env: its grant's setEnv allows %s", clip(name), list(p.grant.SetEnv))
+			return nil, p.denied("may not set %q in env: its grant's setEnv allows %s", excerpt(name), list(p.grant.SetEnv))
 		}
 	}
 	return env, nil
-}
-
-// Getenv returns the value of a variable in env, or "".
-func Getenv(env []string, name string) string {
-	if i := index(env, name); i >= 0 {
-		return env[i][len(name)+1:]
-	}
-	return ""
-}
-
-// Setenv sets a variable, in place if it can.
-func Setenv(env []string, name, value string) []string {
-	if i := index(env, name); i >= 0 {
-		env[i] = name + "=" + value
-		return env
-	}
-	return append(env, name+"="+value)
-}
-
-// index finds the last entry for name, which is the one that os/exec would keep.
-func index(env []string, name string) int {
-	for i, entry := range slices.Backward(env) {
-		if len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name {
-			return i
-		}
-	}
-	return -1
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -54,7 +55,7 @@ func TestRequestedEnvironment(t *testing.T) {
 			t.Errorf("got %q, want %s once", got, want)
 		}
 	}
-	if next := start(t, p, abi.StartRequest{Command: "env"}).Env; Getenv(next, "TZ") != "host" || Getenv(next, "TERM") != "dumb" {
+	if next := start(t, p, abi.StartRequest{Command: "env"}).Env; environ.Get(next, "TZ") != "host" || environ.Get(next, "TERM") != "dumb" {
 		t.Errorf("one start changed the next: %q", next)
 	}
 	refused(t, p, abi.StartRequest{Command: "env", Env: map[string]string{"LD_PRELOAD": "x"}}, abi.CodeDenied, "LD_PRELOAD", "TZ, GIT_TRACE*")
@@ -68,11 +69,11 @@ func TestGitAsksNobody(t *testing.T) {
 	ask := s.bin + "/ask"
 	check.Must(t, os.WriteFile(s.root+"/.gitconfig", []byte(strings.ReplaceAll(
 		"[user]\nname=a\nemail=a@example.com\n[core]\neditor=ASK\npager=ASK\naskPass=ASK\n[sequence]\neditor=ASK\n[pager]\nlog=ASK\n", "ASK", ask)), 0o644))
-	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "GIT_CONFIG_NOSYSTEM=1"}
+	inherited := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "GIT_CONFIG_NOSYSTEM=1"}
 	for _, name := range strings.Fields("EDITOR VISUAL PAGER GIT_EDITOR GIT_PAGER GIT_SEQUENCE_EDITOR GIT_ASKPASS SSH_ASKPASS") {
-		environ = append(environ, name+"="+ask)
+		inherited = append(inherited, name+"="+ask)
 	}
-	p := s.policy(t, Grant{Allow: open}, environ...)
+	p := s.policy(t, Grant{Allow: open}, inherited...)
 	for _, step := range [][2]string{
 		{"git init -q && git commit -q --allow-empty -m one && git commit --allow-empty --amend", "one"},
 		{"! git commit --allow-empty", "empty commit message"},

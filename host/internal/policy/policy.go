@@ -1,5 +1,6 @@
 // Package policy decides what a plugin may start. It turns a grant and a
-// request into a tracker.Command or a refusal, and runs nothing itself.
+// request into a tracker.Command or a refusal, and neither runs anything nor
+// touches a file itself.
 package policy
 
 import (
@@ -10,6 +11,9 @@ import (
 	"strings"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -18,6 +22,14 @@ type Grant struct {
 	Plugin                       string
 	Allow, Deny, SetEnv, PassEnv []string
 	Stdin                        bool
+}
+
+// Resolver tells a Policy what it must know of the files where its commands run.
+type Resolver interface {
+	// Resolve follows the symbolic links in as much of a clean, absolute path as exists.
+	Resolve(path string) string
+	// IsProgram reports whether the file at an absolute path can be executed.
+	IsProgram(path string) bool
 }
 
 // Scope is where a grant applies.
@@ -29,6 +41,7 @@ type Scope struct {
 	// Environ is the host's environment. Secrets names the variables in it
 	// that no shell inherits.
 	Environ, Secrets []string
+	Files            Resolver
 }
 
 // Policy is a grant made ready for one workspace. It is safe for concurrent use.
@@ -36,6 +49,7 @@ type Policy struct {
 	grant       Grant
 	open        bool
 	allow, deny []rule
+	files       Resolver
 	workspace   string
 	shell       string
 	env         []string   // what every shell inherits
@@ -49,7 +63,7 @@ func IsOpen(allow []string) bool {
 
 // New checks the grant and does once the work that all its starts share.
 func New(grant Grant, scope Scope) (*Policy, error) {
-	p := &Policy{grant: grant, open: IsOpen(grant.Allow), workspace: scope.Workspace, shell: scope.Shell}
+	p := &Policy{grant: grant, open: IsOpen(grant.Allow), files: scope.Files, workspace: scope.Workspace, shell: scope.Shell}
 	var err error
 	if p.allow, err = parseRules(grant.Allow); err != nil {
 		return nil, fmt.Errorf("allow: %w", err)
@@ -64,9 +78,9 @@ func New(grant Grant, scope Scope) (*Policy, error) {
 	}
 	p.env = inherit(scope, p.open, grant.PassEnv)
 	if !p.open {
-		p.path = trustedPath(Getenv(scope.Environ, "PATH"), scope.Workspace)
-		p.env = Setenv(p.env, "PATH", p.path.String())
-		p.shell = p.path.shell(scope.Shell)
+		p.path = trustedPath(p.files, environ.Get(scope.Environ, "PATH"), scope.Workspace)
+		p.env = environ.Set(p.env, "PATH", p.path.String())
+		p.shell = p.path.shell(p.files, scope.Shell)
 	}
 	return p, nil
 }
@@ -93,7 +107,7 @@ func (p *Policy) Start(req *abi.StartRequest) (tracker.Command, *abi.Refusal) {
 	if cmd.Dir, refusal = p.dir(req.Cwd); refusal != nil {
 		return tracker.Command{}, refusal
 	}
-	if cmd.Env, refusal = p.environ(req, cmd.Dir); refusal != nil {
+	if cmd.Env, refusal = p.environment(req, cmd.Dir); refusal != nil {
 		return tracker.Command{}, refusal
 	}
 	if !p.open {
@@ -153,7 +167,7 @@ func (p *Policy) approve(req *abi.StartRequest) ([]command, *abi.Refusal) {
 			}
 		}
 		if !p.open && p.allowing(c) == nil {
-			return nil, p.denied("may not run %q: %s", clip(c.String()), p.allowed())
+			return nil, p.denied("may not run %q: %s", excerpt(c.String()), p.allowed())
 		}
 	}
 	return script, nil
@@ -178,10 +192,10 @@ func (p *Policy) commands(req *abi.StartRequest) ([]command, *abi.Refusal) {
 	case errors.Is(err, errTooDeep):
 		return nil, abi.Refuse(abi.CodeLimit, "%v", err)
 	case p.open:
-		return nil, p.denied("may not run %q: %v, so the deny rules cannot be checked; mend it, or use argv", clip(req.Command), err)
+		return nil, p.denied("may not run %q: %v, so the deny rules cannot be checked; mend it, or use argv", excerpt(req.Command), err)
 	}
 	return nil, p.denied("may not run %q: %v. Use plain or quoted words, joined by |, &&, || or ;, or use argv; %s",
-		clip(req.Command), err, p.allowed())
+		excerpt(req.Command), err, p.allowed())
 }
 
 func (p *Policy) allowing(c command) *rule {
@@ -201,7 +215,7 @@ func (p *Policy) rewrite(cmd *tracker.Command, script []command) *abi.Refusal {
 		if !ok {
 			// The tracker fails the same look-up, provided that it has the same PATH.
 			cmd.Line, cmd.Argv = "", c.argv()
-			cmd.Env = Setenv(cmd.Env, "PATH", p.path.String())
+			cmd.Env = environ.Set(cmd.Env, "PATH", p.path.String())
 			return nil
 		}
 		c.words[0].text = program
@@ -221,19 +235,19 @@ func (p *Policy) rewrite(cmd *tracker.Command, script []command) *abi.Refusal {
 // path starts at the workspace, so that cwd cannot change what a rule means.
 func (p *Policy) program(name string) (string, bool) {
 	if strings.Contains(name, "/") {
-		return Abs(p.workspace, name), true
+		return paths.Abs(p.workspace, name), true
 	}
-	return p.path.find(name)
+	return p.path.find(p.files, name)
 }
 
 func (p *Policy) dir(cwd string) (string, *abi.Refusal) {
-	dir := Abs(p.workspace, cwd)
+	dir := paths.Abs(p.workspace, cwd)
 	if p.open || cwd == "" {
 		return dir, nil
 	}
-	dir = Resolve(dir)
-	if !Within(Resolve(p.workspace), dir) {
-		return "", p.denied("may not use cwd %q: it is outside the workspace %s", clip(cwd), filepath.Clean(p.workspace))
+	dir = p.files.Resolve(dir)
+	if !paths.Within(p.files.Resolve(p.workspace), dir) {
+		return "", p.denied("may not use cwd %q: it is outside the workspace %s", excerpt(cwd), filepath.Clean(p.workspace))
 	}
 	return dir, nil
 }
@@ -250,7 +264,7 @@ func (p *Policy) deniedBy(r rule, c command) *abi.Refusal {
 	if !p.open {
 		why += "; otherwise " + p.allowed()
 	}
-	return p.denied("may not run %q: %s", clip(c.String()), why)
+	return p.denied("may not run %q: %s", excerpt(c.String()), why)
 }
 
 func (p *Policy) allowed() string {
@@ -262,11 +276,5 @@ func (p *Policy) allowed() string {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-// clip shortens text that a refusal repeats: the caller has the rest.
-func clip(text string) string {
-	const most = 200
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}
+// excerpt shortens text that a refusal repeats: the caller has the rest.
+func excerpt(text string) string { return phrase.Clip(text, 200) }

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -20,7 +22,7 @@ type site struct{ root, workspace, bin string }
 
 func newSite(t testing.TB, script string, programs ...string) site {
 	t.Helper()
-	root := Resolve(t.TempDir())
+	root := paths.Resolve(t.TempDir())
 	s := site{root, filepath.Join(root, "work"), filepath.Join(root, "bin")}
 	check.Must(t, os.Mkdir(s.workspace, 0o755))
 	check.Must(t, os.Mkdir(s.bin, 0o755))
@@ -30,10 +32,10 @@ func newSite(t testing.TB, script string, programs ...string) site {
 	return s
 }
 
-func (s site) policy(t testing.TB, grant Grant, environ ...string) *Policy {
+func (s site) policy(t testing.TB, grant Grant, inherited ...string) *Policy {
 	t.Helper()
 	grant.Plugin = "p"
-	p, err := New(grant, Scope{Workspace: s.workspace, Environ: append([]string{"PATH=" + s.bin}, environ...), Secrets: []string{"ANN"}})
+	p, err := New(grant, Scope{Files: paths.Local{}, Workspace: s.workspace, Environ: append([]string{"PATH=" + s.bin}, inherited...), Secrets: []string{"ANN"}})
 	check.Must(t, err)
 	return p
 }
@@ -229,13 +231,13 @@ func TestProgramsComeFromTheTrustedPath(t *testing.T) {
 	p := s.policy(t, Grant{Allow: []string{"git", "own *"}, SetEnv: []string{"PATH"}, PassEnv: []string{"*"}}, "PATH="+path)
 
 	cmd := start(t, p, abi.StartRequest{Argv: []string{"git"}})
-	if cmd.Argv[0] != s.bin+"/git" || Getenv(cmd.Env, "PATH") != s.bin || !filepath.IsAbs(cmd.Shell) {
-		t.Errorf("runs %q by %q with PATH %q", cmd.Argv, cmd.Shell, Getenv(cmd.Env, "PATH"))
+	if cmd.Argv[0] != s.bin+"/git" || environ.Get(cmd.Env, "PATH") != s.bin || !filepath.IsAbs(cmd.Shell) {
+		t.Errorf("runs %q by %q with PATH %q", cmd.Argv, cmd.Shell, environ.Get(cmd.Env, "PATH"))
 	}
 	// Left for the tracker to miss, whatever PATH the request sets; and git does not run first.
 	cmd = start(t, p, abi.StartRequest{Command: "git; own x", Env: map[string]string{"PATH": s.workspace}})
-	if !slices.Equal(cmd.Argv, []string{"own", "x"}) || cmd.Line != "" || Getenv(cmd.Env, "PATH") != s.bin {
-		t.Errorf("runs %q %q with PATH %q", cmd.Line, cmd.Argv, Getenv(cmd.Env, "PATH"))
+	if !slices.Equal(cmd.Argv, []string{"own", "x"}) || cmd.Line != "" || environ.Get(cmd.Env, "PATH") != s.bin {
+		t.Errorf("runs %q %q with PATH %q", cmd.Line, cmd.Argv, environ.Get(cmd.Env, "PATH"))
 	}
 }
 
@@ -248,8 +250,8 @@ func TestCwd(t *testing.T) {
 	closed := s.policy(t, Grant{Allow: []string{"ls"}})
 	for cwd, want := range map[string]string{"": "", ".": "", "in": "/sub", s.workspace + "/sub/": "/sub", "out/work": "", "gone/x": "/gone/x"} {
 		cmd := start(t, closed, abi.StartRequest{Command: "ls", Cwd: cwd})
-		if cmd.Dir != s.workspace+want || Getenv(cmd.Env, "PWD") != cmd.Dir {
-			t.Errorf("cwd %q gives %q and PWD %q", cwd, cmd.Dir, Getenv(cmd.Env, "PWD"))
+		if cmd.Dir != s.workspace+want || environ.Get(cmd.Env, "PWD") != cmd.Dir {
+			t.Errorf("cwd %q gives %q and PWD %q", cwd, cmd.Dir, environ.Get(cmd.Env, "PWD"))
 		}
 	}
 	for _, cwd := range []string{"..", "/", "out", "out/gone", "../work2", "sub/../..", "out/" + strings.Repeat("a/", 50_000)} {
@@ -289,12 +291,12 @@ func TestExplain(t *testing.T) {
 
 func TestBadRules(t *testing.T) {
 	for _, rule := range []string{"", "git * status", "git log*", "* *", "a | b", "a; b", "a >/dev/null", "echo $X", "echo 'a", "~/bin/x"} {
-		if _, err := New(Grant{Deny: []string{rule}}, Scope{}); err == nil || !strings.Contains(err.Error(), `deny: bad rule "`+rule) {
+		if _, err := New(Grant{Deny: []string{rule}}, Scope{Files: paths.Local{}}); err == nil || !strings.Contains(err.Error(), `deny: bad rule "`+rule) {
 			t.Errorf("%q: %v", rule, err)
 		}
 	}
 	for _, name := range []string{"", "A=1", "$A", "A*B", "A B"} {
-		if _, err := New(Grant{PassEnv: []string{name}}, Scope{}); err == nil {
+		if _, err := New(Grant{PassEnv: []string{name}}, Scope{Files: paths.Local{}}); err == nil {
 			t.Errorf("the name %q is taken", name)
 		}
 	}

@@ -41,8 +41,8 @@ type Rules struct {
 	version int
 	filter  []byte
 
-	mu      sync.Mutex
-	ruleset *ruleset // nil once closed
+	mu      sync.Mutex // guards ruleset
+	ruleset *ruleset   // nil once closed
 }
 
 // New builds the rules for spec.

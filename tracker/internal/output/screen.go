@@ -31,8 +31,8 @@ const (
 // so a shell that nobody looks at pays nothing.
 type Screen struct {
 	log      *Log
-	mu       sync.Mutex
-	sizes    []size // oldest first, never empty
+	mu       sync.Mutex // guards sizes, and is held while drawing; it is taken before the locks of recent and the log
+	sizes    []size     // oldest first, never empty
 	emulator atomic.Pointer[emulator]
 }
 
@@ -42,6 +42,7 @@ type size struct {
 	rows, cols int
 }
 
+// recent lists the screens that have an emulator, the longest unused first.
 var recent struct {
 	sync.Mutex
 	screens []*Screen

@@ -18,15 +18,15 @@ const (
 	maxIdle = 4
 	// A supervisor is retired once it has left about this many bytes of
 	// garbage, which is cheaper in time and memory than collecting them.
-	maxWear      = 384 << 10
-	wearPerSpawn = 1 << 10
+	maxGarbage      = 384 << 10
+	garbagePerSpawn = 1 << 10
 )
 
 // Pool starts processes under supervisors, and keeps a few idle ones so that
 // starting a supervisor is off the usual path. The zero value is ready.
 type Pool struct {
-	mu       sync.Mutex
-	idle     []*link
+	mu       sync.Mutex // guards idle and closed; it is taken after Process.mu
+	idle     []*supervisorConn
 	closed   bool
 	retiring sync.WaitGroup
 }
@@ -35,8 +35,8 @@ type Pool struct {
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
-	for _, l := range p.idle {
-		p.retiring.Go(l.close)
+	for _, c := range p.idle {
+		p.retiring.Go(c.close)
 	}
 	p.idle = nil
 	p.mu.Unlock()
@@ -44,45 +44,45 @@ func (p *Pool) Close() {
 }
 
 // get returns an idle supervisor, or else a fresh one.
-func (p *Pool) get() (*link, error) {
+func (p *Pool) get() (*supervisorConn, error) {
 	p.mu.Lock()
 	if n := len(p.idle); n > 0 {
-		l := p.idle[n-1]
+		c := p.idle[n-1]
 		p.idle = p.idle[:n-1]
 		p.mu.Unlock()
-		return l, nil
+		return c, nil
 	}
 	p.mu.Unlock()
-	l, err := newLink()
+	c, err := startSupervisor()
 	if err != nil {
 		return nil, fmt.Errorf("cannot start a supervisor: %w", err)
 	}
-	return l, nil
+	return c, nil
 }
 
 // put takes back a supervisor that has no children.
-func (p *Pool) put(l *link) {
+func (p *Pool) put(c *supervisorConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
 	case p.closed:
-		go l.close()
-	case l.wear < maxWear && len(p.idle) < maxIdle:
-		p.idle = append(p.idle, l)
+		go c.close()
+	case c.garbage < maxGarbage && len(p.idle) < maxIdle:
+		p.idle = append(p.idle, c)
 	default:
-		p.retiring.Go(l.close)
+		p.retiring.Go(c.close)
 	}
 }
 
-// A link is the host's end of a supervisor.
-type link struct {
-	pid    int
-	socket *os.File
-	raw    syscall.RawConn
-	wear   int
+// A supervisorConn is the host's end of a supervisor.
+type supervisorConn struct {
+	pid     int
+	socket  *os.File
+	raw     syscall.RawConn
+	garbage int // an estimate of the bytes that the supervisor has allocated
 }
 
-func newLink() (*link, error) {
+func startSupervisor() (*supervisorConn, error) {
 	path, err := supervisor.Executable()
 	if err != nil {
 		return nil, err
@@ -107,60 +107,60 @@ func newLink() (*link, error) {
 		closeAll(ends[0])
 		return nil, err
 	}
-	l := &link{pid: pid}
-	l.socket, l.raw = pollable(ends[0])
-	return l, nil
+	c := &supervisorConn{pid: pid}
+	c.socket, c.raw = pollable(ends[0])
+	return c, nil
 }
 
-func (l *link) send(request []byte, files []int) error {
-	l.wear += len(request) + wearPerSpawn
+func (c *supervisorConn) send(request []byte, files []int) error {
+	c.garbage += len(request) + garbagePerSpawn
 	var n int
 	var sendErr error
-	if err := l.raw.Write(func(fd uintptr) bool {
+	if err := c.raw.Write(func(fd uintptr) bool {
 		n, sendErr = unix.SendmsgN(int(fd), request, unix.UnixRights(files...), nil, 0)
 		return !errors.Is(sendErr, unix.EAGAIN) && !errors.Is(sendErr, unix.EINTR)
 	}); err != nil || sendErr != nil || n == len(request) {
 		return errors.Join(err, sendErr)
 	}
-	l.resume()
-	_, err := l.socket.Write(request[n:])
+	c.resume()
+	_, err := c.socket.Write(request[n:])
 	return err
 }
 
-func (l *link) next() (supervisor.Event, error) {
+func (c *supervisorConn) next() (supervisor.Event, error) {
 	var b [supervisor.EventSize]byte
-	if _, err := io.ReadFull(l.socket, b[:]); err != nil {
+	if _, err := io.ReadFull(c.socket, b[:]); err != nil {
 		return supervisor.Event{}, err
 	}
 	return supervisor.DecodeEvent(b)
 }
 
 // answer is next for the answer to a request, which a quick "kill -STOP $PPID" can delay.
-func (l *link) answer() (supervisor.Event, error) {
+func (c *supervisorConn) answer() (supervisor.Event, error) {
 	const patience = 100 * time.Millisecond
-	defer l.socket.SetReadDeadline(time.Time{}) //nolint:errcheck // It fails only once closed.
+	defer c.socket.SetReadDeadline(time.Time{}) //nolint:errcheck // It fails only once closed.
 	for {
-		_ = l.socket.SetReadDeadline(time.Now().Add(patience))
-		if event, err := l.next(); !errors.Is(err, os.ErrDeadlineExceeded) {
+		_ = c.socket.SetReadDeadline(time.Now().Add(patience))
+		if event, err := c.next(); !errors.Is(err, os.ErrDeadlineExceeded) {
 			return event, err
 		}
-		l.resume()
+		c.resume()
 	}
 }
 
 // resume undoes a SIGSTOP, the one signal besides SIGKILL that a supervisor cannot ignore.
-func (l *link) resume() { _ = unix.Kill(l.pid, unix.SIGCONT) }
+func (c *supervisorConn) resume() { _ = unix.Kill(c.pid, unix.SIGCONT) }
 
 // hangUp has the supervisor kill all its descendants and then exit. Its reports still arrive.
-func (l *link) hangUp() {
-	_ = l.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
+func (c *supervisorConn) hangUp() {
+	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
 
 // close ends a supervisor that has no children, or has died.
-func (l *link) close() {
-	_ = l.socket.Close()
-	l.resume()
-	_, _ = reap(l.pid)
+func (c *supervisorConn) close() {
+	_ = c.socket.Close()
+	c.resume()
+	_, _ = reap(c.pid)
 }
 
 func reap(pid int) (status syscall.WaitStatus, err error) {

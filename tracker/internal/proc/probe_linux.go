@@ -25,14 +25,14 @@ const (
 func (p *Process) probe() Verdict {
 	tree := p.members(false)
 	tasks := threadsOf(tree)
-	verdict := p.judge(tasks)
+	verdict := p.inspect(tasks)
 	if !verdict.Blocked || len(tasks) == 1 {
 		return verdict
 	}
 	// Threads are read one at a time, and work may pass from one not yet read to
 	// one already read. So they must all sleep through a second look.
 	before := timesRun(tasks)
-	if p.judge(tasks) != verdict || timesRun(tasks) != before || len(p.members(false)) != len(tree) {
+	if p.inspect(tasks) != verdict || timesRun(tasks) != before || len(p.members(false)) != len(tree) {
 		return Verdict{}
 	}
 	return verdict
@@ -68,7 +68,7 @@ func timesRun(tasks []task) string {
 	return string(all)
 }
 
-func (p *Process) judge(tasks []task) (verdict Verdict) {
+func (p *Process) inspect(tasks []task) (verdict Verdict) {
 	opaque := false
 	for _, t := range tasks {
 		var buf [256]byte

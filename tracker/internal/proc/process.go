@@ -22,12 +22,13 @@ type Process struct {
 	pool *Pool
 	pid  int
 
-	// mu is held while signalling. The supervisor goes back to the pool under
-	// it, so that no signal can reach the next shell that it serves.
+	// mu guards what follows, and is held while signalling. The supervisor goes back to
+	// the pool under it, so that no signal can reach the next shell that it serves.
+	// It is taken before Pool.mu, a pump's mu and the lock of the process table.
 	mu     sync.Mutex
-	link   *link // nil without a supervisor, and once gone
+	conn   *supervisorConn // nil without a supervisor, and once gone
 	exited bool
-	gone   bool // so have all its descendants
+	gone   bool // it and all its descendants have exited
 }
 
 // Exit is how a process ended.
@@ -66,22 +67,22 @@ func (p *Process) Wait() (Exit, error) {
 	defer p.Drain()
 	var status syscall.WaitStatus
 	var alone bool
-	if p.link == nil {
+	if p.conn == nil {
 		var err error
 		if status, err = reap(p.pid); err != nil {
-			p.settle(true)
+			p.noteExit(true)
 			return Exit{Alone: true}, err
 		}
 		alone = len(members(scope{session: p.pid}, true)) == 0
 	} else {
-		event, err := p.link.next()
+		event, err := p.conn.next()
 		if err != nil {
-			p.sweep()
+			p.killOrphans()
 			return Exit{Alone: true}, ErrSupervisorDied
 		}
 		status, alone = syscall.WaitStatus(event.Value), event.Kind == supervisor.ExitedAlone
 	}
-	p.settle(alone)
+	p.noteExit(alone)
 	if status.Signaled() {
 		return Exit{Signal: status.Signal(), Alone: alone}, nil
 	}
@@ -92,33 +93,34 @@ func (p *Process) Wait() (Exit, error) {
 // too, and all that they wrote has been delivered.
 func (p *Process) WaitAlone() error {
 	defer p.Drain()
-	if p.link == nil {
+	if p.conn == nil {
 		for len(members(scope{session: p.pid}, false)) > 0 {
 			time.Sleep(50 * time.Millisecond) // Only a parent can wait for a process.
 		}
-	} else if _, err := p.link.next(); err != nil {
-		p.sweep()
+	} else if _, err := p.conn.next(); err != nil {
+		p.killOrphans()
 		return ErrSupervisorDied
 	}
-	p.settle(true)
+	p.noteExit(true)
 	return nil
 }
 
-func (p *Process) settle(gone bool) {
+// noteExit records that the process has exited, and whether its descendants have too.
+func (p *Process) noteExit(gone bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.exited, p.gone = true, gone
-	if gone && p.link != nil {
-		p.pool.put(p.link)
-		p.link = nil
+	if gone && p.conn != nil {
+		p.pool.put(p.conn)
+		p.conn = nil
 	}
 }
 
-// sweep kills what a dead supervisor left, as far as it can still be told from strangers.
-func (p *Process) sweep() {
+// killOrphans kills what a dead supervisor left, as far as it can still be told from strangers.
+func (p *Process) killOrphans() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	orphans := scope{parent: p.link.pid, streams: p.identities()}
+	orphans := scope{parent: p.conn.pid, streams: p.identities()}
 	if !p.exited {
 		orphans.session = p.pid
 	}
@@ -131,8 +133,8 @@ func (p *Process) sweep() {
 			m.signal(unix.SIGKILL)
 		}
 	}
-	p.link.close()
-	p.link, p.exited, p.gone = nil, true, true
+	p.conn.close()
+	p.conn, p.exited, p.gone = nil, true, true
 }
 
 // members returns the live processes of the tree. The caller holds p.mu.
@@ -140,10 +142,10 @@ func (p *Process) members(exact bool) []member {
 	switch {
 	case p.gone:
 		return nil
-	case p.link == nil || !subreapers:
+	case p.conn == nil || !subreapers:
 		return members(scope{session: p.pid}, exact)
 	}
-	return members(scope{parent: p.link.pid}, exact)
+	return members(scope{parent: p.conn.pid}, exact)
 }
 
 // Members returns the ids of the live processes of the tree.
@@ -197,22 +199,22 @@ func (p *Process) signalGroup(tree []member, group int, sig syscall.Signal) bool
 func (p *Process) Purge() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.link != nil {
-		p.link.wear = maxWear
-		p.link.hangUp()
+	if p.conn != nil {
+		p.conn.garbage = maxGarbage
+		p.conn.hangUp()
 	}
 }
 
-// Nudge wakes the supervisor, in case the shell has stopped it.
-func (p *Process) Nudge() {
+// ResumeSupervisor wakes the supervisor, in case the shell has stopped it.
+func (p *Process) ResumeSupervisor() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.resume()
 }
 
 func (p *Process) resume() {
-	if p.link != nil {
-		p.link.resume()
+	if p.conn != nil {
+		p.conn.resume()
 	}
 }
 

@@ -29,7 +29,9 @@ var floods = make(chan struct{}, 8)
 type pump struct {
 	sink func([]byte)
 
-	mu    sync.Mutex // held from each read to its delivery, which keeps them in order
+	// mu guards what follows. It is held from each read until sink has had the bytes, which
+	// keeps them in order, so sink must not call back into this package.
+	mu    sync.Mutex
 	fd    int
 	file  *os.File // owns fd, but is nil during a flood
 	ended bool
@@ -46,7 +48,7 @@ func pumpPipe(fd int, sink func([]byte)) *pump {
 	f, raw := pollable(fd)
 	p := &pump{fd: fd, file: f, sink: sink}
 	go func() {
-		var pace gauge
+		var pace rateMeter
 		for raw != nil && p.follow(raw, func(n int) bool { return pace.fast(n) && admitFlood() }) {
 			raw = p.flood(raw)
 			<-floods
@@ -64,8 +66,8 @@ func admitFlood() bool {
 	}
 }
 
-// follow reads whenever the poller says so, until the output ends or stop says
-// so of a read. It reports whether it was stopped.
+// follow reads whenever the poller finds output, until the output ends or stop
+// returns true for the size of a read. It reports whether stop ended it.
 func (p *pump) follow(raw syscall.RawConn, stop func(n int) bool) (stopped bool) {
 	_ = raw.Read(func(uintptr) bool {
 		for !stopped {
@@ -80,21 +82,21 @@ func (p *pump) follow(raw syscall.RawConn, stop func(n int) bool) (stopped bool)
 	return stopped
 }
 
-// flood reads by the clock until the pace drops. A pipe in the poller costs its
+// flood polls the pipe itself until the output slows down. A pipe in the poller costs its
 // writer a wake-up for every write, which is a sixth of the time that a flood takes.
 // It returns the way back to the poller, or nil if the output has ended.
 func (p *pump) flood(raw syscall.RawConn) syscall.RawConn {
 	if !p.leavePoller() {
 		return raw
 	}
-	for pace := (gauge{since: time.Now()}); ; {
+	for pace := (rateMeter{since: time.Now()}); ; {
 		n, ended := p.read()
 		switch {
 		case ended:
 			return nil
 		case n > 0:
 			if pace.fast(n) {
-				giveWay() // or other shells wait out this thread's time slices
+				yieldCPU() // Otherwise other shells would wait for this thread's time slice to end.
 			}
 		case time.Since(pace.since) < floodWindow:
 			pause()
@@ -177,14 +179,14 @@ func (p *pump) close() {
 	}
 }
 
-// A gauge times output in steps of floodBytes.
-type gauge struct {
+// A rateMeter times output in steps of floodBytes.
+type rateMeter struct {
 	since time.Time // when this step began
 	bytes int
 }
 
 // fast counts n bytes, and reports whether they complete a step within floodWindow.
-func (g *gauge) fast(n int) bool {
+func (g *rateMeter) fast(n int) bool {
 	if g.bytes += n; g.bytes < floodBytes {
 		return false
 	}

@@ -88,29 +88,29 @@ func (p *Process) startDirectly(request *supervisor.Request, files []int) (err e
 
 func (p *Process) startSupervised(request *supervisor.Request, files []int) error {
 	for encoded := request.Encode(); ; {
-		l, err := p.pool.get()
+		c, err := p.pool.get()
 		if err != nil {
 			return err
 		}
-		fresh := l.wear == 0
+		fresh := c.garbage == 0
 		var event supervisor.Event
-		if err = l.send(encoded, files); err == nil {
-			event, err = l.answer()
+		if err = c.send(encoded, files); err == nil {
+			event, err = c.answer()
 		}
 		switch {
 		case event.Kind == supervisor.Started || errors.Is(err, io.EOF):
 			// A supervisor that took the request and died may have started it: Wait will see to that.
-			p.link, p.pid = l, event.Value
+			p.conn, p.pid = c, event.Value
 			return nil
 		case event.Kind == supervisor.SpawnFailed:
-			p.pool.put(l)
+			p.pool.put(c)
 			return explain(request, syscall.Errno(event.Value))
 		case event.Kind == supervisor.ConfineFailed:
-			p.pool.put(l)
+			p.pool.put(c)
 			return fmt.Errorf("cannot confine it: %w", syscall.Errno(event.Value))
 		}
 		// It never read the request. One that died while idle is no reason to fail.
-		l.close()
+		c.close()
 		if fresh {
 			return fmt.Errorf("cannot reach a new supervisor: %w", err)
 		}

@@ -64,6 +64,6 @@ func (p *Process) probe() Verdict { return guess }
 // Listening is always false: a process's sockets cannot be seen.
 func (p *Process) Listening(int) bool { return false }
 
-func giveWay() {}
+func yieldCPU() {}
 
 func pause() { time.Sleep(50 * time.Microsecond) }

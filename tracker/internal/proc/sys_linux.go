@@ -21,8 +21,8 @@ func socketPair() ([2]int, error) {
 // resizePipe may fail, past a quota or if the pipe holds more, at no cost but speed.
 func resizePipe(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
 
-// giveWay lets any other thread that is ready have the processor first.
-func giveWay() { _, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+// yieldCPU lets any other thread that is ready have the processor first.
+func yieldCPU() { _, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // pause leaves the processor to others for some tens of microseconds.
 func pause() { _ = unix.Nanosleep(&unix.Timespec{Nsec: 1}, nil) }

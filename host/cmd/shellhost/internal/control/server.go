@@ -1,0 +1,176 @@
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/translate"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+const (
+	requestTimeout = 10 * time.Second
+	// closeTimeout lets a follower take the last output of shells that have just been ended.
+	closeTimeout = 250 * time.Millisecond
+	// maxCommand keeps a list of a thousand long scripts small.
+	maxCommand = 4096
+)
+
+// Server answers the operator on behalf of one host.
+type Server struct {
+	host     *host.Host
+	uid      int
+	listener *net.UnixListener
+	serving  sync.WaitGroup
+	hangUp   context.CancelFunc
+}
+
+// Listen makes a socket for h in dir, and dir if need be, and serves until Close.
+func Listen(dir string, h *host.Host) (*Server, error) { return listen(dir, h, os.Geteuid()) }
+
+func listen(dir string, h *host.Host, uid int) (*Server, error) {
+	// The pid alone would not do: containers that share the folder repeat pids.
+	path := filepath.Join(dir, fmt.Sprintf("%d-%s%s", os.Getpid(), strings.ToLower(rand.Text()[:6]), socketSuffix))
+	if most := len(unix.RawSockaddrUnix{}.Path) - 1; len(path) > most {
+		return nil, fmt.Errorf("a socket's path has at most %d bytes, and %s has %d; name a shorter folder in %s", most, path, len(path), DirEnv)
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%w; name another folder in %s", err, DirEnv)
+	}
+	folder, err := openDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+
+	// On a file system without locks nothing is ever cleared, so none is needed.
+	_ = unix.Flock(int(folder.Fd()), unix.LOCK_SH)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
+	unlock(folder)
+	if err != nil {
+		return nil, err
+	}
+	if paths, err := sockets(folder); err == nil {
+		clearDead(folder, slices.DeleteFunc(paths, func(p string) bool { return pidOf(p) <= 0 || exists(pidOf(p)) }))
+	}
+
+	ctx, hangUp := context.WithCancel(context.Background())
+	s := &Server{host: h, uid: uid, listener: listener, hangUp: hangUp}
+	s.serving.Go(func() { s.accept(ctx) })
+	return s, nil
+}
+
+func exists(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+
+// Close removes the socket and ends its connections.
+func (s *Server) Close() error {
+	err := s.listener.Close()
+	defer s.hangUp()
+	defer time.AfterFunc(closeTimeout, s.hangUp).Stop()
+	s.serving.Wait()
+	return err
+}
+
+func (s *Server) accept(ctx context.Context) {
+	for {
+		conn, err := s.listener.AcceptUnix()
+		switch {
+		case err == nil:
+			s.serving.Go(func() { s.serve(ctx, conn) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			// Out of descriptors, most likely: just when the operator is needed.
+			time.Sleep(50 * time.Millisecond)
+		}
+	}
+}
+
+func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	replies := json.NewEncoder(conn)
+	last := reply{Done: true}
+	req, err := s.receive(conn)
+	if err == nil {
+		s.serving.Go(func() {
+			defer cancel()
+			_, _ = io.Copy(io.Discard, conn) // only to see the operator leave
+		})
+		switch req.Op {
+		case opList:
+			last.Shells = s.list()
+		case opLogs:
+			err = s.logs(ctx, req, func(c Chunk) error { return replies.Encode(reply{Chunk: &c}) })
+		case opKill:
+			err = s.kill(ctx, req.ID)
+		default:
+			err = fmt.Errorf("this host does not know the request %q", req.Op)
+		}
+	}
+	if err != nil {
+		last = reply{Error: err.Error()}
+	}
+	_ = replies.Encode(last) // the operator may have left
+}
+
+func (s *Server) receive(conn *net.UnixConn) (req request, err error) {
+	if err := conn.SetReadDeadline(time.Now().Add(requestTimeout)); err != nil {
+		return req, err
+	}
+	// Read before refusing: closing on unread input would reset the connection, and lose the reason.
+	err = json.NewDecoder(io.LimitReader(conn, 4096)).Decode(&req)
+	if refusal := checkPeer(conn, s.uid); refusal != nil {
+		return request{}, refusal
+	}
+	return req, errors.Join(err, conn.SetReadDeadline(time.Time{}))
+}
+
+func (s *Server) list() []Shell {
+	var shells []Shell
+	for _, client := range s.host.Clients() {
+		for _, snapshot := range client.Tracker().List() {
+			entry := Shell{Process: translate.Process(snapshot, client.Tracker().Clock().Now(), maxCommand), Client: client.Name(), HostPID: os.Getpid()}
+			if shell, ok := client.Tracker().Get(snapshot.ID); ok && snapshot.Status == tracker.StatusRunning {
+				entry.WaitingForInput = shell.WaitingForInput()
+			}
+			shells = append(shells, entry)
+		}
+	}
+	return shells
+}
+
+func (s *Server) find(id string) (*host.Client, *tracker.Shell, error) {
+	for _, client := range s.host.Clients() {
+		if shell, ok := client.Tracker().Get(id); ok {
+			return client, shell, nil
+		}
+	}
+	return nil, nil, fmt.Errorf("its host no longer knows shell %s", id)
+}
+
+func (s *Server) kill(ctx context.Context, id string) error {
+	client, _, err := s.find(id)
+	if err != nil {
+		return err
+	}
+	// An operator who stops waiting has not changed their mind.
+	return client.Terminate(context.WithoutCancel(ctx), id)
+}

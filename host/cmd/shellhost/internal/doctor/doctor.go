@@ -1,0 +1,210 @@
+// Package doctor finds out what this machine can enforce, by trying it on real shells.
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// patience is how long one trial may take.
+const patience = 10 * time.Second
+
+// A Finding is the outcome of one trial.
+type Finding struct {
+	Name string `json:"name"`
+	OK   bool   `json:"ok"`
+	// Detail says what was seen, and for a failure what follows from it.
+	Detail string `json:"detail"`
+}
+
+var trials = []struct {
+	name           string
+	try            func(*examiner, context.Context) error
+	holds, without string
+}{
+	{"clean-up", (*examiner).cleanUp, "a daemon that left its process group ended with its shell", "descendants may outlive a terminate"},
+	{"input", (*examiner).input, "a shell blocked on stdin was noticed", "calls on such a shell wait until their timeout"},
+	{"terminals", (*examiner).terminal, "a command ran on a pseudo-terminal", "tty cannot be used"},
+	{"files", (*examiner).files, "Landlock denied a write outside its paths, and a read of a hidden one", "confine cannot be relied on"},
+	{"signals", (*examiner).signals, "Landlock denied a signal to another process", "confined shells can signal any process of this user's"},
+	{"sockets", (*examiner).sockets, "seccomp denied a connection on loopback", "confine cannot be relied on"},
+}
+
+// Examine runs each trial on a tracker with these options. It touches only a
+// temporary folder, a loopback listener and processes of its own.
+func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err error) {
+	dir, err := os.MkdirTemp("", "shellhost-doctor-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	e := &examiner{tracker: tracker.New("doctor", opts)}
+	defer func() { err = errors.Join(err, e.tracker.Close()) }()
+	if e.dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, err
+	}
+	for _, trial := range trials {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		finding := Finding{trial.name, true, trial.holds}
+		if err := trial.try(e, ctx); err != nil {
+			finding = Finding{trial.name, false, fmt.Sprintf("%v; so %s", err, trial.without)}
+		}
+		cancel()
+		findings = append(findings, finding)
+	}
+	lacking, _ := tracker.ConfinementSupport() // its error has failed the trials above
+	for _, part := range lacking {
+		findings = append(findings, Finding{"kernel", false, "it lacks " + part})
+	}
+	return findings, ctx.Err()
+}
+
+type examiner struct {
+	tracker *tracker.Tracker
+	dir     string
+}
+
+func (e *examiner) start(ctx context.Context, cmd tracker.Command) (*tracker.Shell, error) {
+	cmd.Dir = e.dir
+	if path := os.Getenv("PATH"); path != "" {
+		cmd.Env = []string{"PATH=" + path}
+	}
+	return e.tracker.Start(ctx, cmd)
+}
+
+// succeeds runs cmd to its end.
+func (e *examiner) succeeds(ctx context.Context, cmd tracker.Command) (bool, error) {
+	sh, err := e.start(ctx, cmd)
+	if err != nil {
+		return false, err
+	}
+	select {
+	case <-sh.Done():
+		return sh.Snapshot().Status == tracker.StatusCompleted, nil
+	case <-ctx.Done():
+		return false, fmt.Errorf("%q did not end", cmd)
+	}
+}
+
+func poll(ctx context.Context, holds func() bool) bool {
+	for !holds() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return true
+}
+
+func (e *examiner) cleanUp(ctx context.Context) error {
+	sh, err := e.start(ctx, tracker.Command{Line: `
+		if command -v setsid >/dev/null; then (setsid sh -c 'echo $$; exec sleep 60' &)
+		else bash -c 'set -m; sleep 60 & echo $!'; fi
+		exec sleep 60`})
+	if err != nil {
+		return err
+	}
+	poll(ctx, func() bool { return bytes.HasSuffix(sh.Stdout(), []byte("\n")) })
+	pid, err := strconv.Atoi(strings.TrimSpace(string(sh.Stdout())))
+	if err != nil {
+		return fmt.Errorf("no daemon could be started (%s)", bytes.TrimSpace(sh.Stderr()))
+	}
+	daemon, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	defer daemon.Release() //nolint:errcheck // fails only on Windows
+	if err := sh.Terminate(ctx); err != nil {
+		return err
+	}
+	if daemon.Signal(syscall.SIGKILL) == nil {
+		return errors.New("a daemon outlived its shell")
+	}
+	return nil
+}
+
+func (e *examiner) input(ctx context.Context) error {
+	sh, err := e.start(ctx, tracker.Command{Line: "read line"})
+	if err != nil {
+		return err
+	}
+	soon, cancel := context.WithTimeout(ctx, patience/4)
+	defer cancel()
+	if !poll(soon, sh.WaitingForInput) {
+		return errors.New("a shell blocked on stdin went unnoticed")
+	}
+	return nil
+}
+
+func (e *examiner) terminal(ctx context.Context) error {
+	ok, err := e.succeeds(ctx, tracker.Command{Line: `[ -t 1 ] && [ "$(stty size </dev/tty)" = "12 34" ]`, TTY: true, Rows: 12, Cols: 34})
+	if err == nil && !ok {
+		return errors.New("a command found no terminal of the size asked for")
+	}
+	return err
+}
+
+func (e *examiner) files(ctx context.Context) error {
+	for _, name := range []string{"writable", "hidden", "other"} {
+		if err := os.WriteFile(filepath.Join(e.dir, name), []byte("text\n"), 0o600); err != nil {
+			return err
+		}
+	}
+	rules := tracker.ConfineRules{Write: []string{filepath.Join(e.dir, "writable")}, Hide: []string{filepath.Join(e.dir, "hidden")}}
+	return e.denies(ctx, rules, "cat other >writable", "echo >>other", "echo >new", "cat hidden")
+}
+
+func (e *examiner) signals(ctx context.Context) error {
+	return e.denies(ctx, tracker.ConfineRules{}, "kill -0 $$", fmt.Sprint("kill -0 ", os.Getpid()))
+}
+
+func (e *examiner) sockets(ctx context.Context) error {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	connect := fmt.Sprintf("bash -c ': >/dev/tcp/%s'", strings.Replace(listener.Addr().String(), ":", "/", 1))
+	return e.denies(ctx, tracker.ConfineRules{}, "bash -c :", connect)
+}
+
+// denies checks that under rules one line succeeds, and the others fail though
+// they succeed unconfined. A failure alone would prove nothing.
+func (e *examiner) denies(ctx context.Context, rules tracker.ConfineRules, allowed string, denied ...string) error {
+	confinement, err := tracker.NewConfinement(rules)
+	if err != nil {
+		return err
+	}
+	defer confinement.Close()
+	expect := func(want bool, line string, confine *tracker.Confinement, otherwise string) error {
+		ok, err := e.succeeds(ctx, tracker.Command{Line: line, Confine: confine})
+		if err == nil && ok != want {
+			return fmt.Errorf("%q %s", line, otherwise)
+		}
+		return err
+	}
+	if err := expect(true, allowed, confinement, "failed in a confined shell"); err != nil {
+		return err
+	}
+	for _, line := range denied {
+		if err := expect(false, line, confinement, "succeeded in a confined shell"); err != nil {
+			return err
+		}
+		if err := expect(true, line, nil, "could not be tried: it fails unconfined too"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

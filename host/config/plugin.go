@@ -1,0 +1,99 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/document"
+)
+
+// DecodePlugin lays a plugin's entry from another file over p. Keys that the entry
+// lacks leave p as it is. It is for the other packages of this module, which can make an entry.
+func DecodePlugin(file string, entry *document.Value, p *host.Plugin) error {
+	return decoder{file}.plugin(entry, p)
+}
+
+func (d decoder) plugins(v *document.Value, cfg *host.Config) error {
+	cfg.Plugins = nil
+	return d.each(v, func(key, entry *document.Value) error {
+		name := key.Text
+		p := host.Plugin{Name: name}
+		builtin := name == host.BuiltinName
+		if builtin {
+			p = host.Builtin()
+		}
+		switch err := d.plugin(entry, &p); {
+		case p.Path == "" && d.pluginKeys(&p)[name] != nil:
+			return errors.New("this is read as a plugin's name; indent it below the plugin that it belongs to")
+		case err != nil:
+			return err
+		case builtin && p.Path != "":
+			return errors.New("this plugin is built in and takes no path; give yours another name")
+		case !builtin && p.Path == "":
+			return fmt.Errorf("a plugin needs a path, such as path: %s.wasm, indented below its name; only %s is built in", name, host.BuiltinName)
+		}
+		cfg.Plugins = append(cfg.Plugins, p)
+		return nil
+	})
+}
+
+func (d decoder) plugin(v *document.Value, p *host.Plugin) error {
+	return d.object(v, d.pluginKeys(p))
+}
+
+func (d decoder) pluginKeys(p *host.Plugin) map[string]setter {
+	g := &p.Grant
+	return map[string]setter{
+		"path":        one(&p.Path, d.parsePath),
+		"sha256":      func(v *document.Value) error { return digest(v, p) },
+		"allow":       d.list(&g.Allow, parseRule),
+		"deny":        d.list(&g.Deny, parseRule),
+		"stdin":       one(&g.Stdin, parseBool),
+		"setEnv":      d.list(&g.SetEnv, parseName),
+		"passEnv":     d.list(&g.PassEnv, parseName),
+		"shells":      one(&g.AllShells, choice("own", "all")),
+		"confine":     func(v *document.Value) error { return d.confine(v, g) },
+		"config":      func(v *document.Value) error { return d.extismConfig(v, p) },
+		"memory":      one(&p.Memory, parseMemory),
+		"computeTime": one(&p.ComputeTime, document.ParseDuration),
+		"maxWait":     one(&p.MaxWait, document.ParseDuration),
+	}
+}
+
+// digest refuses an empty pin, which is what a template leaves when its variable is unset.
+func digest(v *document.Value, p *host.Plugin) error {
+	s, err := text(v)
+	if err == nil {
+		p.SHA256, err = parseDigest(s)
+	}
+	return err
+}
+
+func (d decoder) confine(v *document.Value, g *host.Grant) error {
+	c := &host.Confine{}
+	g.Confine, g.Unconfined = c, false
+	if v.Kind == document.Map {
+		return d.object(v, map[string]setter{
+			"write":   d.list(&c.Write, parseConfinePath),
+			"hide":    d.list(&c.Hide, parseConfinePath),
+			"network": one(&c.Network, choice("none", "inet")),
+		})
+	}
+	on := true
+	if err := one(&on, parseBool)(v); err != nil {
+		return errors.New("write true, false, or keys such as {write: [.], network: inet}")
+	}
+	if !on {
+		g.Confine, g.Unconfined = nil, true
+	}
+	return nil
+}
+
+func (d decoder) extismConfig(v *document.Value, p *host.Plugin) error {
+	p.Config = map[string]string{}
+	return d.each(v, func(key, entry *document.Value) (err error) {
+		p.Config[key.Text], err = text(entry)
+		return err
+	})
+}

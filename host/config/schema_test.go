@@ -1,0 +1,82 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
+)
+
+func readDoc(t *testing.T, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile("../../docs/" + name)
+	check.Must(t, err)
+	return data
+}
+
+func publishedSchema(t *testing.T) *jsonschema.Schema {
+	t.Helper()
+	var schema jsonschema.Schema
+	if err := json.Unmarshal(readDoc(t, "config.schema.json"), &schema); err != nil {
+		t.Fatal(err)
+	}
+	return &schema
+}
+
+func TestSchemaAndManualHaveTheLoadersKeys(t *testing.T) {
+	schema, manual := publishedSchema(t), string(readDoc(t, "configuration.md"))
+	t.Chdir(t.TempDir())
+	for probe, part := range map[string]*jsonschema.Schema{
+		"zzz: 1":                            schema,
+		"limits: {zzz: 1}":                  schema.Properties["limits"],
+		"clients: {c: {zzz: 1}}":            schema.Defs["client"],
+		"plugins: {p: {zzz: 1}}":            schema.Defs["plugin"],
+		"plugins: {p: {confine: {zzz: 1}}}": schema.Defs["plugin"].Properties["confine"],
+	} {
+		keys := slices.Sorted(maps.Keys(part.Properties))
+		if _, err := load(t, probe); err == nil || !strings.HasSuffix(err.Error(), "The keys here are "+strings.Join(keys, ", ")) {
+			t.Errorf("the schema has %q, but the loader says: %v", keys, err)
+		}
+		for _, key := range keys {
+			if !strings.Contains(manual, "`"+key+"`") {
+				t.Errorf("the manual lacks %s", key)
+			}
+		}
+	}
+}
+
+func TestSchemaAgreesWithTheLoader(t *testing.T) {
+	schema, err := publishedSchema(t).Resolve(nil)
+	check.Must(t, err)
+	cases := map[string]bool{
+		sample(t): true, "plugins: {shell: }": true, "limits: {outputTotal: 2 gb, outputPerStream: 4096, maxWait: 1m 30s}": true,
+		"plugins: {shell: {deny: rm, allow: [true], confine: {hide: x}, config: {n: 1}}}": true,
+
+		"plugin: {}": false, "limits: {maxWait: 55}": false, "limits: {outputTotal: lots}": false, "limits: {runningShells: 0}": false,
+		"clients: {c: {}}": false, "clients: {c: {tokenEnv: $T}}": false, "plugins: {p: {}}": false, "plugins: {shell: {path: x}}": false,
+		"plugins: {shell: {shells: some}}": false, "plugins: {shell: {sha256: abc}}": false, "plugins: {shell: {config: {a: [1]}}}": false,
+		"plugins: {shell: {confine: {network: all}}}": false, "plugins: {shell: {confine: [x]}}": false,
+	}
+	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(readDoc(t, "configuration.md"), -1) {
+		cases[string(example[1])] = true
+	}
+	t.Chdir(t.TempDir())
+	for text, valid := range cases {
+		var value any
+		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
+			t.Fatal(err)
+		}
+		_, loadErr := load(t, text)
+		if schemaErr := schema.Validate(value); (schemaErr == nil) != valid || (loadErr == nil) != valid {
+			t.Errorf("%s\nshould be valid: %t\nschema: %v\nloader: %v", text, valid, schemaErr, loadErr)
+		}
+	}
+}

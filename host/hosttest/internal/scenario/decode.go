@@ -1,0 +1,150 @@
+package scenario
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/host/internal/translate"
+)
+
+// maxBytes bounds what repeat can ask for.
+const maxBytes = 1 << 30
+
+// A decoder reads the values of one file, and collects its mistakes. Its
+// methods take a nil or null value for an absent one.
+type decoder struct {
+	path   string
+	errors []error
+}
+
+func (d *decoder) where(v *document.Value) string { return fmt.Sprintf("%s:%d", d.path, v.Line) }
+
+func (d *decoder) fail(at *document.Value, format string, args ...any) {
+	d.errors = append(d.errors, errors.New(d.where(at)+": "+fmt.Sprintf(format, args...)))
+}
+
+// isMap reports whether v is a map, which it must be unless it is absent.
+func (d *decoder) isMap(v *document.Value, what string) bool {
+	if !v.Absent() && v.Kind != document.Map {
+		d.fail(v, "%s must be keys with values, each as key: value, with a space after the colon", what)
+	}
+	return v != nil && v.Kind == document.Map
+}
+
+// object is isMap for a map with fixed keys. It also reports false for an unknown key.
+func (d *decoder) object(v *document.Value, what string, known ...string) bool {
+	ok := d.isMap(v, what)
+	for i := 0; ok && i < len(v.Keys); i++ {
+		key := v.Keys[i]
+		if ok = slices.Contains(known, key.Text); ok {
+			continue
+		}
+		d.fail(key, "unknown key %q in %s; %s", key.Text, what, document.Suggest(key.Text, known))
+	}
+	return ok
+}
+
+// list takes a lone value for a list of one, and any null for an empty one.
+func list(v *document.Value) []*document.Value {
+	if v.Absent() {
+		return nil
+	}
+	return v.List()
+}
+
+func (d *decoder) text(v *document.Value) string {
+	if v == nil {
+		return ""
+	}
+	if v.Kind == document.List || v.Kind == document.Map {
+		d.fail(v, "expected text; put it in quotes if it holds a colon, brackets or braces")
+	}
+	return v.Text
+}
+
+func (d *decoder) boolean(v *document.Value) bool {
+	switch strings.ToLower(strings.TrimSpace(d.text(v))) {
+	case "true", "yes", "on":
+		return true
+	case "false", "no", "off", "":
+	default:
+		d.fail(v, "%q is neither true nor false", v.Text)
+	}
+	return false
+}
+
+func (d *decoder) integer(v *document.Value, what string, least, most int) int {
+	n, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(d.text(v)), "_", ""), 64)
+	if err != nil || n < float64(least) || n > float64(most) || n != float64(int(n)) {
+		d.fail(v, "%s must be a whole number from %d to %d, not %q", what, least, most, v.Text)
+		return least
+	}
+	return int(n)
+}
+
+func (d *decoder) duration(v *document.Value) time.Duration {
+	duration, err := document.ParseDuration(d.text(v))
+	if err != nil {
+		d.fail(v, "%v", err)
+	}
+	return duration
+}
+
+func (d *decoder) signal(v *document.Value) syscall.Signal {
+	sig := translate.ParseSignal(d.text(v))
+	if sig == 0 {
+		d.fail(v, "%q is not a signal; write one such as SIGINT", v.Text)
+	}
+	return sig
+}
+
+// file returns the path of a file that the scenario names.
+func (d *decoder) file(v *document.Value) string {
+	path := d.text(v)
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(d.path), path)
+}
+
+func (d *decoder) bytes(v *document.Value) string {
+	if v.Absent() || v.Kind != document.Map {
+		return d.text(v)
+	}
+	if !d.object(v, "bytes (put JSON text in quotes)", "text", "base64", "file", "repeat") {
+		return ""
+	}
+	repeat, sources := 1, len(v.Keys)
+	if count := v.Get("repeat"); count != nil {
+		repeat, sources = d.integer(count, "repeat", 0, maxBytes), sources-1
+	}
+	var data []byte
+	var err error
+	switch {
+	case sources != 1:
+		err = errors.New("give one of text, base64 and file")
+	case v.Get("base64") != nil:
+		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(d.text(v.Get("base64"))), ""))
+	case v.Get("file") != nil:
+		data, err = os.ReadFile(d.file(v.Get("file")))
+	default:
+		data = []byte(d.text(v.Get("text")))
+	}
+	if int64(len(data))*int64(repeat) > maxBytes {
+		err = errors.New("this comes to more than 1 GiB")
+	}
+	if err != nil {
+		d.fail(v, "%v", err)
+		return ""
+	}
+	return strings.Repeat(string(data), repeat)
+}

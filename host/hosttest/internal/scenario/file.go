@@ -1,0 +1,260 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/shellhost/shellhost/host/config"
+	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/document"
+)
+
+// version is the newest format that this package reads. It reads all older ones too.
+const version = 1
+
+// Find returns the scenario files that paths name: each is a file, or a folder to search.
+func Find(paths ...string) ([]string, error) {
+	var files []string
+	for _, root := range paths {
+		info, err := os.Stat(root)
+		if err != nil {
+			return nil, err
+		}
+		if !info.IsDir() {
+			files = append(files, root)
+			continue
+		}
+		before := len(files)
+		err = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || path == "." {
+				return err
+			}
+			hidden := strings.HasPrefix(entry.Name(), ".")
+			switch ext := strings.ToLower(filepath.Ext(path)); {
+			case entry.IsDir() && (hidden || entry.Name() == "testdata"):
+				return fs.SkipDir
+			case !entry.IsDir() && !hidden && (ext == ".yaml" || ext == ".yml"):
+				files = append(files, filepath.Join(root, path))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", root, err)
+		}
+		if len(files) == before {
+			return nil, fmt.Errorf("%s holds no scenario files (*.yaml or *.yml)", root)
+		}
+	}
+	return files, nil
+}
+
+// File is a scenario that has been read.
+type File struct {
+	Path  string
+	Setup Setup
+
+	source      []byte
+	root        *document.Value
+	steps       []step
+	leftRunning []string
+}
+
+// A step is a call or, without a tool, a wait.
+type step struct {
+	where    string
+	tool     string
+	wait     time.Duration
+	commands []*script.Command
+	isError  bool
+}
+
+// Load reads the scenario at path, for a module. Each line of its error begins with a file and a line.
+func Load(path, module string) (*File, error) {
+	source, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(path, source, NewSetup(module))
+}
+
+func parse(path string, source []byte, setup Setup) (*File, error) {
+	root, err := document.Parse(path, source)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path, Setup: setup, source: source, root: root}
+	d := &decoder{path: path}
+	// The version comes first, since a later format would be all unknown keys.
+	if v := f.root.Get("version"); v != nil && d.integer(v, "version", 1, 1<<30) > version {
+		d.fail(v, "this scenario has version %s, and this shellhost reads up to %d; upgrade shellhost", v.Text, version)
+	} else if d.object(f.root, "a scenario", "version", "description", "plugin", "files", "real", "steps", "leftRunning") {
+		d.plugin(f)
+		d.scenario(f)
+	}
+	if len(f.steps) == 0 && len(d.errors) == 0 {
+		d.fail(f.root, "a scenario needs steps, such as steps: [{call: TOOL}]")
+	}
+	if err := errors.Join(d.errors...); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// plugin hands the settings to package config, so that they read as in a configuration.
+func (d *decoder) plugin(f *File) {
+	settings := f.root.Get("plugin")
+	if !d.isMap(settings, "plugin") {
+		return
+	}
+	if from := settings.Get("from"); from != nil {
+		if err := f.Setup.From(d.file(from)); err != nil {
+			d.fail(from, "%v", err)
+		}
+	}
+	if path := settings.Get("path"); path != nil {
+		d.fail(path, "a scenario has no path: the module to test is named where the scenario is run")
+	}
+	if err := config.DecodePlugin(d.path, settings.Clone().Set("from", nil), f.Setup.Plugin()); err != nil {
+		d.errors = append(d.errors, err)
+	}
+}
+
+func (d *decoder) scenario(f *File) {
+	d.text(f.root.Get("description"))
+	f.Setup.Real = d.boolean(f.root.Get("real"))
+	if files := f.root.Get("files"); d.isMap(files, "files") {
+		f.Setup.Files = map[string]string{}
+		for i, name := range files.Keys {
+			if !filepath.IsLocal(name.Text) {
+				d.fail(name, "%q is not a relative path inside the workspace", name.Text)
+			}
+			f.Setup.Files[name.Text] = d.bytes(files.Items[i])
+		}
+	}
+	steps := f.root.Get("steps")
+	if !steps.Absent() && steps.Kind != document.List {
+		d.fail(steps, "steps must be a list: begin each step with a dash")
+		return
+	}
+	for _, v := range list(steps) {
+		f.steps = append(f.steps, d.step(v, f.Setup.Real))
+	}
+	for _, id := range list(f.root.Get("leftRunning")) {
+		f.leftRunning = append(f.leftRunning, d.text(id))
+	}
+}
+
+func (d *decoder) step(v *document.Value, isReal bool) step {
+	s := step{where: d.where(v)}
+	if !v.Absent() && !d.object(v, "a step", "call", "arguments", "commands", "result", "includes", "text", "isError", "wait") {
+		return s
+	}
+	if wait := v.Get("wait"); wait != nil {
+		if s.wait = d.duration(wait); len(v.Keys) > 1 {
+			d.fail(wait, "wait is a step of its own: begin it, and the next step, with a dash")
+		}
+		return s
+	}
+	if s.tool = strings.TrimSpace(d.text(v.Get("call"))); s.tool == "" {
+		d.fail(v, "a step needs call: TOOL, or wait: DURATION")
+	}
+	for _, key := range []string{"arguments", "result", "includes"} {
+		if value := v.Get(key); value != nil && (key == "arguments" || value.Text != script.Any) {
+			d.isMap(value, key)
+		}
+	}
+	d.text(v.Get("text"))
+	s.isError = d.boolean(v.Get("isError"))
+	for _, command := range list(v.Get("commands")) {
+		if isReal {
+			d.fail(command, "a scenario with real: true runs real programs, so it has no commands")
+		}
+		s.commands = append(s.commands, d.command(command))
+	}
+	return s
+}
+
+func (d *decoder) command(v *document.Value) *script.Command {
+	c := &script.Command{Where: d.where(v)}
+	if !v.Absent() && !d.object(v, "a command", "run", "cwd", "env", "script", "stdout", "stderr", "exit", "ignore", "fail") {
+		return c
+	}
+	if run := v.Get("run"); run != nil && run.Kind == document.List {
+		for _, word := range run.Items {
+			c.Argv = append(c.Argv, d.text(word))
+		}
+	} else {
+		c.Line = d.text(run)
+	}
+	if c.Line == "" && len(c.Argv) == 0 {
+		d.fail(v, "a command needs run: the line, or the list of words, that the plugin asks for")
+	}
+	c.Dir, c.Fail = d.text(v.Get("cwd")), d.text(v.Get("fail"))
+	if env := v.Get("env"); d.isMap(env, "env") {
+		c.Env = map[string]string{}
+		for i, name := range env.Keys {
+			c.Env[name.Text] = d.text(env.Items[i])
+		}
+	}
+	for _, name := range list(v.Get("ignore")) {
+		c.Ignore = append(c.Ignore, d.catchable(name))
+	}
+	for _, item := range list(v.Get("script")) {
+		if !d.object(item, "an action", "stdout", "stderr", "sleep", "stdin", "eof", "signal", "listen", "hang", "exit", "die") {
+			continue
+		}
+		if len(item.Keys) != 1 {
+			d.fail(item, "an action has one key: begin each with a dash")
+			continue
+		}
+		d.action(c, script.Verb(item.Keys[0].Text), item.Items[0])
+	}
+	for _, verb := range []script.Verb{script.Stdout, script.Stderr, script.Exit} {
+		if value := v.Get(string(verb)); value != nil {
+			d.action(c, verb, value)
+		}
+	}
+	return c
+}
+
+func (d *decoder) catchable(v *document.Value) syscall.Signal {
+	sig := d.signal(v)
+	if sig == syscall.SIGKILL {
+		d.fail(v, "no process survives SIGKILL; write hang: true to wait for it")
+	}
+	return sig
+}
+
+func (d *decoder) action(c *script.Command, verb script.Verb, v *document.Value) {
+	if n := len(c.Actions); n > 0 && c.Actions[n-1].Final() {
+		d.fail(v, "%s can never happen: it comes after %s", verb, c.Actions[n-1].Verb)
+	} else if c.Fail != "" {
+		d.fail(v, "%s can never happen: with fail, the command does not start", verb)
+	}
+	a := script.Action{Verb: verb, Where: d.where(v)}
+	switch verb {
+	case script.Stdout, script.Stderr, script.Stdin:
+		a.Data = d.bytes(v)
+	case script.Sleep:
+		a.Duration = d.duration(v)
+	case script.Signal:
+		a.Signal = d.catchable(v)
+	case script.Die:
+		a.Signal = d.signal(v)
+	case script.Listen:
+		a.Number = d.integer(v, "listen", 1, 65535)
+	case script.Exit:
+		a.Number = d.integer(v, "exit", 0, 255)
+	case script.EOF, script.Hang:
+		if !d.boolean(v) {
+			d.fail(v, "write %s: true, or leave the action out", verb)
+		}
+	}
+	c.Actions = append(c.Actions, a)
+}

@@ -1,0 +1,185 @@
+package script
+
+import (
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/shellhost/shellhost/host/internal/translate"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// A process is a tracker.Process that follows a script.
+type process struct {
+	player         *Player
+	command        *Command
+	pid            int
+	tty            bool
+	stdout, stderr *output
+	exit           chan tracker.Exit
+
+	actions []Action // those still to come
+	input   string   // written to it, but not yet read
+	closed  bool     // its input has ended
+	signals []syscall.Signal
+	ports   []int
+	asleep  *timer
+	mustEnd bool // the test is over
+	ended   bool
+}
+
+func newProcess(s *Player, c *Command, tty bool) *process {
+	p := &process{
+		player: s, command: c, pid: firstPID + len(s.processes), tty: tty,
+		stdout: newOutput(), stderr: newOutput(), exit: make(chan tracker.Exit, 1),
+		actions: append(slices.Clone(c.Actions), Action{Verb: Exit}),
+	}
+	for i, a := range p.actions {
+		p.actions[i].Data = strings.ReplaceAll(a.Data, Workspace, s.workspace)
+	}
+	return p
+}
+
+// act takes the next action, if the process can, and returns what is left to
+// do once the player is unlocked. It returns nil if the process is blocked.
+func (p *process) act() func() {
+	if p.ended {
+		return nil
+	}
+	if p.mustEnd {
+		return p.end(tracker.Exit{Signal: syscall.SIGKILL}, "the test ended")
+	}
+	a := p.actions[0]
+	if p.asleep != nil || p.blocked(a) {
+		return p.takeSignal(a)
+	}
+	// A signal is taken only by a blocked process, so that what a script does
+	// at once never depends on whether the plugin looked first.
+	p.actions = p.actions[1:]
+	switch a.Verb {
+	case Stdout, Stderr:
+		stream := p.stdout
+		if a.Verb == Stderr && !p.tty {
+			stream = p.stderr
+		}
+		return func() { stream.write(a.Data) }
+	case Sleep:
+		p.asleep = p.player.schedule(a.Duration, func() { p.locked(func() { p.asleep = nil }) })
+	case Stdin, EOF:
+		rest, ok := strings.CutPrefix(p.input, a.Data)
+		if !ok || a.Verb == EOF && rest != "" {
+			p.fail(a.Where, "%s got the wrong input\nwant: %s\n got: %s", p.command, describeInput(a.Data, a.Verb == EOF), describeInput(p.input, p.closed))
+			p.actions, p.input = nil, ""
+			return p.end(tracker.Exit{Code: 1}, "")
+		}
+		p.input = rest
+	case Listen:
+		p.ports = append(p.ports, a.Number)
+	case Exit, Die:
+		p.actions = nil
+		return p.end(tracker.Exit{Code: a.Number, Signal: a.Signal}, "")
+	}
+	return func() {}
+}
+
+func (p *process) blocked(a Action) bool {
+	switch a.Verb {
+	case Stdin:
+		return !p.closed && len(p.input) < len(a.Data) && strings.HasPrefix(a.Data, p.input)
+	case EOF:
+		return !p.closed && p.input == ""
+	}
+	return a.Verb == Signal || a.Verb == Hang
+}
+
+// harmless are the signals that do not end a process which has no handler.
+var harmless = []syscall.Signal{
+	syscall.SIGCHLD, syscall.SIGCONT, syscall.SIGURG, syscall.SIGWINCH,
+	syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU,
+}
+
+func (p *process) takeSignal(next Action) func() {
+	if len(p.signals) == 0 {
+		return nil
+	}
+	sig := p.signals[0]
+	p.signals = p.signals[1:]
+	awaited := p.asleep == nil && next.Verb == Signal && next.Signal == sig
+	if awaited {
+		p.actions = p.actions[1:]
+	}
+	if sig != syscall.SIGKILL && (awaited || slices.Contains(p.command.Ignore, sig) || slices.Contains(harmless, sig)) {
+		return func() {}
+	}
+	return p.end(tracker.Exit{Signal: sig}, "it died of "+translate.SignalName(sig))
+}
+
+// end reports what the script still expected when, for this reason, it was cut short.
+func (p *process) end(exit tracker.Exit, reason string) func() {
+	p.ended = true
+	p.player.cancel(p.asleep)
+	expects := func(a Action) bool { return a.Verb == Stdin || a.Verb == EOF || a.Verb == Signal }
+	if i := slices.IndexFunc(p.actions, expects); i >= 0 {
+		a := p.actions[i]
+		want := describeInput(a.Data, a.Verb == EOF)
+		if a.Verb == Signal {
+			want = translate.SignalName(a.Signal)
+		}
+		p.fail(a.Where, "%s still expected %s when %s", p.command, want, reason)
+	}
+	if p.input != "" {
+		p.fail(p.command.Where, "%s was sent input that it never read: %s", p.command, describeInput(p.input, false))
+	}
+	return func() {
+		close(p.stdout.chunks)
+		close(p.stderr.chunks)
+		p.exit <- exit
+		p.player.awaitExit(p.pid)
+	}
+}
+
+func (p *process) fail(where, format string, args ...any) {
+	p.player.failures = append(p.player.failures, failure(where, format, args...))
+}
+
+func (p *process) locked(f func()) {
+	p.player.mu.Lock()
+	defer p.player.mu.Unlock()
+	f()
+}
+
+func (p *process) Streams() (stdin io.WriteCloser, stdout, stderr io.Reader) {
+	return input{p}, p.stdout, p.stderr
+}
+
+func (p *process) Signal(sig syscall.Signal) (err error) {
+	p.locked(func() {
+		if p.signals = append(p.signals, sig); p.ended {
+			err = os.ErrProcessDone
+		}
+	})
+	return err
+}
+
+func (p *process) Wait() (tracker.Exit, error) { return <-p.exit, nil }
+
+func (p *process) Pid() int { return p.pid }
+
+func (p *process) Resize(int, int) error { return nil }
+
+func (p *process) WaitingForInput() (waiting bool) {
+	p.locked(func() {
+		if !p.ended && p.asleep == nil && len(p.signals) == 0 {
+			a := p.actions[0]
+			waiting = (a.Verb == Stdin || a.Verb == EOF) && p.blocked(a)
+		}
+	})
+	return waiting
+}
+
+func (p *process) Listening(port int) (listening bool) {
+	p.locked(func() { listening = !p.ended && slices.Contains(p.ports, port) })
+	return listening
+}

@@ -1,0 +1,71 @@
+// Package script plays processes from scripts, in a time of its own.
+//
+// Nothing here runs by itself. A process takes one action when the tracker
+// sleeps, and the sleeper is woken only once the tracker has seen all of that
+// action. When no process can act, the clock jumps. So a run is the same every
+// time, and waiting costs nothing.
+package script
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+)
+
+// Verb is the kind of an Action. Each is spelled as in scenario files.
+type Verb string
+
+// The verbs, and the field of Action that each uses.
+const (
+	Stdout Verb = "stdout" // Data
+	Stderr Verb = "stderr" // Data
+	Sleep  Verb = "sleep"  // Duration
+	Stdin  Verb = "stdin"  // Data
+	EOF    Verb = "eof"
+	Signal Verb = "signal" // Signal
+	Listen Verb = "listen" // Number
+	Hang   Verb = "hang"
+	Exit   Verb = "exit" // Number
+	Die    Verb = "die"  // Signal
+)
+
+// Action is one thing that a process does.
+type Action struct {
+	Verb     Verb
+	Data     string
+	Duration time.Duration
+	Signal   syscall.Signal
+	Number   int
+	// Where is the file and line that failures are reported at.
+	Where string
+}
+
+// Final reports whether no action can follow a.
+func (a Action) Final() bool { return a.Verb == Exit || a.Verb == Die || a.Verb == Hang }
+
+// Command is a command that must be started, and what it then does.
+type Command struct {
+	// Line or Argv is what must be asked for.
+	Line string
+	Argv []string
+	// Dir, unless it is empty, is where it must run, relative to the workspace.
+	Dir string
+	// Env holds variables that it must have.
+	Env map[string]string
+	// Fail, unless it is empty, is why it cannot be started.
+	Fail    string
+	Ignore  []syscall.Signal
+	Actions []Action
+	// Where is the file and line that failures are reported at.
+	Where string
+}
+
+// Failure is one way in which a plugin departed from what was expected.
+type Failure struct {
+	// Where is a file and line, or empty for the step that was running.
+	Where, Message string
+}
+
+func failure(where, format string, args ...any) Failure {
+	return Failure{where, fmt.Sprintf(format, args...)}
+}

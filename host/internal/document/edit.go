@@ -1,0 +1,203 @@
+package document
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
+)
+
+// Edit returns source, changed as little as it can be to mean want. It keeps
+// every comment, the line ends and a byte-order mark.
+func Edit(source []byte, want *Value) ([]byte, error) {
+	if !utf8.Valid(source) {
+		return nil, errors.New("only a UTF-8 file can be rewritten; save it as UTF-8")
+	}
+	text, marked := strings.CutPrefix(string(source), "\ufeff")
+	text = lineEnds.Replace(text)
+	have, err := Parse("the file", source)
+	if err != nil || have.Equal(want) {
+		return source, err
+	}
+	e := newEditor(text)
+	attempts := []func() []string{
+		func() []string { return e.change(1, len(e.lines)+1, have, want) },
+		// Anchors tie distant lines together, so that an edit in place can fail.
+		func() []string { return e.replace(1, len(e.lines)+1, "", want.Lines(false)) },
+	}
+	for _, attempt := range attempts {
+		edited := strings.Join(attempt(), "\n") + "\n"
+		if got, err := Parse("the file", []byte(edited)); err != nil || !got.Equal(want) {
+			continue
+		}
+		if strings.Contains(string(source), "\r\n") {
+			edited = strings.ReplaceAll(edited, "\n", "\r\n")
+		}
+		if marked {
+			edited = "\ufeff" + edited
+		}
+		return []byte(edited), nil
+	}
+	return nil, errors.New("the new values do not read back the same from YAML, so the file is left as it was")
+}
+
+// An editor rewrites runs of lines. They count from 1, and a run excludes its end.
+type editor struct {
+	lines    []string
+	comments map[int]string // by line
+}
+
+func newEditor(text string) *editor {
+	e := &editor{comments: map[int]string{}}
+	if text != "" {
+		e.lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	}
+	for _, t := range lexer.Tokenize(text) {
+		if t.Type == token.CommentType {
+			e.comments[t.Position.Line] = strings.TrimSpace("#" + t.Value)
+		}
+	}
+	return e
+}
+
+func (e *editor) keep(from, to int) []string { return slices.Clone(e.lines[from-1 : to-1]) }
+
+// holdsNoValue reports whether a line is blank or only a comment.
+func (e *editor) holdsNoValue(line int) bool {
+	return strings.TrimSpace(e.lines[line-1]) == e.comments[line]
+}
+
+// starts returns the first line of each entry of v. It returns nil unless they
+// are a block's, and lie in order within the run, as those behind an alias do not.
+func (e *editor) starts(from, to int, v *Value) []int {
+	starts := slices.Clone(v.dashes)
+	for _, key := range v.Keys {
+		starts = append(starts, key.Line)
+	}
+	if !v.block || len(starts) == 0 || len(starts) != len(v.Items) || !slices.IsSorted(starts) ||
+		starts[0] < from || starts[len(starts)-1] >= to {
+		return nil
+	}
+	return starts
+}
+
+// change returns the run that holds have, edited entry by entry to hold want.
+// It returns nil if the run has to be replaced whole.
+func (e *editor) change(from, to int, have, want *Value) []string {
+	starts := e.starts(from, to, have)
+	if starts == nil || have.Kind != want.Kind || len(want.Items) == 0 {
+		return nil
+	}
+	column := have.column
+	if have.Kind == Map {
+		column = have.Keys[0].column
+	}
+	if column < 1 || column > len(e.lines[starts[0]-1]) {
+		return nil
+	}
+	margin := strings.Repeat(" ", column-1)
+	// lead is the margin, or the dash of a list that the first entry shares a line with.
+	lead := e.lines[starts[0]-1][:column-1]
+	if lead != margin && counterpart(have, 0, want) < 0 {
+		return nil
+	}
+
+	out := e.keep(from, starts[0])
+	added := 0 // the entries of want before this one have been dealt with
+	addUpTo := func(end int) {
+		for ; added < end; added++ {
+			if counterpart(want, added, have) < 0 {
+				out = append(out, indent(want.entry(added), margin)...)
+			}
+		}
+	}
+	for i, start := range starts {
+		next := to
+		if i+1 < len(starts) {
+			next = starts[i+1]
+		}
+		// Comments after an entry's last line introduce whatever follows it.
+		end := next
+		for end > start+1 && e.holdsNoValue(end-1) {
+			end--
+		}
+		if j := counterpart(have, i, want); j < 0 {
+			out = append(out, e.replace(start, end, margin, nil)...)
+		} else {
+			out = append(out, e.changeEntry(start, end, lead, have.Items[i], want, j)...)
+		}
+		if i+1 < len(starts) {
+			addUpTo(counterpart(have, i+1, want))
+		} else {
+			addUpTo(len(want.Items))
+		}
+		out = append(out, e.keep(end, next)...)
+		lead = margin
+	}
+	return out
+}
+
+// changeEntry returns the run that holds have, edited to hold entry j of parent.
+func (e *editor) changeEntry(from, to int, lead string, have, parent *Value, j int) []string {
+	if have.Equal(parent.Items[j]) {
+		return e.keep(from, to)
+	}
+	if lines := e.change(from, to, have, parent.Items[j]); lines != nil {
+		return lines
+	}
+	return e.replace(from, to, lead, parent.entry(j))
+}
+
+// counterpart returns the index in other that answers to entry i of v, or -1.
+func counterpart(v *Value, i int, other *Value) int {
+	switch {
+	case v.Kind == Map:
+		return other.index(v.Keys[i].Text)
+	case i < len(other.Items):
+		return i
+	}
+	return -1
+}
+
+// replace returns lines in place of a run, the first of them after lead. A
+// comment that ended the run's first line stays there; the others move above it.
+func (e *editor) replace(from, to int, lead string, lines []string) []string {
+	margin := strings.Repeat(" ", len(lead))
+	lines = indent(lines, margin)
+	if len(lines) > 0 {
+		lines[0] = lead + lines[0][len(lead):]
+	}
+	var above []string
+	for line := from; line < to; line++ {
+		switch comment := e.comments[line]; {
+		case comment == "":
+		case line == from && len(lines) > 0 && !e.holdsNoValue(line):
+			lines[0] += " " + comment
+		default:
+			above = append(above, margin+comment)
+		}
+	}
+	return append(above, lines...)
+}
+
+// entry returns the lines of one element of a list or map.
+func (v *Value) entry(i int) []string {
+	one := &Value{Kind: v.Kind, Items: v.Items[i : i+1]}
+	if v.Kind == Map {
+		one.Keys = v.Keys[i : i+1]
+	}
+	return one.Lines(false)
+}
+
+func indent(lines []string, prefix string) []string {
+	out := make([]string, len(lines))
+	for i, line := range lines {
+		if line != "" {
+			out[i] = prefix + line
+		}
+	}
+	return out
+}

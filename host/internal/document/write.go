@@ -1,0 +1,90 @@
+package document
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	// The library that reads these files cannot write them: it garbles control
+	// characters and leading blanks. This one refuses some files that releases have read.
+	"go.yaml.in/yaml/v4"
+)
+
+// flowWidth is the longest that a list or map is written on one line, measured as JSON.
+const flowWidth = 72
+
+// Lines returns v as YAML. With expand, every entry gets a line of its own, which suits a diff.
+func (v *Value) Lines(expand bool) []string {
+	root := v.node(expand)
+	root.Style &^= yaml.FlowStyle
+	text, err := yaml.Dump(root, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+	if err != nil {
+		panic(err) // Every Value has a form in YAML.
+	}
+	// What cannot be seen is in double quotes by now, where it may be escaped.
+	var visible strings.Builder
+	for _, r := range strings.TrimSuffix(string(text), "\n") {
+		if isInvisible(r) && r <= 0xffff {
+			fmt.Fprintf(&visible, `\u%04x`, r)
+		} else {
+			visible.WriteRune(r)
+		}
+	}
+	return strings.Split(visible.String(), "\n")
+}
+
+// node chooses how v is laid out, and leaves the quoting to the library.
+func (v *Value) node(expand bool) *yaml.Node {
+	switch v.Kind {
+	case Null, Bool, Number:
+		text := string(v.JSON())
+		if n, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
+			text = strconv.FormatFloat(n, 'f', -1, 64) // YAML parsers disagree on exponents.
+		}
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+	case String:
+		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v.Text}
+		// A block must hold its text exactly, even after an editor has trimmed the ends of lines.
+		body := strings.TrimSuffix(v.Text, "\n")
+		if strings.Contains(body, "\n") && body == strings.TrimSpace(body) && !strings.Contains(body, "\t\n") && !strings.ContainsFunc(body, isInvisible) {
+			n.Style = yaml.LiteralStyle
+		} else if strings.ContainsFunc(v.Text, func(r rune) bool { return !Visible(r) }) || strings.Contains(v.Text, "<<") {
+			n.Style = yaml.DoubleQuotedStyle
+		}
+		return n
+	}
+	n := &yaml.Node{Kind: yaml.SequenceNode}
+	if v.Kind == Map {
+		n.Kind = yaml.MappingNode
+	}
+	for i, item := range v.Items {
+		child := item.node(expand)
+		if v.Kind == Map {
+			key := v.Keys[i].node(expand)
+			if len(key.Value) > 128 || strings.ContainsAny(key.Value, "\r\n\u0085\u2028\u2029") {
+				// Such a key is written after "? ", where Parse can read no block as its value.
+				key.Style, child.Style = yaml.DoubleQuotedStyle, yaml.FlowStyle
+				if item.Kind == String {
+					child.Style = yaml.DoubleQuotedStyle
+				}
+			}
+			n.Content = append(n.Content, key)
+		} else if item.Kind == Map {
+			child.Style &^= yaml.FlowStyle
+		}
+		n.Content = append(n.Content, child)
+	}
+	nested := slices.ContainsFunc(v.Items, func(item *Value) bool { return item.Kind == Map && len(item.Items) > 0 })
+	if !expand && !nested && len(v.JSON()) <= flowWidth {
+		n.Style = yaml.FlowStyle
+	}
+	return n
+}
+
+// Visible reports whether a reader can tell r from other text. An accent that
+// combines cannot be told from one that is part of its letter.
+func Visible(r rune) bool { return unicode.IsPrint(r) && (r < '\u0300' || r > '\u036f') }
+
+func isInvisible(r rune) bool { return r != '\n' && r != '\t' && !Visible(r) }

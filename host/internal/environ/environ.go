@@ -1,0 +1,31 @@
+// Package environ reads and changes environments, which are lists of NAME=value.
+package environ
+
+import "slices"
+
+// Get returns the value of a variable, or "".
+func Get(env []string, name string) string {
+	if i := index(env, name); i >= 0 {
+		return env[i][len(name)+1:]
+	}
+	return ""
+}
+
+// Set sets a variable, in place if it can.
+func Set(env []string, name, value string) []string {
+	if i := index(env, name); i >= 0 {
+		env[i] = name + "=" + value
+		return env
+	}
+	return append(env, name+"="+value)
+}
+
+// index finds the last entry for name, which is the one that os/exec would keep.
+func index(env []string, name string) int {
+	for i, entry := range slices.Backward(env) {
+		if len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name {
+			return i
+		}
+	}
+	return -1
+}

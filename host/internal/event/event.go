@@ -1,0 +1,99 @@
+// Package event is the path by which the log, the audit file and the metrics
+// hear of what a client does and of what becomes of its shells.
+package event
+
+import (
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// Source is on whose behalf something happened. Plugin and Tool are empty for the operator.
+type Source struct{ Client, Plugin, Tool string }
+
+// Event is one thing that happened.
+type Event struct {
+	Source
+	// What is a pointer to one of package abi's requests or replies, as it passes
+	// a host function, or else one of the types below. Observers must not change it.
+	What any
+}
+
+// Subject is the shell that an event is about, as far as that is known.
+type Subject struct{ ShellID, Command, Cwd string }
+
+type (
+	// Input means that a start came with input for its shell.
+	Input struct{ ShellID string }
+	// Signal means that a signal is about to be sent to a shell.
+	Signal struct {
+		ShellID string
+		Signal  syscall.Signal
+	}
+	// Exit means that a shell has exited, or could not be started after all.
+	Exit struct {
+		Shell tracker.Snapshot
+		Cwd   string
+	}
+	// Refusal means that the host refused a request, or a whole tool call.
+	Refusal struct {
+		Subject
+		Refusal *abi.Refusal
+	}
+	// Call means that a tool call has ended.
+	Call struct {
+		Outcome Outcome
+		// Code is that of the refusal which is the call's result, if it has one.
+		// A plugin may have made it up.
+		Code abi.Code
+		Took time.Duration
+		// Alone means that the plugin answered without calling any host function.
+		Alone bool
+	}
+)
+
+// Outcome is how a tool call ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OK        Outcome = "ok"
+	Failed    Outcome = "error"
+	Cancelled Outcome = "cancelled"
+)
+
+// Feed passes one client's events to its observers. The zero value has none.
+//
+// An event is delivered on the goroutine that publishes it, which holds no lock.
+// So the events of one call arrive in order, as do those of one shell, and an event
+// never arrives before the one that caused it. Unrelated events may arrive at the same time.
+type Feed struct {
+	mu        sync.Mutex // guards observers, which is replaced and never changed in place
+	observers []*func(Event)
+}
+
+// Observe calls f for each later event, until stop is called. The publisher waits for f.
+func (d *Feed) Observe(f func(Event)) (stop func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.observers = append(slices.Clip(d.observers), &f)
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.observers = slices.DeleteFunc(slices.Clone(d.observers), func(other *func(Event)) bool { return other == &f })
+	}
+}
+
+// Publish returns once every observer has had the event.
+func (d *Feed) Publish(e Event) {
+	d.mu.Lock()
+	observers := d.observers
+	d.mu.Unlock()
+	for _, observe := range observers {
+		(*observe)(e)
+	}
+}

@@ -1,0 +1,47 @@
+// Package paths compares and resolves the paths of files.
+package paths
+
+import (
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Abs returns path, cleaned, taking a relative one to start at base.
+func Abs(base, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}
+
+// Within reports whether path is dir or lies below it. Both are clean and absolute.
+func Within(dir, path string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Resolve follows the symbolic links in as much of a clean, absolute path as exists.
+func Resolve(path string) string {
+	const longest = 4096 // No system call takes a longer path.
+	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
+		if end > longest {
+			continue
+		}
+		if resolved, err := filepath.EvalSymlinks(path[:end]); err == nil {
+			return filepath.Join(resolved, path[end:])
+		}
+	}
+	return path
+}
+
+// Local answers a policy's questions from the files of this machine.
+type Local struct{}
+
+// Resolve is the function Resolve.
+func (Local) Resolve(path string) string { return Resolve(path) }
+
+// IsProgram reports whether the file at an absolute path can be executed.
+func (Local) IsProgram(path string) bool {
+	_, err := exec.LookPath(path)
+	return err == nil
+}

@@ -1,0 +1,6 @@
+package sandbox
+
+var (
+	KernelSupport = &kernelSupport
+	Lock, Sweep   = lock, sweep
+)

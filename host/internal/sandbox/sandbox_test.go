@@ -1,0 +1,183 @@
+package sandbox_test
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/plugins/shell"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
+)
+
+// folders are a home, a workspace and a cache directory, side by side.
+type folders struct{ root, home, work, cache string }
+
+func newFolders(t testing.TB) folders {
+	root := paths.Resolve(t.TempDir())
+	e := folders{root, root + "/home", root + "/work", root + "/cache"}
+	e.write(t, "home/.profile", "")
+	e.write(t, "work/README", "")
+	return e
+}
+
+func (e folders) write(t testing.TB, name, text string) {
+	t.Helper()
+	path := filepath.Join(e.root, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (e folders) link(t testing.TB, name, target string) {
+	t.Helper()
+	if err := os.Symlink(target, filepath.Join(e.root, name)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (e folders) config(grant host.Grant) host.Config {
+	return host.Config{
+		Workspace: e.work, CacheDir: e.cache, Logger: slog.New(slog.DiscardHandler),
+		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + e.home, "TMPDIR=" + e.root, "GOTOOLCHAIN=local"},
+		Plugins: []host.Plugin{{Name: host.BuiltinName, Grant: grant}},
+	}
+}
+
+func confinedTo(c host.Confine) host.Grant { return host.Grant{Allow: []string{"*"}, Confine: &c} }
+
+func pretendKernel(t *testing.T, lacking []string, err error) {
+	actual := *sandbox.KernelSupport
+	*sandbox.KernelSupport = func() ([]string, error) { return lacking, err }
+	t.Cleanup(func() { *sandbox.KernelSupport = actual })
+}
+
+// confinementWarnings returns what loading the plugins logs.
+func confinementWarnings(t *testing.T, cfg host.Config) string {
+	t.Helper()
+	var log strings.Builder
+	cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	h, err := host.New(t.Context(), cfg)
+	check.Must(t, err)
+	check.Must(t, h.Close())
+	return log.String()
+}
+
+func TestConfinementFailsClosed(t *testing.T) {
+	pretendKernel(t, nil, errors.New("this kernel cannot hold files"))
+	e := newFolders(t)
+	for _, grant := range []host.Grant{{Allow: []string{"ls"}}, confinedTo(host.Confine{})} {
+		_, err := host.New(t.Context(), e.config(grant))
+		if err == nil || !strings.Contains(err.Error(), "plugin shell is confined, but this kernel cannot hold files; confine: false opts out") {
+			t.Errorf("%+v: %v", grant, err)
+		}
+	}
+	for _, grant := range []host.Grant{{Allow: []string{"*"}}, {Allow: []string{"ls"}, Unconfined: true}, {Confine: &host.Confine{}}} {
+		if log := confinementWarnings(t, e.config(grant)); log != "" {
+			t.Errorf("%+v: %s", grant, log)
+		}
+	}
+}
+
+func TestConfinementWarnsOfAnOlderKernel(t *testing.T) {
+	pretendKernel(t, []string{"a hold on signals"}, nil)
+	if log := confinementWarnings(t, newFolders(t).config(confinedTo(host.Confine{}))); !strings.Contains(log, `WARN msg="this kernel lacks a hold on signals" plugin=shell`) {
+		t.Error(log)
+	}
+}
+
+func TestConfinementRefusesWhatItCannotHold(t *testing.T) {
+	pretendKernel(t, nil, nil)
+	e := newFolders(t)
+	e.link(t, "work/build", "../home/projects")
+	e.link(t, "home/notes", "../work/notes")
+	e.write(t, "home/projects/f", "")
+	e.write(t, "work/notes/f", "")
+	for _, c := range []struct {
+		grant host.Grant
+		want  string
+	}{
+		{confinedTo(host.Confine{Hide: []string{".env"}}), "cannot hide " + e.work + "/.env"},
+		{confinedTo(host.Confine{Hide: []string{"."}}), "cannot hide " + e.work},
+		{confinedTo(host.Confine{Hide: []string{e.home + "/notes"}}), "cannot hide " + e.home + "/notes"},
+		{confinedTo(host.Confine{Write: []string{e.home}}), "cannot hide " + e.home + "/.ssh"},
+		{confinedTo(host.Confine{Write: []string{"/"}}), "below the write path /;"},
+		{confinedTo(host.Confine{Write: []string{"build"}}), "is a link that leads out of " + e.work},
+		{host.Grant{Confine: &host.Confine{}, Unconfined: true}, "set one"},
+	} {
+		if _, err := host.New(t.Context(), e.config(c.grant)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got %v, want %q", c.grant.Confine, err, c.want)
+		}
+	}
+
+	cfg := e.config(confinedTo(host.Confine{}))
+	cfg.CacheDir = e.root + "/other/cache"
+	h, err := host.New(t.Context(), cfg)
+	check.Must(t, err)
+	defer h.Close()
+	if _, err := h.Client("ann", host.ClientOptions{Workspace: e.root + "/other"}); err == nil || !strings.Contains(err.Error(), "the host's cache") {
+		t.Errorf("a client's workspace holds the compiled plugins: %v", err)
+	}
+}
+
+func TestConfinementWarnsOfWritableFiles(t *testing.T) {
+	pretendKernel(t, nil, nil)
+	e := newFolders(t)
+	e.link(t, "alias", "work")
+	e.link(t, "work/out", "../home")
+	cfg := e.config(confinedTo(host.Confine{}))
+	cfg.Protected = []string{e.root + "/alias/a.yaml", e.work + "/out/b.yaml", e.home + "/safe.yaml", e.work + "2/safe.yaml"}
+	cfg.AuditFile = e.work + "/audit.jsonl"
+	e.write(t, "work/loose.wasm", string(shell.Wasm()))
+	e.write(t, "work/safe.wasm", string(shell.Wasm()))
+	cfg.Plugins = append(cfg.Plugins,
+		host.Plugin{Name: "a", Path: e.work + "/loose.wasm"},
+		host.Plugin{Name: "b", Path: e.work + "/safe.wasm", SHA256: fmt.Sprintf("%x", sha256.Sum256(shell.Wasm()))})
+	log := confinementWarnings(t, cfg)
+	for _, name := range []string{"a.yaml", "b.yaml", "audit.jsonl", "loose.wasm"} {
+		if !strings.Contains(log, name) {
+			t.Errorf("no warning of %s in:\n%s", name, log)
+		}
+	}
+	if strings.Contains(log, "safe.") {
+		t.Errorf("a needless warning in:\n%s", log)
+	}
+	const exposed = "the cache lies under a write path"
+	check.Equal(t, "a warning of a safe cache", strings.Contains(log, exposed), false)
+	cfg.CacheDir = e.root + "/alias/cache"
+	check.Equal(t, "a warning of an exposed cache", strings.Contains(confinementWarnings(t, cfg), exposed), true)
+	cfg.Plugins[0].Grant = host.Grant{Allow: []string{"ls"}}
+	if log := confinementWarnings(t, cfg); log != "" {
+		t.Errorf("a closed grant writes nowhere, but:\n%s", log)
+	}
+}
+
+func TestSweepRemovesOnlyAbandonedFolders(t *testing.T) {
+	e := newFolders(t)
+	for _, name := range []string{"abandoned", "locked", "new"} {
+		e.write(t, "run/"+name+"/tmp/f", "")
+		if old := time.Now().Add(-time.Hour); name != "new" {
+			if err := os.Chtimes(e.root+"/run/"+name, old, old); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	dir, err := os.Open(e.root + "/run/locked")
+	if err != nil || sandbox.Lock(dir) != nil {
+		t.Fatal("cannot lock: ", err)
+	}
+	defer dir.Close()
+	sandbox.Sweep(e.root + "/run")
+	if left, _ := filepath.Glob(e.root + "/run/*"); len(left) != 2 || !strings.HasSuffix(left[0], "locked") {
+		t.Errorf("left %q", left)
+	}
+}
