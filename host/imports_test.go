@@ -78,7 +78,7 @@ func TestImportGraph(t *testing.T) {
 		"github.com/goccy/go-yaml":        {"./host/internal/document"},
 		"go.yaml.in":                      {"./host/internal/document"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
-		"github.com/segmentio":            nil,
+		"github.com/segmentio":            {"./host/internal/wasm"},
 	}
 	allowed := func(pkg, imported string) bool {
 		for library, users := range libraries {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/shellhost/shellhost/host"
 )
 
 // lineConn is the stdio transport. The SDK's own ends the session at the first
@@ -37,6 +39,7 @@ type lineConn struct {
 
 	mu      sync.Mutex // guards what follows
 	pending map[jsonrpc.ID]*exchange
+	byExtra map[*mcp.RequestExtra]*exchange
 	open    int           // requests whose answer is not yet written
 	drained chan struct{} // if not nil, to be closed when open falls to zero
 	readErr error
@@ -48,6 +51,10 @@ type exchange struct {
 	rawID     json.RawMessage
 	batch     *batch
 	cancelled bool
+	// The SDK hides a request's id from its handler, but shows it the address of extra.
+	extra mcp.RequestExtra
+	// result is a tool call's, for Write to splice into the response.
+	result *host.Result
 }
 
 // batch collects the responses to an array of requests, which revision
@@ -64,6 +71,7 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 		out:     out,
 		ended:   make(chan struct{}),
 		pending: map[jsonrpc.ID]*exchange{},
+		byExtra: map[*mcp.RequestExtra]*exchange{},
 	}
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
@@ -134,7 +142,8 @@ func (c *lineConn) accept(data []byte, b *batch) {
 		c.reject(rawID, fault, b)
 		return
 	case isRequest && req.IsCall():
-		if !c.begin(req.ID, &exchange{rawID: rawID, batch: b}) {
+		x := &exchange{rawID: rawID, batch: b}
+		if req.Extra = &x.extra; !c.begin(req.ID, x) {
 			// With its id, this would pass for the answer to the earlier request.
 			c.reject(nil, invalidRequest(fmt.Sprintf("a request with id %s is still in flight; use a fresh id", rawID)), b)
 			return
@@ -162,7 +171,7 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 	if c.pending[id] != nil {
 		return false
 	}
-	c.pending[id] = x
+	c.pending[id], c.byExtra[&x.extra] = x, x
 	c.open++
 	return true
 }
@@ -180,12 +189,23 @@ func (c *lineConn) noteCancellation(req *jsonrpc.Request) {
 	}
 }
 
+// keepResult is the answerFunc of stdio. It keeps the tool's part of a result from the SDK.
+func (c *lineConn) keepResult(req *mcp.CallToolRequest, result *host.Result) *callResult {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byExtra[req.Extra].result = result
+	return newCallResult(req)
+}
+
 // take retires a request's id, which its sender may reuse as soon as it has the answer.
 func (c *lineConn) take(id jsonrpc.ID) *exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	x := c.pending[id]
-	delete(c.pending, id)
+	if x != nil {
+		delete(c.pending, id)
+		delete(c.byExtra, &x.extra)
+	}
 	return x
 }
 
@@ -235,6 +255,9 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 			return appendError(buf, x.rawID, resp.Error)
 		}
 		buf = append(appendHead(buf, x.rawID), `"result":`...)
+		if x.result != nil {
+			return append(appendResult(buf, x.result, resp.Result), '}')
+		}
 		return append(append(buf, resp.Result...), '}')
 	})
 }

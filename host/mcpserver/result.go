@@ -12,7 +12,7 @@ import (
 type callResult struct {
 	mcp.ResultBase
 	ResultType        string          `json:"resultType,omitempty"`
-	Content           any             `json:"content"`
+	Content           any             `json:"content,omitempty"`
 	StructuredContent json.RawMessage `json:"structuredContent,omitempty"`
 	IsError           bool            `json:"isError,omitempty"`
 }
@@ -25,11 +25,17 @@ type textBlock struct {
 // firstStateless is the first revision with no handshake, and with resultType.
 const firstStateless = "2026-07-28"
 
-func newCallResult(req *mcp.CallToolRequest, r *host.Result) *callResult {
-	c := &callResult{Content: r.Content, StructuredContent: r.StructuredContent, IsError: r.IsError}
+// newCallResult returns the part of a result that the revision dictates.
+func newCallResult(req *mcp.CallToolRequest) *callResult {
 	if revision, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); revision >= firstStateless {
-		c.ResultType = "complete"
+		return &callResult{ResultType: "complete"}
 	}
+	return &callResult{}
+}
+
+// fill adds the tool's part.
+func (c *callResult) fill(r *host.Result) *callResult {
+	c.Content, c.StructuredContent, c.IsError = r.Content, r.StructuredContent, r.IsError
 	if r.Content == nil && r.StructuredContent == nil {
 		c.Content = []textBlock{}
 	} else if r.Content == nil {

@@ -50,10 +50,13 @@ func (o Options) logger() *slog.Logger {
 	return o.Logger
 }
 
+// An answerFunc turns a tool's result into what the SDK is to send. Each transport has its own.
+type answerFunc func(*mcp.CallToolRequest, *host.Result) *callResult
+
 // newServer returns an SDK server whose tool methods go to client. They are
 // middleware and not registered tools, since registering would have to wait
 // until the plugins are compiled, and would decode each result only to encode it again.
-func newServer(client *host.Client, opts Options) *mcp.Server {
+func newServer(client *host.Client, opts Options, answer answerFunc) *mcp.Server {
 	server := mcp.NewServer(
 		&mcp.Implementation{Name: "shellhost", Version: cmp.Or(opts.Version, "devel")},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
@@ -62,7 +65,7 @@ func newServer(client *host.Client, opts Options) *mcp.Server {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch method {
 			case methodCallTool:
-				return callTool(ctx, client, req.(*mcp.CallToolRequest))
+				return callTool(ctx, client, req.(*mcp.CallToolRequest), answer)
 			case methodListTools:
 				return listTools(ctx, client)
 			}
@@ -91,7 +94,8 @@ func listTools(ctx context.Context, client *host.Client) (mcp.Result, error) {
 
 // callTool runs one tool. Its arguments are not checked against the tool's schema,
 // which would turn away the loose types that the host accepts.
-func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest) (mcp.Result, error) {
+func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest, answer answerFunc) (mcp.Result, error) {
+	growStack(0)
 	ctx, cancel := cancellable(ctx)
 	defer cancel()
 	if token := req.Params.GetProgressToken(); token != nil {
@@ -101,7 +105,16 @@ func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest
 	if err != nil {
 		return nil, protocolError(err)
 	}
-	return newCallResult(req, result), nil
+	return answer(req, result), nil
+}
+
+// growStack grows a new goroutine's stack at once, while it has few frames to move.
+// Left to grow deep inside a plugin's host function, it makes a small call a twentieth slower.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [12 << 10]byte
+	return frame[i]
 }
 
 // reportProgress tells the caller that its call is alive, until stop is called.

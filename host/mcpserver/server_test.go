@@ -6,11 +6,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"pgregory.net/rapid"
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
@@ -106,18 +108,29 @@ func TestStatelessRevisionNamesTheResultTypeAndServer(t *testing.T) {
 
 var statelessMeta = object{mcp.MetaKeyProtocolVersion: firstStateless, mcp.MetaKeyClientCapabilities: object{}}
 
-func TestResultIsOneLineWithText(t *testing.T) {
+// Whatever valid JSON a plugin gives, both transports send the same result, on
+// one line, and its text is that JSON.
+func TestResultEncodingsAgree(t *testing.T) {
 	t.Parallel()
-	for _, test := range []struct {
-		result host.Result
-		want   string
-	}{
-		{host.Result{}, `{"content":[]}`},
-		{host.Result{StructuredContent: []byte("{\r\n}"), IsError: true}, `{"content":[{"type":"text","text":"{\r\n}"}],"structuredContent":{},"isError":true}`},
-		{host.Result{Content: []byte("[\n]"), StructuredContent: []byte(`{"a": 1}`)}, `{"content":[],"structuredContent":{"a":1}}`},
-	} {
-		got, err := json.Marshal(newCallResult(&mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{}}, &test.result))
-		check.Must(t, err)
-		check.Equal(t, "the result", string(got), test.want)
-	}
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.MapOf(rapid.String(), rapid.SliceOf(rapid.String())).Draw(t, "value")
+		raw, _ := json.MarshalIndent(value, rapid.SampledFrom([]string{"", "\r"}).Draw(t, "prefix"), "\t")
+		result := &host.Result{StructuredContent: raw, IsError: rapid.Bool().Draw(t, "isError")}
+		text := string(raw)
+		if rapid.Bool().Draw(t, "own content") {
+			result.Content, text = json.RawMessage("[\n{\"type\":\"text\",\"text\":\"own\"}]"), "own"
+		}
+		rest := &callResult{ResultType: rapid.SampledFrom([]string{"", "complete"}).Draw(t, "resultType")}
+		unfilled, _ := json.Marshal(rest)
+		spliced := appendResult(nil, result, unfilled)
+		encoded, err := json.Marshal(rest.fill(result))
+
+		var got, want object
+		if err != nil || json.Unmarshal(spliced, &got) != nil || json.Unmarshal(encoded, &want) != nil || !cmp.Equal(got, want) {
+			t.Fatalf("spliced %s\nencoded %s (%v)", spliced, encoded, err)
+		}
+		if strings.ContainsAny(string(spliced), "\r\n") || got["content"].([]any)[0].(object)["text"] != text {
+			t.Fatalf("spliced %s, want the text %q", spliced, text)
+		}
+	})
 }

@@ -24,7 +24,7 @@ const lastCallsTime = time.Second
 func ServeStdio(ctx context.Context, client *host.Client, in io.Reader, out io.Writer, opts Options) error {
 	conn := newLineConn(in, out, opts.logger())
 	// The session outlives ctx, to deliver the last answers.
-	if _, err := newServer(client, opts).Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
+	if _, err := newServer(client, opts, conn.keepResult).Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
 		return errors.Join(err, client.Close())
 	}
 	defer conn.Close()

@@ -189,7 +189,7 @@ func TestTheClientsResponsesReachTheServer(t *testing.T) {
 	defer in.Close()
 	conn := newLineConn(hostIn, hostOut, Options{}.logger())
 	defer conn.Close()
-	session, err := newServer(nil, Options{}).Connect(t.Context(), conn, nil)
+	session, err := newServer(nil, Options{}, nil).Connect(t.Context(), conn, nil)
 	check.Must(t, err)
 
 	requests := json.NewDecoder(out)

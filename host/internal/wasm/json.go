@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/shellhost/shellhost/abi/phrase"
 )
 
@@ -22,7 +24,7 @@ func decode(data []byte, v any) error {
 		return errors.New("there is no output")
 	case data[0] != '{':
 		return fmt.Errorf("%.100q is not a JSON object", data)
-	case json.Unmarshal(data, &members) != nil:
+	case !splitObject(data, &members):
 		return fmt.Errorf("%.100q is not valid JSON", data)
 	}
 	for field, value := range reflect.ValueOf(v).Elem().Fields() {
@@ -44,6 +46,18 @@ func decode(data []byte, v any) error {
 		}
 	}
 	return nil
+}
+
+// splitObject finds the members of a JSON object, and reports whether it is valid. The values
+// share data's bytes. With encoding/json here, a call with a full reply is a tenth slower.
+func splitObject(data []byte, members *map[string]json.RawMessage) bool {
+	// This decoder recurses without limit, so encoding/json checks whatever could be too deep.
+	const maxDepth = 10_000
+	if len(data) > maxDepth && bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxDepth && !json.Valid(data) {
+		return false
+	}
+	rest, err := fastjson.Parse(data, members, fastjson.DontCopyRawMessage)
+	return err == nil && len(rest) == 0
 }
 
 // validUTF8 replaces the bytes that Go's JSON scanner lets through and a strict client would refuse.

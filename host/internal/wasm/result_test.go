@@ -68,7 +68,7 @@ func TestNonsenseReplies(t *testing.T) {
 	}
 }
 
-// FuzzParseResult holds that every result which is let through can be sent on as valid JSON.
+// FuzzParseResult holds that what the fast decoder lets through, encoding/json accepts too.
 func FuzzParseResult(f *testing.F) {
 	for reply := range goodReplies {
 		f.Add([]byte(reply))

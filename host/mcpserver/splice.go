@@ -1,0 +1,62 @@
+package mcpserver
+
+import (
+	"bytes"
+
+	"github.com/shellhost/shellhost/host"
+)
+
+// On stdio, a tool's result is spliced into the response as the JSON that it
+// already is. The SDK would scan and copy it several times on its way out, which
+// makes a call with a full reply a seventh slower.
+
+// appendResult appends what encoding a filled callResult would, given the
+// encoding of the unfilled one. It trusts the host that r holds valid JSON and UTF-8.
+func appendResult(buf []byte, r *host.Result, unfilled []byte) []byte {
+	buf = append(buf, `{"content":`...)
+	switch {
+	case r.Content != nil:
+		buf = appendOneLine(buf, r.Content)
+	case r.StructuredContent != nil:
+		buf = append(appendQuoted(append(buf, `[{"type":"text","text":`...), r.StructuredContent), "}]"...)
+	default:
+		buf = append(buf, "[]"...)
+	}
+	if r.StructuredContent != nil {
+		buf = appendOneLine(append(buf, `,"structuredContent":`...), r.StructuredContent)
+	}
+	if r.IsError {
+		buf = append(buf, `,"isError":true`...)
+	}
+	if len(unfilled) > len("{}") {
+		buf = append(buf, ',')
+	}
+	return append(buf, unfilled[1:]...)
+}
+
+// appendOneLine appends valid JSON without its line breaks, which can only be white space between tokens.
+func appendOneLine(buf, raw []byte) []byte {
+	for line := range bytes.SplitSeq(raw, []byte("\n")) {
+		for part := range bytes.SplitSeq(line, []byte("\r")) {
+			buf = append(buf, part...)
+		}
+	}
+	return buf
+}
+
+// escapes maps each byte that valid JSON may hold, but a JSON string may not,
+// to the letter that follows the backslash.
+var escapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
+
+// appendQuoted appends valid JSON as a JSON string.
+func appendQuoted(buf, raw []byte) []byte {
+	buf = append(buf, '"')
+	for _, b := range raw {
+		if letter := escapes[b]; letter != 0 {
+			buf = append(buf, '\\', letter)
+		} else {
+			buf = append(buf, b)
+		}
+	}
+	return append(buf, '"')
+}
