@@ -1,19 +1,6 @@
 // Package shellhost is the Go kit for shellhost plugins. Declare tools with
 // AddTool; they run commands with Run, or drive shells with Start, Message and List.
-//
-//	type args struct {
-//		Path string `json:"path" description:"The file to count."`
-//	}
-//
-//	func init() {
-//		shellhost.AddTool(shellhost.Tool{Name: "lines", Description: "Count a file's lines."},
-//			func(a args) (string, error) {
-//				out, err := shellhost.Run(shellhost.StartRequest{Argv: []string{"wc", "-l", "--", a.Path}})
-//				return string(out.Stdout), err
-//			})
-//	}
-//
-//	func main() {}
+// A plugin's main function stays empty.
 //
 // Build the plugin with
 //

@@ -52,6 +52,7 @@ type server struct {
 	pipe  *os.File
 	out   *bufio.Reader
 	last  int
+	meta  object // goes with each request, in a revision that has no handshake
 	close func()
 }
 
@@ -92,7 +93,9 @@ func (s *server) write(m object) {
 }
 
 func (s *server) send(method string, params object) int {
-	s.last++
+	if s.last++; s.meta != nil {
+		params["_meta"] = s.meta
+	}
 	s.write(object{"id": s.last, "method": method, "params": params})
 	return s.last
 }
@@ -125,6 +128,12 @@ func (s *server) initialize() *server {
 	return s
 }
 
+// stateless has the server spoken to in revision 2026-07-28, as Claude Code and Codex do.
+func (s *server) stateless() *server {
+	s.meta = object{"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": object{}}
+	return s
+}
+
 // tool calls an MCP tool, whose result must hold want.
 func (s *server) tool(name string, arguments object, want string) []byte {
 	return s.expect(s.call("tools/call", object{"name": name, "arguments": arguments}), want)
@@ -137,7 +146,11 @@ func (s *server) expect(result []byte, want string) []byte {
 	return result
 }
 
-func (s *server) ping() { s.call("ping", object{}) }
+// pinger returns a function that pings an idle shellhost, in a revision that has pings.
+func pinger(b *testing.B) func() {
+	s := launch(b, nil, binary(), "serve").initialize()
+	return func() { s.call("ping", object{}) }
+}
 
 // figure reads a number, such as VmRSS, from a file in /proc.
 func figure(pid int, file, name string) float64 {

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/wasm"
-	"github.com/shellhost/shellhost/plugins/shell"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -72,15 +70,15 @@ func warm(b *testing.B, flags ...string) contender {
 
 func BenchmarkTrue(b *testing.B) {
 	forEach(b, func(b *testing.B, start func() contender) {
-		pinged, c, spawn := warm(b), start(), spawner(b, "bash", "-c", "true")
-		versus(b, 500, func() { c.run("true") }, func() { spawn(); pinged.ping() })
+		ping, c, spawn := pinger(b), start(), spawner(b, "bash", "-c", "true")
+		versus(b, 500, func() { c.run("true") }, func() { spawn(); ping() })
 	})
 }
 
 func BenchmarkLineThroughCat(b *testing.B) {
 	forEach(b, func(b *testing.B, start func() contender) {
-		pinged, c := warm(b), start()
-		versus(b, c.rounds(1000), c.begin("cat"), pinged.ping)
+		ping, c := pinger(b), start()
+		versus(b, c.rounds(1000), c.begin("cat"), ping)
 	})
 }
 
@@ -112,19 +110,33 @@ func BenchmarkStartUp(b *testing.B) {
 }
 
 func BenchmarkColdStart(b *testing.B) {
+	check.Need(b, "node")
 	binary()
-	var answers []time.Duration
-	versus(b, 5, func() {
-		began := time.Now()
-		c := shellhost(b, []string{"XDG_CACHE_HOME=" + b.TempDir()})
-		answers = append(answers, time.Since(began))
-		c.run("true")
-	}, func() {
-		module, err := wasm.Load(b.Context(), wasm.Source{Wasm: shell.Wasm()})
-		check.Must(b, err)
-		check.Must(b, module.Close())
-	})
-	b.ReportMetric(median(answers), "initialize-ns")
+	versus(b, 9, func() { shellhost(b, []string{"XDG_CACHE_HOME=" + b.TempDir()}).run("true") }, spawner(b, "node", "-e", "0"))
+}
+
+// BenchmarkLargePlugin times initialize on an empty cache, with a Go plugin to compile. The floor waits for its tools.
+func BenchmarkLargePlugin(b *testing.B) {
+	build := exec.Command("go", "build", "-buildmode=c-shared", "-o", scratch+"/large.wasm", "../../../../../plugins/gotest")
+	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
+	check.Must(b, build.Run())
+	argv := []string{binary(), "serve", "--config", write(b, "large.yaml", "plugins: {large: {path: large.wasm}}")}
+	var s *server
+	versus(b, 3, func() { s = launch(b, []string{"XDG_CACHE_HOME=" + b.TempDir()}, argv...).initialize() }, func() { s.call("tools/list", object{}) })
+}
+
+func BenchmarkWaitingCalls(b *testing.B) {
+	const calls = 200
+	for b.Loop() {
+		c := warm(b)
+		time.Sleep(time.Second) // to let it settle
+		idle := c.mebibytes("VmRSS")
+		for range calls {
+			c.send("tools/call", object{"name": "shellStart", "arguments": object{"command": "sleep 600", "timeout": 50000}})
+		}
+		check.Eventually(b, "every call waits", func() bool { children, _ := family(c.cmd.Process.Pid); return len(children) >= calls })
+		b.ReportMetric((c.mebibytes("VmRSS")-idle)/calls, "MiB-each")
+	}
 }
 
 // crowded returns a shellhost with 1,000 idle shells.
