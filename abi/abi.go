@@ -7,7 +7,7 @@ package abi
 import "fmt"
 
 // The schemas and the kits' types are generated from this package, its doc comments
-// included. Package generate explains the abi: directives in those comments.
+// included. Package generate explains the tags that it reads.
 //go:generate go run ./internal/generate
 
 const (
@@ -66,11 +66,9 @@ const (
 // ran and failed is no refusal.
 type Refusal struct {
 	// Message says what is wrong and what to do about it.
-	//abi:schema Only in a refusal: what is wrong and what to do.
-	Message string `json:"error"`
+	Message string `json:"error" description:"Only in a refusal: what is wrong and what to do."`
 	// Code says why, for programs.
-	//abi:schema Only in a refusal. More codes may be added.
-	Code Code `json:"code"`
+	Code Code `json:"code" description:"Only in a refusal. More codes may be added."`
 	// ShellID is set with CodeSpawnFailed and CodeTerminateFailed.
 	ShellID string `json:"shellId,omitempty"`
 }

@@ -14,69 +14,52 @@ type ShellReply struct {
 	// ShellID names the shell in later messages.
 	ShellID string `json:"shellId"`
 	// Mode is set by start only: sync if the shell has exited, and async if not.
-	//abi:schema Start only: sync if the shell has exited.
-	Mode Mode `json:"mode,omitempty"`
+	Mode Mode `json:"mode,omitempty" description:"Start only: sync if the shell has exited."`
 	// Status is where the shell stands.
 	Status Status `json:"status"`
 	// Completed means that the shell has exited, whatever its status.
-	//abi:schema The shell has exited, whatever its status.
-	Completed bool `json:"completed"`
+	Completed bool `json:"completed" description:"The shell has exited, whatever its status."`
 	// Stdout is the standard output that no earlier reply returned.
-	//abi:schema What no earlier reply returned.
-	Stdout string `json:"stdout"`
+	Stdout string `json:"stdout" description:"What no earlier reply returned."`
 	// Stderr is the standard error that no earlier reply returned.
 	Stderr string `json:"stderr"`
 	// Exit is how the shell ended.
 	Exit
 	// WaitingForInput means that the shell is blocked reading stdin.
-	//abi:schema It is blocked reading stdin.
-	WaitingForInput bool `json:"waitingForInput,omitempty"`
+	WaitingForInput bool `json:"waitingForInput,omitempty" description:"It is blocked reading stdin."`
 	// Matched means that WaitFor matched or WaitForPort listens.
-	//abi:schema waitFor matched or waitForPort listens.
-	Matched bool `json:"matched,omitempty"`
+	Matched bool `json:"matched,omitempty" description:"waitFor matched or waitForPort listens."`
 	// More means that output which did not fit is still to be read.
-	//abi:schema Output that did not fit is still to be read.
-	More bool `json:"more,omitempty"`
+	More bool `json:"more,omitempty" description:"Output that did not fit is still to be read."`
 	// Binary means that some bytes were replaced by U+FFFD.
-	//abi:schema Some bytes were replaced by U+FFFD.
-	Binary bool `json:"binary,omitempty"`
+	Binary bool `json:"binary,omitempty" description:"Some bytes were replaced by U+FFFD."`
 	// TimedOut means that KillAfter ran out.
-	//abi:schema killAfter ran out.
-	TimedOut bool `json:"timedOut,omitempty"`
+	TimedOut bool `json:"timedOut,omitempty" description:"killAfter ran out."`
 	// CallExpiring means that the tool call has used up its maxWait. The
 	// plugin should answer now, with the id of the shell to resume from.
-	//abi:schema The tool call has used up its maxWait; the shell runs on.
-	CallExpiring bool `json:"callExpiring,omitempty"`
+	CallExpiring bool `json:"callExpiring,omitempty" description:"The tool call has used up its maxWait; the shell runs on."`
 	// Omitted lists the ranges of the raw streams that this reply skipped.
-	//abi:schema Ranges of the raw streams that this reply skipped.
-	Omitted []Range `json:"omitted,omitempty"`
+	Omitted []Range `json:"omitted,omitempty" description:"Ranges of the raw streams that this reply skipped."`
 	// NextOffset is where a re-read by Offset goes on.
-	//abi:schema Where a re-read by offset goes on.
-	NextOffset *int64 `json:"nextOffset,omitempty"`
+	NextOffset *int64 `json:"nextOffset,omitempty" description:"Where a re-read by offset goes on."`
 	// MatchCount is how many lines a search matched.
-	//abi:schema How many lines search matched.
-	MatchCount *int `json:"matchCount,omitempty"`
+	MatchCount *int `json:"matchCount,omitempty" description:"How many lines search matched."`
 	// Matches holds as many of the matching lines as fit.
 	Matches []Match `json:"matches,omitzero"`
 	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
-	//abi:schema Trouble of the host's that affects this shell.
-	Warning string `json:"warning,omitempty"`
+	Warning string `json:"warning,omitempty" description:"Trouble of the host's that affects this shell."`
 }
 
 // Exit is how a shell ended, and what it left behind.
 type Exit struct {
 	// ExitCode is not set while the shell runs, nor if it died of a signal.
-	//abi:schema Absent while it runs, and if it died of a signal.
-	ExitCode *int `json:"exitCode,omitempty"`
+	ExitCode *int `json:"exitCode,omitempty" description:"Absent while it runs, and if it died of a signal."`
 	// Signaled means that a caller's signal reached it, or that it died of any.
-	//abi:schema A caller's signal reached it, or it died of one.
-	Signaled bool `json:"signaled,omitempty"`
+	Signaled bool `json:"signaled,omitempty" description:"A caller's signal reached it, or it died of one."`
 	// Signal names the signal that it died of.
-	//abi:schema The signal that it died of.
-	Signal string `json:"signal,omitempty"`
+	Signal string `json:"signal,omitempty" description:"The signal that it died of."`
 	// Background counts the descendants that outlive it.
-	//abi:schema Descendants that outlive the exited shell.
-	Background int `json:"background,omitempty"`
+	Background int `json:"background,omitempty" description:"Descendants that outlive the exited shell."`
 }
 
 // Range is a run of bytes in a raw stream.
@@ -104,13 +87,11 @@ type Match struct {
 // ListReply is the reply to a list.
 type ListReply struct {
 	// Processes is ordered oldest first, and never null.
-	//abi:schema Oldest first.
-	Processes []Process `json:"processes"`
+	Processes []Process `json:"processes" description:"Oldest first."`
 	// Count is how many are listed.
 	Count int `json:"count"`
 	// Total is how many there were before the request's Limit.
-	//abi:schema The count before limit.
-	Total int `json:"total"`
+	Total int `json:"total" description:"The count before limit."`
 }
 
 // TimeLayout formats the times of a Process, which are in UTC.
@@ -131,18 +112,15 @@ type Process struct {
 	// PID is the id of its first process, if it had one.
 	PID int `json:"pid,omitempty"`
 	// StartTime is in ISO 8601 and UTC.
-	//abi:schema ISO 8601, UTC.
-	StartTime string `json:"startTime"`
+	StartTime string `json:"startTime" description:"ISO 8601, UTC."`
 	// EndTime is like StartTime, and is not set while the shell runs.
 	EndTime string `json:"endTime,omitempty"`
 	// Runtime is in seconds, to two decimals.
-	//abi:schema Seconds.
-	Runtime float64 `json:"runtime"`
+	Runtime float64 `json:"runtime" description:"Seconds."`
 	// Exit is how it ended.
 	Exit
 	// Error says why the shell could not be started or ended.
-	//abi:schema Why it could not be started or ended.
-	Error string `json:"error,omitempty"`
+	Error string `json:"error,omitempty" description:"Why it could not be started or ended."`
 	// Stdout is its standard output, in a verbose list.
 	Stdout *string `json:"stdout,omitempty"`
 	// Stderr is its standard error, in a verbose list.

@@ -10,14 +10,14 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/schema"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func load(t *testing.T, text string) *jsonschema.Schema {
 	t.Helper()
 	s := new(jsonschema.Schema)
-	if err := json.Unmarshal([]byte(text), s); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, json.Unmarshal([]byte(text), s))
 	return s
 }
 
@@ -51,9 +51,7 @@ func TestReplySchemasAdmitRefusals(t *testing.T) {
 		t.Errorf("a refusal is encoded as %s", data)
 	}
 	var refusal any
-	if err := json.Unmarshal(data, &refusal); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, json.Unmarshal(data, &refusal))
 	for _, text := range []string{schema.ShellReply, schema.ListReply} {
 		resolved, err := load(t, text).Resolve(nil)
 		if err != nil {

@@ -13,7 +13,7 @@ func ExampleClip() {
 
 func ExampleNearest() {
 	known := []string{"allow", "computeTime"}
-	fmt.Println(phrase.Nearest("compute_tiem", known))
+	fmt.Println(phrase.Nearest("compute_tme", known))
 	fmt.Println(phrase.Nearest("shell", known))
 	// Output:
 	// computeTime true

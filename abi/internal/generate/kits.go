@@ -1,145 +1,111 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
+	"go/format"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"text/template"
 )
 
-// A kit says how one language spells the ABI. A new field needs no entry here,
-// unless it is the first of its Go type.
+// A kit is an entry of kits.yaml. Whatever it leaves out is spelt as in Go.
 type kit struct {
-	file, template string
-	// typeName, fieldName and valueName spell a decl, a field and a constant.
-	typeName             func(string) string
-	fieldName, valueName func(*member) string
-	// types maps a field's Kind to its type, in which %s is the decl that it names.
-	types map[string]string
-	// releasedNames and releasedTypes are where a kit was released with something
-	// that these rules would not give. Their keys are Type or Type.Member.
-	releasedNames, releasedTypes map[string]string
+	File, Template string
+	Types          map[string]string
+	TypePrefix     string            `yaml:"typePrefix"`
+	FieldNames     string            `yaml:"fieldNames"`
+	ValueNames     string            `yaml:"valueNames"`
+	ReleasedNames  map[string]string `yaml:"releasedNames"`
+	ReleasedTypes  map[string]string `yaml:"releasedTypes"`
 }
 
-var kits = []kit{{
-	file: "go/types.go", template: "go.tmpl",
-	typeName: same, fieldName: goName, valueName: goName,
-	releasedTypes: map[string]string{"ShellReply.Mode": "string", "Process.Stdout": "string", "Process.Stderr": "string"},
-}, {
-	file: "rust/src/types.rs", template: "rust.tmpl",
-	typeName: same, fieldName: snakeName, valueName: shortName,
-	types: map[string]string{
-		"string": "String", "bool": "bool", "int": "u32", "int64": "i64", "float64": "f64",
-		"*string": "Option<String>", "*bool": "Option<bool>", "*int": "Option<u32>", "*int64": "Option<i64>",
-		"[]string": "Vec<String>", "map[string]string": "BTreeMap<String, String>",
-		"embedded": "%s", "enum": "%s", "list": "Vec<%s>",
-	},
-	releasedNames: map[string]string{"StartRequest": "Start", "MessageRequest": "Message", "ListRequest": "List", "ShellReply": "Reply"},
-	releasedTypes: map[string]string{
-		"Options.Timeout": "Option<u64>", "Options.WaitForPort": "u16", "Options.Rows": "u16", "Options.Cols": "u16",
-		"StartRequest.KillAfter": "u64", "ShellReply.MatchCount": "Option<u64>", "Exit.ExitCode": "Option<i32>",
-		"Range.Bytes": "u64", "Match.Line": "u64", "Process.PID": "Option<u32>",
-	},
-}, {
-	file: "assemblyscript/assembly/types.ts", template: "assemblyscript.tmpl",
-	typeName: same, fieldName: func(f *member) string { return f.JSON }, valueName: shortName,
-	types: map[string]string{
-		"string": "string", "bool": "bool", "int": "i32", "int64": "i64", "float64": "f64",
-		"*string": "string", "*bool": "Flag", "*int": "i32", "*int64": "i64",
-		"[]string": "string[]", "map[string]string": "Map<string, string>", "enum": "string", "list": "%s[]",
-	},
-	releasedNames: map[string]string{"ShellReply": "Reply"},
-	releasedTypes: map[string]string{"ShellReply.MatchCount": "i64"},
-}, {
-	file: "c/shellhost.h", template: "c.tmpl",
-	typeName:  func(name string) string { return "sh_" + snake(name) },
-	fieldName: snakeName,
-	valueName: func(c *member) string { return "SH_" + strings.ToUpper(c.JSON) },
-	types: map[string]string{
-		"string": "const char *", "bool": "bool", "int": "int64_t", "int64": "int64_t", "float64": "double",
-		"*string": "sh_text", "*bool": "sh_opt_bool", "*int": "sh_opt_int", "*int64": "sh_opt_int",
-		"[]string": "sh_strings", "map[string]string": "sh_strings",
-		"embedded": "%s", "enum": "%s", "list": "struct { %s *items; size_t count; }",
-	},
-	releasedNames: map[string]string{
-		"ShellReply": "sh_reply", "Format": "sh_output_format", "Format.FormatText": "SH_CLEAN_TEXT",
-		"Options.ShowStdIn": "show_stdin", "Exit.ExitCode": "code",
-		// C reserves stdin, stdout and stderr.
-		"MessageRequest.Stdin": "input", "ShellReply.Stdout": "out", "ShellReply.Stderr": "err", "Process.Stdout": "out", "Process.Stderr": "err",
-	},
-	// These may hold NUL.
-	releasedTypes: map[string]string{
-		"StartRequest.StdinContent": "sh_text", "MessageRequest.Stdin": "sh_text", "ShellReply.Stdout": "sh_text",
-		"ShellReply.Stderr": "sh_text", "Match.Text": "sh_text", "Process.Command": "sh_text",
-	},
-}}
+var (
+	// generatedPart is a run of generated lines in a file that is otherwise written
+	// by hand. It is named after the template that fills it.
+	generatedPart = regexp.MustCompile(`(?ms)^// BEGIN (\w+),.*?$(.*?)^// END`)
+	word          = regexp.MustCompile(`\w+`)
+	hump          = regexp.MustCompile(`([a-z])([A-Z])`)
+)
 
-func same(name string) string    { return name }
-func goName(f *member) string    { return f.Name }
-func snakeName(f *member) string { return snake(cmp.Or(f.JSON, f.Name)) }
-func shortName(c *member) string { return strings.TrimPrefix(c.Name, c.Owner.Name) }
-
-func snake(name string) string {
-	return strings.ToLower(regexp.MustCompile(`([a-z])([A-Z])`).ReplaceAllString(name, "${1}_$2"))
+// render returns the new text of the kit's file, which is at path.
+func (k kit) render(m *model, path string) ([]byte, error) {
+	t := parse(k.Template, template.FuncMap{
+		"decl": k.declName, "name": k.memberName, "type": k.typeOf, "upper": strings.ToUpper, "snake": snake, "hasSuffix": strings.HasSuffix,
+		"doc": func(prefix string, owner *decl, doc string) string {
+			return strings.ReplaceAll(k.respell(m, owner, strings.TrimSpace(doc)), "\n", "\n"+prefix)
+		},
+	})
+	var out bytes.Buffer
+	old, _ := os.ReadFile(path) // A file that is generated whole may be missing.
+	parts := generatedPart.FindAllSubmatchIndex(old, -1)
+	if parts == nil {
+		if err := t.Execute(&out, m); err != nil || filepath.Ext(path) != ".go" {
+			return out.Bytes(), err
+		}
+		return format.Source(out.Bytes())
+	}
+	kept := 0
+	for _, at := range parts {
+		out.Write(old[kept:at[4]])
+		if err := t.ExecuteTemplate(&out, string(old[at[2]:at[3]]), m); err != nil {
+			return nil, err
+		}
+		kept = at[5]
+	}
+	return append(out.Bytes(), old[kept:]...), nil
 }
 
-func (k kit) declName(d *decl) string { return cmp.Or(k.releasedNames[d.Name], k.typeName(d.Name)) }
+func snake(name string) string { return strings.ToLower(hump.ReplaceAllString(name, "${1}_$2")) }
+
+func (k kit) declName(d *decl) string {
+	if k.TypePrefix != "" {
+		return cmp.Or(k.ReleasedNames[d.Name], k.TypePrefix+snake(d.Name))
+	}
+	return cmp.Or(k.ReleasedNames[d.Name], d.Name)
+}
 
 func (k kit) memberName(f *member) string {
-	spell := k.fieldName
+	name := map[string]string{"json": f.JSON, "snake": snake(cmp.Or(f.JSON, f.Name))}[k.FieldNames]
 	if f.Owner.IsEnum {
-		spell = k.valueName
+		name = map[string]string{"short": strings.TrimPrefix(f.Name, f.Owner.Name), "macro": strings.ToUpper(k.TypePrefix + f.JSON)}[k.ValueNames]
 	}
-	return cmp.Or(k.releasedNames[f.Owner.Name+"."+f.Name], spell(f))
+	return cmp.Or(k.ReleasedNames[f.Owner.Name+"."+f.Name], name, f.Name)
 }
 
 func (k kit) typeOf(f *member) (string, error) {
-	if released := k.releasedTypes[f.Owner.Name+"."+f.Name]; released != "" || k.types == nil {
+	switch released, usual := k.ReleasedTypes[f.Owner.Name+"."+f.Name], k.Types[f.Kind()]; {
+	case released != "" || k.Types == nil:
 		return cmp.Or(released, f.Type), nil
+	case usual == "":
+		return unsupported(f)
+	case f.Ref != nil:
+		return strings.Replace(usual, "%s", k.declName(f.Ref), 1), nil
+	default:
+		return usual, nil
 	}
-	spelling, ok := k.types[f.Kind()]
-	if !ok {
-		return "", fmt.Errorf("%s.%s is the first field of type %s; add that to the kit's types and template", f.Owner.Name, f.Name, f.Type)
-	}
-	if f.Ref != nil {
-		spelling = strings.Replace(spelling, "%s", k.declName(f.Ref), 1)
-	}
-	return spelling, nil
 }
 
-// comment returns a doc comment with the Go names in it spelt as the kit does. A
-// name is looked up among the members of owner, then the requests' fields, then the types.
-func (k kit) comment(m *model, prefix string, owner *decl, doc string) string {
-	names := map[string]string{}
-	for _, d := range m.byName {
-		names[d.Name] = k.declName(d)
-	}
-	addFields := func(d *decl) {
-		for _, f := range d.Members {
-			if !d.IsEnum && f.JSON != "" {
-				names[f.Name] = k.memberName(f)
+// respell spells the Go names in a doc comment as the kit does. A name is looked
+// up among the fields of owner, then those of the requests, and then the types.
+func (k kit) respell(m *model, owner *decl, doc string) string {
+	return word.ReplaceAllStringFunc(doc, func(goName string) string {
+		name := goName
+		if d := m.byName[goName]; d != nil {
+			name = k.declName(d)
+		}
+		for _, d := range []*decl{m.byName["ListRequest"], m.byName["MessageRequest"], m.byName["StartRequest"], owner} {
+			for _, f := range d.Fields() {
+				if f.Name == goName && !owner.IsEnum {
+					name = k.memberName(f)
+				}
 			}
 		}
-	}
-	for _, d := range m.Structs {
-		if d.InRequest && !owner.IsEnum {
-			addFields(d)
+		if name == goName {
+			return name
 		}
-	}
-	addFields(owner)
-	doc = regexp.MustCompile(`\w+`).ReplaceAllStringFunc(strings.TrimSpace(doc), func(word string) string {
-		if names[word] == "" || names[word] == word {
-			return word
-		}
-		return "`" + names[word] + "`"
+		return "`" + name + "`"
 	})
-	return strings.ReplaceAll(doc, "\n", "\n"+prefix)
-}
-
-func (k kit) funcs(m *model) template.FuncMap {
-	return template.FuncMap{
-		"decl": k.declName, "name": k.memberName, "type": k.typeOf, "upper": strings.ToUpper, "snake": snake, "hasSuffix": strings.HasSuffix,
-		"doc": func(prefix string, owner *decl, doc string) string { return k.comment(m, prefix, owner, doc) },
-	}
 }

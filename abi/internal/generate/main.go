@@ -1,14 +1,11 @@
 // Generate writes the JSON Schemas, and each kit's request and reply types, from
 // the source of package abi. It runs in that package's folder, under go generate.
 //
-// A field's doc comment becomes its documentation in the kits. These directives
-// in the comment add what a Go type cannot say:
-//
-//	//abi:schema TEXT         its description in the schemas, which models read
-//	//abi:start TEXT          the same, for a start request alone; likewise abi:message
-//	//abi:min N, //abi:max N  the bounds of a number
-//	//abi:default             on a constant: an absent field means this
-//	//abi:request             on a constant: only the schemas of requests have it
+// A field's doc comment becomes its documentation in the kits. For the schemas,
+// which models read, it may have these tags: description, or start and message
+// where the two requests need different ones; minimum; and maximum. A constant may
+// have the tag default, in a //abi: comment, if an absent field means that value,
+// or request if only requests can have it.
 package main
 
 import (
@@ -16,28 +13,30 @@ import (
 	"embed"
 	"encoding/json"
 	"fmt"
-	"go/format"
 	"log"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"text/template"
+
+	"go.yaml.in/yaml/v4"
 )
 
 //go:embed *.tmpl
 var templates embed.FS
 
+//go:embed kits.yaml
+var kitsYAML []byte
+
 func main() {
 	files, err := generate(".")
+	for path, text := range files {
+		if err == nil {
+			err = os.WriteFile(path, text, 0o644)
+		}
+	}
 	if err != nil {
 		log.Fatal(err)
-	}
-	for path, text := range files {
-		if err := os.WriteFile(path, text, 0o644); err != nil {
-			log.Fatal(err)
-		}
 	}
 }
 
@@ -48,58 +47,43 @@ func generate(dir string) (map[string][]byte, error) {
 		return nil, err
 	}
 	files := map[string][]byte{}
-	// The built-in plugin has the schemas compiled in.
-	header := []byte("// Code generated from package abi. DO NOT EDIT.\n")
-	for _, s := range m.Structs {
-		if !s.IsMessage() {
+	header := []byte("// Code generated from package abi. DO NOT EDIT.\n") // The built-in plugin has the schemas compiled in.
+	for _, message := range m.Structs {
+		if !message.IsMessage() {
 			continue
 		}
-		schema := m.schemaOf(s)
-		compact, err := json.Marshal(schema)
-		if err != nil {
+		name := snake(message.Name)
+		var schema, indented, compact bytes.Buffer
+		funcs := template.FuncMap{"request": func() string { return strings.TrimSuffix(name, "_request") }, "unsupported": unsupported}
+		if err := parse("schema.tmpl", funcs).Execute(&schema, map[string]*decl{"Message": message, "Refusal": m.byName["Refusal"]}); err != nil {
 			return nil, err
 		}
-		header = fmt.Appendf(header, "#define %s %s\n", strings.ToUpper(snake(s.Name)), strconv.Quote(string(compact)))
-		indented, _ := json.MarshalIndent(schema, "", "  ") // It has just been encoded.
-		files[filepath.Join(dir, "schema", strings.ReplaceAll(snake(s.Name), "_", "-")+".json")] = append(indented, '\n')
+		if err := json.Compact(&compact, schema.Bytes()); err != nil {
+			return nil, fmt.Errorf("the schema of %s: %w", message.Name, err)
+		}
+		_ = json.Indent(&indented, compact.Bytes(), "", "  ") // It has just been checked.
+		files[filepath.Join(dir, "schema", strings.ReplaceAll(name, "_", "-")+".json")] = append(indented.Bytes(), '\n')
+		header = fmt.Appendf(header, "#define %s %q\n", strings.ToUpper(name), &compact)
 	}
 	files[filepath.Join(dir, "../plugins/shell/guest/schemas.h")] = header
 
+	var kits []kit
+	if err := yaml.Load(kitsYAML, &kits, yaml.WithKnownFields()); err != nil {
+		return nil, err
+	}
 	for _, k := range kits {
-		path := filepath.Join(dir, "../plugins/sdk", k.file)
+		path := filepath.Join(dir, "../plugins/sdk", k.File)
 		if files[path], err = k.render(m, path); err != nil {
-			return nil, fmt.Errorf("%s: %w", k.file, err)
+			return nil, err
 		}
 	}
 	return files, nil
 }
 
-// generatedPart is a run of generated lines in a file that is otherwise written
-// by hand. It is named after the template that fills it.
-var generatedPart = regexp.MustCompile(`(?ms)^// BEGIN (\w+),.*?$(.*?)^// END`)
+func parse(name string, funcs template.FuncMap) *template.Template {
+	return template.Must(template.New(name).Funcs(funcs).ParseFS(templates, name))
+}
 
-// render returns the new text of the kit's file, which is at path.
-func (k kit) render(m *model, path string) ([]byte, error) {
-	t, err := template.New(k.template).Funcs(k.funcs(m)).ParseFS(templates, k.template)
-	if err != nil {
-		return nil, err
-	}
-	var out bytes.Buffer
-	old, _ := os.ReadFile(path) // A file that is generated whole may be missing.
-	parts := generatedPart.FindAllSubmatchIndex(old, -1)
-	if parts == nil {
-		if err := t.Execute(&out, m); err != nil || filepath.Ext(path) != ".go" {
-			return out.Bytes(), err
-		}
-		return format.Source(out.Bytes())
-	}
-	kept := 0
-	for _, at := range parts {
-		out.Write(old[kept:at[4]])
-		if err := t.ExecuteTemplate(&out, string(old[at[2]:at[3]]), m); err != nil {
-			return nil, err
-		}
-		kept = at[5]
-	}
-	return append(out.Bytes(), old[kept:]...), nil
+func unsupported(f *member) (string, error) {
+	return "", fmt.Errorf("%s.%s is the first field of type %s; add that to kits.yaml and the templates", f.Owner.Name, f.Name, f.Type)
 }

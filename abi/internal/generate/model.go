@@ -39,10 +39,10 @@ type member struct {
 	// JSON is a field's key or a constant's value. It is empty for an embedded struct.
 	JSON string
 	// Type is a field's type as Go spells it. Ref is the struct or enum that it names, if any.
-	Type       string
-	Ref        *decl
-	Optional   bool
-	Directives map[string]string
+	Type     string
+	Ref      *decl
+	Optional bool
+	Tag      reflect.StructTag
 }
 
 // IsMessage reports whether d is a whole request or reply.
@@ -50,14 +50,21 @@ func (d *decl) IsMessage() bool {
 	return strings.HasSuffix(d.Name, "Request") || strings.HasSuffix(d.Name, "Reply")
 }
 
-// Values returns the constants that the kits have.
-func (d *decl) Values() []*member {
-	return slices.DeleteFunc(slices.Clone(d.Members), func(c *member) bool { return c.Has("request") })
+// Fields returns a struct's fields, with those of an embedded struct in its place.
+func (d *decl) Fields() (fields []*member) {
+	for _, f := range d.Members {
+		if f.Kind() == "embedded" {
+			fields = append(fields, f.Ref.Fields()...)
+		} else {
+			fields = append(fields, f)
+		}
+	}
+	return fields
 }
 
-// HasDefault reports whether an absent field of this enum stands for one of its values.
-func (d *decl) HasDefault() bool {
-	return slices.ContainsFunc(d.Members, func(c *member) bool { return c.Has("default") })
+// Required returns the fields that are never left out.
+func (d *decl) Required() []*member {
+	return slices.DeleteFunc(d.Fields(), func(f *member) bool { return f.Optional })
 }
 
 // HasFloat reports whether the struct holds a float64, at any depth.
@@ -65,10 +72,14 @@ func (d *decl) HasFloat() bool {
 	return slices.ContainsFunc(d.Members, func(f *member) bool { return f.Type == "float64" || f.Ref != nil && f.Ref.HasFloat() })
 }
 
-// Has reports whether the member's comment has the directive.
-func (f *member) Has(directive string) bool {
-	_, ok := f.Directives[directive]
-	return ok
+// Values returns the constants that the kits have.
+func (d *decl) Values() []*member {
+	return slices.DeleteFunc(slices.Clone(d.Members), func(c *member) bool { return c.Tag == "request" })
+}
+
+// HasDefault reports whether an absent field of this enum stands for one of its values.
+func (d *decl) HasDefault() bool {
+	return slices.ContainsFunc(d.Members, func(c *member) bool { return c.Tag == "default" })
 }
 
 // Kind is the field's type, or else "embedded", "enum" or "list" if that names a decl.
@@ -103,8 +114,10 @@ func readModel(dir string) (*model, error) {
 				}
 			case *ast.ValueSpec:
 				if enum := m.byName[fmt.Sprint(node.Type)]; enum != nil {
-					c := enum.add(node.Names[0].Name, node.Doc)
-					c.Doc, c.JSON = node.Comment.Text(), strings.Trim(types.ExprString(node.Values[0]), `"`)
+					c := &member{Owner: enum, Name: node.Names[0].Name, Doc: node.Comment.Text(), JSON: strings.Trim(types.ExprString(node.Values[0]), `"`)}
+					if enum.Members = append(enum.Members, c); node.Doc != nil {
+						c.Tag = reflect.StructTag(strings.TrimPrefix(node.Doc.List[0].Text, "//abi:"))
+					}
 				}
 			}
 			return true
@@ -127,25 +140,13 @@ func readType(spec *ast.TypeSpec, doc *ast.CommentGroup) *decl {
 		return d
 	}
 	for _, field := range structure.Fields.List {
-		f := d.add(types.ExprString(field.Type), field.Doc)
-		if f.Type = f.Name; field.Tag != nil {
-			f.Name = field.Names[0].Name
-			f.JSON, _, f.Optional = strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ",")
+		f := &member{Owner: d, Name: types.ExprString(field.Type), Type: types.ExprString(field.Type), Doc: field.Doc.Text()}
+		if d.Members = append(d.Members, f); field.Tag != nil {
+			f.Name, f.Tag = field.Names[0].Name, reflect.StructTag(strings.Trim(field.Tag.Value, "`"))
+			f.JSON, _, f.Optional = strings.Cut(f.Tag.Get("json"), ",")
 		}
 	}
 	return d
-}
-
-func (d *decl) add(name string, doc *ast.CommentGroup) *member {
-	f := &member{Owner: d, Name: name, Doc: doc.Text(), Directives: map[string]string{}}
-	for i := 0; doc != nil && i < len(doc.List); i++ {
-		if directive, ok := strings.CutPrefix(doc.List[i].Text, "//abi:"); ok {
-			key, value, _ := strings.Cut(directive, " ")
-			f.Directives[key] = value
-		}
-	}
-	d.Members = append(d.Members, f)
-	return f
 }
 
 // link resolves the types that d names, and notes the direction in which they travel.
