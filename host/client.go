@@ -12,12 +12,11 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
-
-	"github.com/shellhost/shellhost/host/internal/event"
 )
 
 // ErrUnknownTool means that none of the client's plugins offers the tool.
@@ -224,7 +223,7 @@ func (c *Client) closeAll() error {
 	errs := []error{c.tracker.Close()}
 	for _, p := range c.plugins {
 		if c.host.isLoaded() && p.module != nil { // Until then it has had no call, and so has no pool.
-			errs = append(errs, p.pool().Close())
+			p.pool().Close()
 		}
 		errs = append(errs, p.sandbox.Close())
 	}

@@ -34,8 +34,8 @@ type Host struct {
 	audit     *audit.File // nil without an audit file
 	close     func() error
 
-	// loaded is closed once loadErr, and each plugin's module and tools, are set.
-	loaded      chan struct{}
+	// loaded is done once loadErr, and each plugin's module and tools, are set.
+	loaded      context.Context
 	loadErr     error
 	stopLoading context.CancelFunc
 
@@ -49,15 +49,16 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	if err := cfg.fillDefaults(); err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, sandboxes: cfg.sandboxes(), clients: map[string]*Client{}, loaded: make(chan struct{})}
+	h := &Host{cfg: cfg, sandboxes: cfg.sandboxes(), clients: map[string]*Client{}}
 	h.close = sync.OnceValue(h.closeAll)
 	if err := h.checkPlugins(); err != nil {
 		return nil, err
 	}
 	loading, stop := context.WithCancel(context.WithoutCancel(ctx))
-	h.stopLoading = stop
+	loaded, finish := context.WithCancel(context.Background())
+	h.stopLoading, h.loaded = stop, loaded
 	go func() {
-		defer close(h.loaded)
+		defer finish()
 		h.loadErr = h.load(loading)
 	}()
 
@@ -77,24 +78,17 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 // Ready waits until the plugins have loaded, and returns the error of one that
 // could not. It returns at once unless Config.LoadInBackground is set.
 func (h *Host) Ready(ctx context.Context) error {
+	select {
+	case <-h.loaded.Done():
+	case <-ctx.Done():
+	}
 	if !h.isLoaded() {
-		select {
-		case <-h.loaded:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return ctx.Err()
 	}
 	return h.loadErr
 }
 
-func (h *Host) isLoaded() bool {
-	select {
-	case <-h.loaded:
-		return true
-	default:
-		return false
-	}
-}
+func (h *Host) isLoaded() bool { return h.loaded.Err() != nil }
 
 func (cfg *Config) fillDefaults() (err error) {
 	if cfg.Workspace, err = checkWorkspace(cfg.Workspace); err != nil {
@@ -163,10 +157,10 @@ func (h *Host) closeAll() error {
 		closing.Go(func() { errs[i] = c.Close() })
 	}
 	closing.Wait()
-	<-h.loaded
+	<-h.loaded.Done()
 	for _, p := range h.plugins {
 		if p.module != nil {
-			errs = append(errs, p.module.Close())
+			p.module.Close()
 		}
 	}
 	return errors.Join(append(errs, h.audit.Close())...)

@@ -12,7 +12,6 @@ import (
 	extism "github.com/extism/go-sdk"
 	"github.com/tetratelabs/wazero"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -49,13 +48,13 @@ func BenchmarkLoad(b *testing.B) {
 	for _, cache := range []string{"warm", "cold"} {
 		b.Run("cache="+cache, func(b *testing.B) {
 			source := builtin()
-			mustLoad(b, source, rewrite.Rewrite).Close()
+			mustLoad(b, source).Close()
 			b.ReportAllocs()
 			for b.Loop() {
 				if cache == "cold" {
 					source.CacheDir = b.TempDir()
 				}
-				m := mustLoad(b, source, rewrite.Rewrite)
+				m := mustLoad(b, source)
 				structured(b, m.NewPool(), "listShells", "{}", echo)
 				m.Close()
 			}
@@ -65,7 +64,7 @@ func BenchmarkLoad(b *testing.B) {
 
 // BenchmarkNewInstance times a call that finds no idle instance of the built-in plugin.
 func BenchmarkNewInstance(b *testing.B) {
-	m := mustLoad(b, builtin(), rewrite.Rewrite)
+	m := mustLoad(b, builtin())
 	for b.Loop() {
 		p := m.NewPool()
 		structured(b, p, "listShells", "{}", echo)
@@ -83,24 +82,19 @@ func BenchmarkDeadlineChecks(b *testing.B) {
 			b.Fatal(code, err)
 		}
 	}
-	source.CacheDir = "" // its key does not tell the two paths apart
-	for _, path := range []string{"metered", "unmetered"} {
-		b.Run("path="+path, func(b *testing.B) {
-			p := mustLoad(b, source, paths[path]).NewPool()
-			ours := func() { wantEqual(b, structured(b, p, "decode", "", nil), `{"code":0}`) }
-			floor()
-			ours()
-			var ratios []float64
-			for b.Loop() {
-				took := timed(ours)
-				b.StopTimer()
-				ratios = append(ratios, float64(took)/float64(timed(floor)))
-				b.StartTimer()
-			}
-			slices.Sort(ratios)
-			b.ReportMetric(ratios[len(ratios)/2], "x-unchecked")
-		})
+	p := newPool(b, source)
+	ours := func() { wantEqual(b, structured(b, p, "decode", "", nil), `{"code":0}`) }
+	floor()
+	ours()
+	var ratios []float64
+	for b.Loop() {
+		took := timed(ours)
+		b.StopTimer()
+		ratios = append(ratios, float64(took)/float64(timed(floor)))
+		b.StartTimer()
 	}
+	slices.Sort(ratios)
+	b.ReportMetric(ratios[len(ratios)/2], "x-unchecked")
 }
 
 func timed(f func()) time.Duration {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/schema"
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/plugins/shell"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -16,7 +15,7 @@ import (
 func builtin() Source { return Source{Name: "shell", Wasm: shell.Wasm(), CacheDir: scratch} }
 
 func TestBuiltinListsTheCurrentSchemas(t *testing.T) {
-	tools := mustLoad(t, builtin(), rewrite.Rewrite).Tools()
+	tools := mustLoad(t, builtin()).Tools()
 	want := [][3]string{
 		{"shellStart", schema.StartRequest, schema.ShellReply},
 		{"shellMessage", schema.MessageRequest, schema.ShellReply},

@@ -1,6 +1,8 @@
 package wasm
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -22,29 +24,22 @@ import (
 )
 
 const (
-	cacheFolder = "wasm"
-	indexFile   = "index"
-	moduleFile  = "module.wasm"
+	cacheFolder  = "wasm"
+	infoFile     = "module.json"
+	checksumFile = "checksum"
+	moduleFile   = "module.wasm"
 	// maxEntries bounds the cache, as each build of a plugin under development adds one.
 	maxEntries = 64
 )
 
-// cacheEntry is a folder that holds one rewritten module, its machine code, and
-// an index of both. It appears whole, by a rename, so that hosts can share the cache.
+// cacheEntry is a folder that holds one rewritten module, what was learned about it, and
+// its machine code. It appears whole, by a rename, so that hosts can share the cache.
 type cacheEntry struct{ dir string }
-
-// index is stored as JSON, after a line that holds its own checksum.
-type index struct {
-	Module *rewrite.Module
-	// Files has the checksum of every other file. wazero runs what it finds in its
-	// cache without checking all of it, so damage there could crash the host.
-	Files map[string]uint32
-}
 
 // toolchain names all that an entry depends on, besides its module. Its first
 // word changes with the layout of an entry, since hosts of several releases share the cache.
 var toolchain = sync.OnceValue(func() string {
-	return strings.Join(append([]string{"2", rewrite.Version, runtime.GOOS, runtime.GOARCH, libraryVersions()}, redirectedNames()...), " ")
+	return strings.Join(append([]string{"2", rewrite.Version, runtime.GOOS, runtime.GOARCH, libraryVersions()}, slices.Sorted(maps.Keys(functions))...), " ")
 })
 
 func entryFor(cacheDir string, wasm []byte) cacheEntry {
@@ -56,21 +51,15 @@ func entryFor(cacheDir string, wasm []byte) cacheEntry {
 
 // read returns the rewritten module, or nil if the entry is missing or damaged.
 func (e cacheEntry) read() *rewrite.Module {
-	data, _ := os.ReadFile(filepath.Join(e.dir, indexFile))
-	sum, text, _ := strings.Cut(string(data), "\n")
-	var idx index
-	if sum != digest(text) || json.Unmarshal([]byte(text), &idx) != nil || idx.Module == nil {
+	module := new(rewrite.Module)
+	sum, _ := os.ReadFile(filepath.Join(e.dir, checksumFile))
+	info, _ := os.ReadFile(filepath.Join(e.dir, infoFile))
+	module.Wasm, _ = os.ReadFile(filepath.Join(e.dir, moduleFile))
+	if sum == nil || !bytes.Equal(sum, checksum(e.dir)) || json.Unmarshal(info, module) != nil {
 		return nil
 	}
-	if files, err := checksums(e.dir); err != nil || !maps.Equal(files, idx.Files) {
-		return nil
-	}
-	var err error
-	if idx.Module.Wasm, err = os.ReadFile(filepath.Join(e.dir, moduleFile)); err != nil {
-		return nil
-	}
-	_ = os.Chtimes(e.dir, time.Time{}, time.Now()) // for prune; a read-only cache still serves
-	return idx.Module
+	_ = os.Chtimes(e.dir, time.Time{}, time.Now()) // This is for prune; a read-only cache still serves.
+	return module
 }
 
 // write compiles a module and replaces the entry. It may return a program as well as an error.
@@ -90,7 +79,9 @@ func (e cacheEntry) write(ctx context.Context, module *rewrite.Module) (*program
 	if err != nil {
 		return nil, err
 	}
-	if err := writeIndex(entry, module); err != nil {
+	info, _ := json.Marshal(module) // It holds only strings and numbers.
+	err = errors.Join(os.WriteFile(filepath.Join(entry, infoFile), info, 0o600), os.WriteFile(filepath.Join(entry, moduleFile), module.Wasm, 0o600))
+	if err := cmp.Or(err, os.WriteFile(filepath.Join(entry, checksumFile), checksum(entry), 0o600)); err != nil {
 		return p, err
 	}
 	_ = os.Rename(e.dir, filepath.Join(work, "old")) // there may be none
@@ -100,44 +91,26 @@ func (e cacheEntry) write(ctx context.Context, module *rewrite.Module) (*program
 	return p, nil // another host has just written the same
 }
 
-func writeIndex(dir string, module *rewrite.Module) error {
-	if err := os.WriteFile(filepath.Join(dir, moduleFile), module.Wasm, 0o600); err != nil {
-		return err
-	}
-	files, err := checksums(dir)
-	if err != nil {
-		return err
-	}
-	text, err := json.Marshal(index{module, files})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, indexFile), []byte(digest(string(text))+"\n"+string(text)), 0o600)
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
-}
-
-// checksums returns the checksum of each file below dir, except the index.
-func checksums(dir string) (map[string]uint32, error) {
-	sums := make(map[string]uint32)
-	root := os.DirFS(dir)
-	return sums, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || name == indexFile {
+// checksum returns the checksum of all the other files of an entry, or nil if it cannot read them.
+// wazero runs what it finds in its cache without checking all of it, so damage could crash the host.
+func checksum(dir string) []byte {
+	hash := crc32.NewIEEE()
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || entry.Name() == checksumFile {
 			return err
 		}
-		file, err := root.Open(name)
+		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		hash := crc32.NewIEEE()
 		_, err = io.Copy(hash, file)
-		sums[name] = hash.Sum32()
 		return err
 	})
+	if err != nil {
+		return nil
+	}
+	return hash.Sum(nil)
 }
 
 // prune removes the entries used longest ago, and in time what a killed host left half written.

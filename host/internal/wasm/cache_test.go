@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -23,24 +22,23 @@ func cachedProbe(t *testing.T) (Source, cacheEntry) {
 // wantLoad loads a source and sees it work, having been built afresh or not.
 func wantLoad(t *testing.T, source Source, wantBuilt bool) {
 	t.Helper()
-	built := false
-	m := mustLoad(t, source, func(wasm []byte, redirect func(rewrite.Import) bool) (*rewrite.Module, error) {
-		built = true
-		return rewrite.Rewrite(wasm, redirect)
-	})
-	wantEqual(t, built, wantBuilt)
-	p := m.NewPool()
+	dir := entryFor(source.CacheDir, source.Wasm).dir
+	before, _ := os.Stat(dir)
+	p := mustLoad(t, source).NewPool()
+	after, _ := os.Stat(dir)
+	wantEqual(t, !os.SameFile(before, after), wantBuilt)
 	wantEqual(t, structured(t, p, "relay", `{"a":1}`, echo), `{"a":1}`)
 	wantFailure(t, p, "trap", "unreachable, in call_tool")
 }
 
 func (e cacheEntry) files(t *testing.T) (paths []string) {
-	sums, err := checksums(e.dir)
-	check.Must(t, err)
-	for name := range sums {
-		paths = append(paths, filepath.Join(e.dir, name))
-	}
-	return append(paths, filepath.Join(e.dir, indexFile))
+	check.Must(t, filepath.WalkDir(e.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			paths = append(paths, path)
+		}
+		return err
+	}))
+	return paths
 }
 
 func TestCacheSurvivesDamage(t *testing.T) {
@@ -49,14 +47,12 @@ func TestCacheSurvivesDamage(t *testing.T) {
 	wantLoad(t, source, false)
 	for name, damage := range map[string]func([]byte) []byte{
 		"truncated": func(data []byte) []byte { return data[:len(data)/2] },
-		"flipped":   func(data []byte) []byte { data[30] ^= 0x10; return data }, // in wazero's table of functions
+		"flipped":   func(data []byte) []byte { data[30%len(data)] ^= 0x10; return data }, // in wazero's table of functions
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, path := range entry.files(t) {
 				data, _ := os.ReadFile(path)
-				if err := os.WriteFile(path, damage(data), 0o600); err != nil {
-					t.Fatal(err)
-				}
+				check.Must(t, os.WriteFile(path, damage(data), 0o600))
 				wantLoad(t, source, true)
 			}
 			wantLoad(t, source, false)
@@ -65,14 +61,10 @@ func TestCacheSurvivesDamage(t *testing.T) {
 }
 
 func TestCachedCodeStillStops(t *testing.T) {
-	for path, rewriter := range paths {
-		t.Run(path, func(t *testing.T) {
-			source, _ := cachedProbe(t)
-			source.ComputeTime = 20 * time.Millisecond
-			mustLoad(t, source, rewriter)
-			wantFailure(t, mustLoad(t, source, nil).NewPool(), "recurse", "ran out of time")
-		})
-	}
+	source, _ := cachedProbe(t)
+	source.ComputeTime = 20 * time.Millisecond
+	mustLoad(t, source)
+	wantFailure(t, mustLoad(t, source).NewPool(), "recurse", "ran out of time")
 }
 
 func TestUnusableCacheOnlyWarns(t *testing.T) {
@@ -110,12 +102,8 @@ func TestCacheIsBoundedAndPrivate(t *testing.T) {
 	parent := filepath.Dir(entry.dir)
 	for i := range maxEntries + 5 {
 		old := filepath.Join(parent, strconv.Itoa(i))
-		if err := os.MkdirAll(old, 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, os.MkdirAll(old, 0o700))
+		check.Must(t, os.Chtimes(old, time.Time{}, time.Now().Add(-time.Hour)))
 	}
 	wantLoad(t, source, true)
 	wantLoad(t, source, false)

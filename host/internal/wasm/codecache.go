@@ -10,8 +10,7 @@ import (
 // so the Modules that share it are still apart. The zero value is ready for use,
 // and a nil *CodeCache keeps nothing. It is safe for concurrent use.
 type CodeCache struct {
-	mu       sync.Mutex // guards programs
-	programs map[[sha256.Size]byte]*program
+	programs sync.Map // of a module's SHA-256 to its *program
 }
 
 // get returns the program of a module, which the caller must close, or nil.
@@ -19,36 +18,25 @@ func (c *CodeCache) get(wasm []byte) *program {
 	if c == nil {
 		return nil
 	}
-	key := sha256.Sum256(wasm)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if p := c.programs[key]; p != nil {
-		return p.share()
+	if p, ok := c.programs.Load(sha256.Sum256(wasm)); ok && p.(*program).retain() {
+		return p.(*program)
 	}
 	return nil
 }
 
 func (c *CodeCache) put(wasm []byte, p *program) {
-	if c == nil {
-		return
-	}
-	key := sha256.Sum256(wasm)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.programs == nil {
-		c.programs = map[[sha256.Size]byte]*program{}
-	}
-	if c.programs[key] == nil {
-		c.programs[key] = p.share()
+	if c != nil && p.retain() {
+		if old, replaced := c.programs.Swap(sha256.Sum256(wasm), p); replaced {
+			old.(*program).close()
+		}
 	}
 }
 
 // Clear empties the cache. Code that a Module still uses is freed when that is closed.
 func (c *CodeCache) Clear() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, p := range c.programs {
-		p.close()
+	for key := range c.programs.Range {
+		if p, ok := c.programs.LoadAndDelete(key); ok {
+			p.(*program).close()
+		}
 	}
-	c.programs = nil
 }

@@ -3,15 +3,13 @@ package wasm
 import (
 	"slices"
 	"testing"
-
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
 func TestCodeCacheSharesCodeAndNothingElse(t *testing.T) {
 	var cache CodeCache
 	open := func(source Source) *Module {
 		source.Code = &cache
-		return mustLoad(t, source, rewrite.Rewrite)
+		return mustLoad(t, source)
 	}
 	first := open(probe())
 	first.Close()
@@ -27,7 +25,9 @@ func TestCodeCacheSharesCodeAndNothingElse(t *testing.T) {
 	wantEqual(t, open(changed).program == second.program, false)
 
 	cache.Clear()
-	wantEqual(t, structured(t, second.NewPool(), "relay", `{"a":1}`, echo), `{"a":1}`)
+	pool := second.NewPool()
+	wantEqual(t, structured(t, pool, "relay", `{"a":1}`, echo), `{"a":1}`)
+	pool.Close()
 	second.Close()
 	wantEqual(t, second.program.users.Load(), 0)
 }

@@ -14,7 +14,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
 // runaways are the probe's tools that never return.
@@ -33,39 +32,35 @@ func wantFailure(t *testing.T, p *Pool, tool, cause string) {
 }
 
 func TestRunawaysStop(t *testing.T) {
-	for path, rewriter := range paths {
-		source := probe()
-		source.ComputeTime = 30 * time.Millisecond
-		p := mustLoad(t, source, rewriter).NewPool()
-		for _, tool := range runaways {
-			t.Run(path+"/"+tool, func(t *testing.T) { wantFailure(t, p, tool, "ran out of time: its computeTime is 30ms") })
-		}
+	source := probe()
+	source.ComputeTime = 30 * time.Millisecond
+	p := mustLoad(t, source).NewPool()
+	for _, tool := range runaways {
+		t.Run(tool, func(t *testing.T) { wantFailure(t, p, tool, "ran out of time: its computeTime is 30ms") })
 	}
 }
 
 func TestRunawaysHoldUpNothingAndCanBeCancelled(t *testing.T) {
-	for path, rewriter := range paths {
-		source := probe()
-		source.ComputeTime = math.MaxInt64
-		p := mustLoad(t, source, rewriter).NewPool()
-		for _, tool := range []string{"spin", "recurse", "sleep", "pester"} {
-			t.Run(path+"/"+tool, func(t *testing.T) {
-				ctx, cancel := context.WithCancel(t.Context())
-				failed := make(chan error)
-				go func() {
-					_, err := p.Call(ctx, tool, nil, answer("{}"))
-					failed <- err
-				}()
-				for range 5 {
-					runtime.GC() // needs every goroutine to stop, so it would hang on a guest that never left Wasm
-					wantEqual(t, structured(t, p, "relay", `{"a":1}`, echo), `{"a":1}`)
-				}
-				cancel()
-				if err := <-failed; !errors.Is(err, context.Canceled) {
-					t.Fatalf("got %v, want the context's error", err)
-				}
-			})
-		}
+	source := probe()
+	source.ComputeTime = math.MaxInt64
+	p := mustLoad(t, source).NewPool()
+	for _, tool := range []string{"spin", "recurse", "sleep", "pester"} {
+		t.Run(tool, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			failed := make(chan error)
+			go func() {
+				_, err := p.Call(ctx, tool, nil, answer("{}"))
+				failed <- err
+			}()
+			for range 5 {
+				runtime.GC() // needs every goroutine to stop, so it would hang on a guest that never left Wasm
+				wantEqual(t, structured(t, p, "relay", `{"a":1}`, echo), `{"a":1}`)
+			}
+			cancel()
+			if err := <-failed; !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v, want the context's error", err)
+			}
+		})
 	}
 }
 
@@ -73,29 +68,27 @@ func TestFailures(t *testing.T) {
 	source := probe()
 	source.Memory = 40 << 20
 	const noMemory = "ran out of memory: its memory is 40MiB"
-	for path, rewriter := range paths {
-		p := mustLoad(t, source, rewriter).NewPool()
-		for tool, cause := range map[string]string{
-			"dive":         "stack overflow",
-			"grow":         noMemory,
-			"hoard":        noMemory,
-			"hugeBlock":    noMemory,
-			"hoardVars":    "Extism variables",
-			"hugeReply":    "replied with 33MiB, but the limit is 32MiB",
-			"badLoad":      "bad offset",
-			"badOutput":    "bad offset",
-			"badAddress":   "bad address",
-			"corrupt":      "outside any block",
-			"overrun":      "outside any block",
-			"useAfterFree": "outside any block",
-			"http":         "is not allowed",
-			"trap":         "trapped: unreachable, in call_tool",
-			"exit":         "exited with code 0",
-			"code":         "returned the error code 7",
-			"error":        "failed: no such branch",
-		} {
-			t.Run(path+"/"+tool, func(t *testing.T) { wantFailure(t, p, tool, cause) })
-		}
+	p := mustLoad(t, source).NewPool()
+	for tool, cause := range map[string]string{
+		"dive":         "stack overflow",
+		"grow":         noMemory,
+		"hoard":        noMemory,
+		"hugeBlock":    noMemory,
+		"hoardVars":    "Extism variables",
+		"hugeReply":    "replied with 33MiB, but the limit is 32MiB",
+		"badLoad":      "bad offset",
+		"badOutput":    "bad offset",
+		"badAddress":   "bad address",
+		"corrupt":      "outside any block",
+		"overrun":      "outside any block",
+		"useAfterFree": "outside any block",
+		"http":         "is not allowed",
+		"trap":         "trapped: unreachable, in call_tool",
+		"exit":         "exited with code 0",
+		"code":         "returned the error code 7",
+		"error":        "failed: no such branch",
+	} {
+		t.Run(tool, func(t *testing.T) { wantFailure(t, p, tool, cause) })
 	}
 }
 
@@ -119,32 +112,24 @@ func TestGoGuestFailures(t *testing.T) {
 }
 
 func TestWaitingIsNotComputing(t *testing.T) {
-	for path, rewriter := range paths {
-		t.Run(path, func(t *testing.T) {
-			t.Parallel()
-			source := probe()
-			source.ComputeTime = 500 * time.Millisecond
-			wait := func(context.Context, string, []byte) []byte {
-				time.Sleep(source.ComputeTime + 100*time.Millisecond)
-				return []byte(`{"waited":true}`)
-			}
-			wantEqual(t, structured(t, mustLoad(t, source, rewriter).NewPool(), "relay", "{}", wait), `{"waited":true}`)
-		})
+	t.Parallel()
+	source := probe()
+	source.ComputeTime = 500 * time.Millisecond
+	wait := func(context.Context, string, []byte) []byte {
+		time.Sleep(source.ComputeTime + 100*time.Millisecond)
+		return []byte(`{"waited":true}`)
 	}
+	wantEqual(t, structured(t, mustLoad(t, source).NewPool(), "relay", "{}", wait), `{"waited":true}`)
 }
 
 func TestStartSection(t *testing.T) {
-	for path, rewriter := range paths {
-		t.Run(path, func(t *testing.T) {
-			// The fixture traps unless its start section ran once, and before _initialize.
-			mustLoad(t, Source{Wasm: startWasm, Config: map[string]string{"t": oneTool}}, rewriter)
-		})
-		t.Run(path+"/endless", func(t *testing.T) {
-			t.Parallel()
-			_, err := load(t.Context(), Source{Wasm: startWasm, Config: map[string]string{"s": "yes"}, ComputeTime: 1}, rewriter)
-			wantError(t, err, "ran out of time")
-		})
-	}
+	// The fixture traps unless its start section ran once, and before _initialize.
+	mustLoad(t, Source{Wasm: startWasm, Config: map[string]string{"t": oneTool}})
+	t.Run("endless", func(t *testing.T) {
+		t.Parallel()
+		_, err := Load(t.Context(), Source{Wasm: startWasm, Config: map[string]string{"s": "yes"}, ComputeTime: 1})
+		wantError(t, err, "ran out of time")
+	})
 }
 
 func TestTablesAreBounded(t *testing.T) {
@@ -198,7 +183,7 @@ func TestWhatAGuestSeesOfTheWorld(t *testing.T) {
 	source := goGuest(t)
 	source.Config = map[string]string{"key": "värde"}
 	log := logTo(&source)
-	m := mustLoad(t, source, rewrite.Rewrite)
+	m := mustLoad(t, source)
 	began := time.Now()
 	var seen [2]world
 	for i := range seen {
@@ -216,7 +201,7 @@ func TestWhatAGuestSeesOfTheWorld(t *testing.T) {
 // The guard on stores rests on this: however a guest allocates and frees, it can
 // write every byte of its blocks and leave the kernel's own records whole.
 func TestBlocksNeverOverlapTheKernelsRecords(t *testing.T) {
-	m := mustLoad(t, probe(), rewrite.Rewrite)
+	m := mustLoad(t, probe())
 	rapid.Check(t, func(t *rapid.T) {
 		in, err := m.newInstance(context.Background())
 		if err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"log/slog"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,9 +13,8 @@ import (
 	extism "github.com/extism/go-sdk"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
-
 	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
 const (
@@ -176,9 +174,6 @@ func isRedirected(imp rewrite.Import) bool {
 	f, ok := functions[imp.Name]
 	return ok && f.module == imp.Module
 }
-
-// redirectedNames lists the keys of functions, in order.
-func redirectedNames() []string { return slices.Sorted(maps.Keys(functions)) }
 
 // checkImports refuses imports that the host does not have. Instantiating finds those of WASI.
 func checkImports(imports []rewrite.Import) error {

@@ -3,7 +3,6 @@ package wasm
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 
 // deepCall is how long a call must compute to have grown a stack that is too large to keep.
 const deepCall = time.Millisecond
-
-var errReturned = errors.New("the call has returned")
 
 // instance is one running copy of a module. It serves one call at a time.
 type instance struct {
@@ -42,7 +39,7 @@ type instanceKey struct{}
 
 // newInstance runs none of the guest's code, so it needs no deadline.
 func (m *Module) newInstance(ctx context.Context) (_ *instance, err error) {
-	if !m.retain() {
+	if !m.program.retain() {
 		return nil, errClosed
 	}
 	in := &instance{module: m, console: console{logger: m.source.Logger, plugin: m.source.Name}}
@@ -55,7 +52,7 @@ func (m *Module) newInstance(ctx context.Context) (_ *instance, err error) {
 		return nil, fmt.Errorf("could not be given memory: %w", err)
 	}
 	ctx = experimental.WithMemoryAllocator(context.WithoutCancel(ctx), in.memory)
-	if in.plugin, err = m.compiled.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: in.wasi()}); err != nil {
+	if in.plugin, err = m.program.compiled.Instance(ctx, extism.PluginInstanceConfig{ModuleConfig: in.wasi()}); err != nil {
 		return nil, fmt.Errorf("could not be instantiated: %s", phrase.Clip(originalNames(err.Error()), maxCause))
 	}
 	in.ctx = in.callContext()
@@ -69,7 +66,7 @@ func (in *instance) close() {
 	if in.memory != nil {
 		in.memory.unmap()
 	}
-	in.module.release()
+	in.module.program.close()
 }
 
 func (in *instance) isSmall() bool { return in.memory.used() <= smallMemory }
@@ -92,28 +89,17 @@ func (in *instance) run(c *call, export string, input []byte) (output []byte, er
 		in.call = nil
 	}()
 	c.begin()
-	ctx := in.ctx
-	if !in.module.info.Metered {
-		var end func()
-		ctx, end = c.watch(ctx)
-		defer func() {
-			end()
-			if cause := context.Cause(ctx); !errors.Is(cause, errReturned) {
-				output, err = nil, cause
-			}
-		}()
-	}
 	if in.guest == nil {
-		if err := in.initialize(ctx); err != nil {
+		if err := in.initialize(); err != nil {
 			return nil, err
 		}
 	}
-	return in.enter(ctx, export, input)
+	return in.enter(export, input)
 }
 
 // enter does what the SDK's Call does. That looks up seven functions each time, at
 // 12 KB of garbage apiece, which would be most of the cost of a small call.
-func (in *instance) enter(ctx context.Context, export string, input []byte) ([]byte, error) {
+func (in *instance) enter(export string, input []byte) ([]byte, error) {
 	k := &in.kernel
 	in.reset()
 	k.input = block{in.newBlock(input), uint64(len(input))}
@@ -121,7 +107,7 @@ func (in *instance) enter(ctx context.Context, export string, input []byte) ([]b
 		in.entry, in.entryName = in.guest.ExportedFunction(export), export
 	}
 	var code [1]uint64
-	err := in.entry.CallWithStack(ctx, code[:])
+	err := in.entry.CallWithStack(in.ctx, code[:])
 	if in.call.computed() > deepCall {
 		in.entry, in.entryName = nil, ""
 	}

@@ -75,15 +75,15 @@ func (in *instance) bindKernel(ctx context.Context) {
 
 // initialize has the SDK start the guest's language runtime. It does that before
 // the first export that it calls, unless the export is named _start.
-func (in *instance) initialize(ctx context.Context) error {
+func (in *instance) initialize() error {
 	exports := []string{rewrite.Ready}
-	if in.module.info.HasStart {
+	if in.module.program.info.HasStart {
 		exports = []string{rewrite.Start, rewrite.Ready}
 	}
 	for _, export := range exports {
 		in.kernel.forget() // The SDK resets the kernel before each call.
 		// Without the plugin in it, the context shows whether the SDK puts it there.
-		if _, _, err := in.plugin.CallWithContext(context.WithValue(ctx, pluginKey, nil), export, nil); err != nil {
+		if _, _, err := in.plugin.CallWithContext(context.WithValue(in.ctx, pluginKey, nil), export, nil); err != nil {
 			return in.explain(describe(err))
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	extism "github.com/extism/go-sdk"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -17,7 +16,7 @@ import (
 
 func TestAssumptionsHold(t *testing.T) {
 	// A load checks the context keys, the listener, the kernel's exports and the order of the memories.
-	m := mustLoad(t, probe(), rewrite.Rewrite)
+	m := mustLoad(t, probe())
 	in, err := m.newInstance(t.Context())
 	check.Must(t, err)
 	defer in.close()
@@ -25,7 +24,7 @@ func TestAssumptionsHold(t *testing.T) {
 
 	in.call = &call{ctx: t.Context(), limit: check.Patience}
 	in.call.begin()
-	check.Must(t, in.initialize(in.ctx))
+	check.Must(t, in.initialize())
 	trap := func(tool string) error {
 		input := m.format.callInput(tool, nil)
 		in.kernel.input = block{in.newBlock(input), uint64(len(input))}

@@ -15,7 +15,6 @@ import (
 
 	_ "embed"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -64,21 +63,18 @@ func probe() Source {
 	return Source{Name: "probe", Wasm: probeWasm, Config: map[string]string{"tools": oneTool}}
 }
 
-// paths are the two ways in which a module runs under a deadline.
-var paths = map[string]rewriter{"metered": rewrite.Rewrite, "unmetered": rewrite.Unmetered}
-
-func mustLoad(t testing.TB, source Source, rewriter rewriter) *Module {
+func mustLoad(t testing.TB, source Source) *Module {
 	t.Helper()
-	m, err := load(t.Context(), source, rewriter)
+	m, err := Load(t.Context(), source)
 	check.Must(t, err)
-	t.Cleanup(func() { m.Close() })
+	t.Cleanup(m.Close)
 	return m
 }
 
 func newPool(t testing.TB, source Source) *Pool {
 	t.Helper()
 	source.CacheDir = scratch
-	return mustLoad(t, source, rewrite.Rewrite).NewPool()
+	return mustLoad(t, source).NewPool()
 }
 
 func echo(_ context.Context, _ string, request []byte) []byte { return request }
@@ -119,8 +115,5 @@ func logTo(source *Source) *bytes.Buffer {
 	return &log
 }
 
-func (m *Module) liveInstances() int {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.instances
-}
+// liveInstances counts the users of an open module's code, other than the module.
+func (m *Module) liveInstances() int { return int(m.program.users.Load()) - 1 }

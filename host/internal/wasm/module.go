@@ -12,12 +12,10 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
 const (
@@ -55,27 +53,19 @@ type HostFunc func(ctx context.Context, function string, request []byte) (reply 
 
 // Module is a compiled plugin. It is safe for concurrent use.
 type Module struct {
-	source Source // with defaults, and without Wasm
-	*program
-	format format
-	tools  []Tool
+	source  Source // with defaults, and without Wasm
+	program *program
+	format  format
+	tools   []Tool
 
 	// spare is the instance that listed the tools. It has seen no client, so the first may have it.
 	spare  atomic.Pointer[instance]
 	closed atomic.Bool
-
-	mu        sync.Mutex // guards what follows; no other lock is taken while it is held
-	pools     map[*Pool]struct{}
-	instances int // the program is closed once the Module is and this is 0
 }
 
 // Load compiles a module, and lists and checks its tools. An error's text reads
 // on from the plugin's name and a colon.
 func Load(ctx context.Context, source Source) (*Module, error) {
-	return load(ctx, source, rewrite.Rewrite)
-}
-
-func load(ctx context.Context, source Source, rewriter rewriter) (*Module, error) {
 	source.Memory = min(cmp.Or(source.Memory, defaultMemory), maxMemory)
 	source.ComputeTime = cmp.Or(source.ComputeTime, defaultComputeTime)
 	source.Logger = cmp.Or(source.Logger, slog.New(slog.DiscardHandler))
@@ -84,33 +74,18 @@ func load(ctx context.Context, source Source, rewriter rewriter) (*Module, error
 	config[abi.VersionKey] = abi.Version
 	source.Config = config
 
-	if program := source.Code.get(source.Wasm); program != nil {
-		return open(ctx, source, program)
-	}
-	m, err := restoreOrBuild(ctx, source, rewriter)
-	if err == nil {
-		source.Code.put(source.Wasm, m.program)
-	}
-	return m, err
-}
-
-func restoreOrBuild(ctx context.Context, source Source, rewriter rewriter) (*Module, error) {
-	if program := restore(ctx, source); program != nil {
-		// A failure may be the cache's doing, so only a fresh build's counts.
-		if m, err := open(ctx, source, program); err == nil || ctx.Err() != nil {
-			return m, err
+	program := source.Code.get(source.Wasm)
+	if program == nil {
+		if program = restore(ctx, source); program == nil {
+			var err error
+			if program, err = build(ctx, source); err != nil {
+				return nil, cmp.Or(ctx.Err(), err)
+			}
 		}
+		source.Code.put(source.Wasm, program)
 	}
-	program, err := build(ctx, source, rewriter)
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), err)
-	}
-	return open(ctx, source, program)
-}
-
-func open(ctx context.Context, source Source, program *program) (*Module, error) {
 	source.Wasm = nil
-	m := &Module{source: source, program: program, pools: make(map[*Pool]struct{})}
+	m := &Module{source: source, program: program}
 	if err := m.listTools(ctx); err != nil {
 		m.Close()
 		return nil, err
@@ -119,10 +94,10 @@ func open(ctx context.Context, source Source, program *program) (*Module, error)
 }
 
 func (m *Module) listTools(ctx context.Context) (err error) {
-	if m.format, err = formatOf(m.info.Entries); err != nil {
+	if m.format, err = formatOf(m.program.info.Entries); err != nil {
 		return err
 	}
-	if least := int64(m.info.MemoryPages) * pageSize; least > m.source.Memory {
+	if least := int64(m.program.info.MemoryPages) * pageSize; least > m.source.Memory {
 		return fmt.Errorf("it needs %s of memory to start, but its memory is %s; raise that", size(least), size(m.source.Memory))
 	}
 	in, err := m.newInstance(ctx)
@@ -151,7 +126,7 @@ func (m *Module) Tools() []Tool { return slices.Clone(m.tools) }
 // Imports returns what the module imports, each as "module.name".
 func (m *Module) Imports() []string {
 	var names []string
-	for _, imp := range m.info.Imports {
+	for _, imp := range m.program.info.Imports {
 		if name := imp.String(); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
@@ -159,43 +134,13 @@ func (m *Module) Imports() []string {
 	return names
 }
 
-// Close closes the module and its pools. It does not wait for calls in flight,
-// which fail when they next compute.
-func (m *Module) Close() error {
-	m.mu.Lock()
+// Close frees the module's code, once its pools have been closed too.
+func (m *Module) Close() {
 	if m.closed.Swap(true) {
-		m.mu.Unlock()
-		return nil
-	}
-	m.instances++ // so that the release below is the last, or none is
-	pools := slices.Collect(maps.Keys(m.pools))
-	m.mu.Unlock()
-
-	for _, p := range pools {
-		p.Close()
+		return
 	}
 	if in := m.spare.Swap(nil); in != nil {
 		in.close()
 	}
-	m.release()
-	return nil
-}
-
-// retain keeps the program open for one more instance.
-func (m *Module) retain() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.closed.Load() {
-		return false
-	}
-	m.instances++
-	return true
-}
-
-func (m *Module) release() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.instances--; m.instances == 0 && m.closed.Load() {
-		m.close()
-	}
+	m.program.close()
 }

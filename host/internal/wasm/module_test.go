@@ -67,7 +67,7 @@ func TestLoadRefusesByName(t *testing.T) {
 func TestToolsAndImports(t *testing.T) {
 	const tool = `{"name":"a.b-c_1","title":"T","description":"D","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}`
 	for _, list := range []string{`{"tools":[` + tool + `,"outputSchema":null,"unknown":1}]}`, tool + "}"} {
-		m := mustLoad(t, listing(list), rewrite.Rewrite)
+		m := mustLoad(t, listing(list))
 		got, _ := json.Marshal(m.Tools())
 		wantEqual(t, string(got), "["+tool+"}]")
 		if imports := m.Imports(); !slices.Contains(imports, "extism:host/user.shell_list") || slices.Contains(imports, rewrite.Namespace+".tick") {
@@ -100,7 +100,7 @@ func TestNoShellsWhileListing(t *testing.T) {
 	source := probe()
 	source.Config["listAsks"] = "yes"
 	log := logTo(&source)
-	mustLoad(t, source, rewrite.Rewrite)
+	mustLoad(t, source)
 	if !strings.Contains(log.String(), `\"code\":\"denied\"`) {
 		t.Errorf("the plugin got %q", log)
 	}

@@ -38,13 +38,7 @@ type Pool struct {
 }
 
 // NewPool returns a pool that shares no instance with any other.
-func (m *Module) NewPool() *Pool {
-	p := &Pool{module: m}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.pools[p] = struct{}{}
-	return p
-}
+func (m *Module) NewPool() *Pool { return &Pool{module: m} }
 
 // Call calls a tool with args, a JSON object or nothing; host answers its host
 // functions, on the caller's goroutine. The error is ctx's if that ended the call.
@@ -149,11 +143,7 @@ func (p *Pool) trim(keepOne bool) {
 
 // Close frees the pool's instances. It does not wait for calls in flight, which
 // fail when they next compute.
-func (p *Pool) Close() error {
+func (p *Pool) Close() {
 	p.closed.Store(true)
 	p.trim(false)
-	p.module.mu.Lock()
-	defer p.module.mu.Unlock()
-	delete(p.module.pools, p)
-	return nil
 }

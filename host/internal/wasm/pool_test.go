@@ -7,7 +7,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -28,7 +27,7 @@ func TestParallelCallsGetTheirOwnReplies(t *testing.T) {
 }
 
 func TestInstancesAreReusedButNeverShared(t *testing.T) {
-	m := mustLoad(t, probe(), rewrite.Rewrite)
+	m := mustLoad(t, probe())
 	a, b := m.NewPool(), m.NewPool()
 	wantEqual(t, structured(t, a, "count", "", nil), `{"calls":1}`)
 	wantEqual(t, m.liveInstances(), 1) // the one that listed the tools
@@ -60,7 +59,7 @@ func park(t *testing.T, p *Pool, n int) (release func() []error) {
 }
 
 func TestCallsAndIdleInstancesAreBounded(t *testing.T) {
-	m := mustLoad(t, probe(), rewrite.Rewrite)
+	m := mustLoad(t, probe())
 	p := m.NewPool()
 	release := park(t, p, maxCalls)
 	_, err := p.Call(t.Context(), "nothing", nil, nil)
@@ -78,16 +77,17 @@ func TestCallsAndIdleInstancesAreBounded(t *testing.T) {
 }
 
 func TestCloseWithCallsInFlight(t *testing.T) {
-	m := mustLoad(t, probe(), rewrite.Rewrite)
+	m := mustLoad(t, probe())
 	p := m.NewPool()
 	release := park(t, p, 3)
 	structured(t, p, "nothing", "", nil)
+	p.Close()
 	m.Close()
-	wantEqual(t, m.liveInstances(), 3)
+	wantEqual(t, m.program.users.Load(), 3)
 	for _, err := range release() {
 		wantEqual(t, err, errClosed)
 	}
-	wantEqual(t, m.liveInstances(), 0)
+	wantEqual(t, m.program.users.Load(), 0)
 	for _, p := range []*Pool{p, m.NewPool()} {
 		_, err := p.Call(t.Context(), "nothing", nil, nil)
 		wantEqual(t, err, errClosed)

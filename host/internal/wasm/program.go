@@ -18,42 +18,33 @@ import (
 // largeModule is the size from which compiling leaves garbage worth returning at once.
 const largeModule = 256 << 10
 
-type rewriter func(wasm []byte, redirect func(rewrite.Import) bool) (*rewrite.Module, error)
-
 // program is a module's machine code.
 type program struct {
 	info     rewrite.Module // without its Wasm
 	compiled *extism.CompiledPlugin
 	cache    wazero.CompilationCache // or nil
-	users    atomic.Int32            // how many have yet to close it
+	users    atomic.Int32            // the modules, instances and caches that have yet to close it
 }
 
 // restore returns a module's program from the cache, or nil.
-func restore(ctx context.Context, source Source) *program {
-	if source.CacheDir == "" {
-		return nil
+func restore(ctx context.Context, source Source) (p *program) {
+	if entry := entryFor(source.CacheDir, source.Wasm); source.CacheDir != "" {
+		if module := entry.read(); module != nil {
+			p, _ = compile(ctx, module, entry.dir) // build has the same error to report, or none.
+		}
 	}
-	entry := entryFor(source.CacheDir, source.Wasm)
-	module := entry.read()
-	if module == nil {
-		return nil
-	}
-	p, _ := compile(ctx, module, entry.dir) // build has the same error to report, or none
 	return p
 }
 
 // build compiles a module, and stores it in the cache. A cache that is full or
 // read-only costs time and nothing else.
-func build(ctx context.Context, source Source, rewriter rewriter) (*program, error) {
-	module, err := rewriter(source.Wasm, isRedirected)
+func build(ctx context.Context, source Source) (*program, error) {
+	module, err := rewrite.Rewrite(source.Wasm, isRedirected)
 	if err != nil {
 		return nil, fmt.Errorf("not a usable Wasm module: %w", err)
 	}
 	if err := checkImports(module.Imports); err != nil {
 		return nil, err
-	}
-	if !module.Metered {
-		source.Logger.Warn("plugin uses unfamiliar instructions, so it runs with slow deadline checks", "plugin", source.Name)
 	}
 	if len(module.Wasm) >= largeModule {
 		// An idle host would otherwise hold the compiler's garbage for minutes.
@@ -90,7 +81,7 @@ func compile(ctx context.Context, module *rewrite.Module, dir string) (_ *progra
 		}
 	}()
 	// The features are those that the rewriter decodes.
-	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2).WithCloseOnContextDone(!module.Metered)
+	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2)
 	if dir != "" {
 		if p.cache, err = wazero.NewCompilationCacheWithDir(dir); err != nil {
 			return nil, err
@@ -109,10 +100,13 @@ func compile(ctx context.Context, module *rewrite.Module, dir string) (_ *progra
 	return p, nil
 }
 
-// share returns p for one more user, who must close it.
-func (p *program) share() *program {
-	p.users.Add(1)
-	return p
+// retain adds a user, who must close the program, unless the last has closed it already.
+func (p *program) retain() bool {
+	for {
+		if n := p.users.Load(); n == 0 || p.users.CompareAndSwap(n, n+1) {
+			return n > 0
+		}
+	}
 }
 
 func (p *program) close() {

@@ -8,8 +8,11 @@ import (
 	"github.com/tetratelabs/wazero"
 )
 
-// randomChunk is how many random bytes a guest gets between two looks at the clock.
-const randomChunk = 64 << 10
+// Between two looks at the clock, a guest gets at most this many random bytes or this much sleep.
+const (
+	randomChunk = 64 << 10
+	sleepChunk  = 10 * time.Millisecond
+)
 
 // exitError is a guest's call of proc_exit.
 type exitError uint32
@@ -34,7 +37,7 @@ func (s system) sleep(nanoseconds int64) {
 		if left <= 0 {
 			return
 		}
-		time.Sleep(min(left, watchInterval))
+		time.Sleep(min(left, sleepChunk))
 	}
 }
 

@@ -50,7 +50,6 @@ const (
 	typeI32  = 0x7f
 )
 
-// errUnknownOpcode sends a module down the slow path.
 var errUnknownOpcode = errors.New("it uses an instruction that is not in WebAssembly 2.0")
 
 var errUnknownType = errors.New("it uses a type that is not in WebAssembly 2.0")

@@ -46,9 +46,6 @@ func (i Import) String() string { return i.Module + "." + i.Name }
 // Module is a rewritten module and what was learned about it.
 type Module struct {
 	Wasm []byte `json:"-"`
-	// Metered is false for a module with instructions unknown to the rewriter.
-	// That never calls Tick, and must run under wazero's own interruption.
-	Metered bool
 	// Imports are those of the original.
 	Imports []Import
 	// Entries are the exported functions that Extism can call: those that take
@@ -58,21 +55,6 @@ type Module struct {
 	HasStart bool
 	// MemoryPages is the initial size of its memory.
 	MemoryPages uint32
-}
-
-// Rewrite rewrites a module. Imports for which redirect reports true are taken
-// from Namespace, and must watch the deadline themselves if they can be slow.
-func Rewrite(wasm []byte, redirect func(Import) bool) (*Module, error) {
-	m, err := rewrite(wasm, redirect, true)
-	if errors.Is(err, errUnknownOpcode) {
-		return Unmetered(wasm, redirect)
-	}
-	return m, err
-}
-
-// Unmetered is the slow path of Rewrite, which decodes no function's code.
-func Unmetered(wasm []byte, redirect func(Import) bool) (*Module, error) {
-	return rewrite(wasm, redirect, false)
 }
 
 // The sections of a module.
@@ -113,12 +95,14 @@ type rewriter struct {
 	locals     uint64
 }
 
-func rewrite(wasm []byte, redirect func(Import) bool, metered bool) (*Module, error) {
+// Rewrite rewrites a module. Imports for which redirect reports true are taken
+// from Namespace, and must watch the deadline themselves if they can be slow.
+func Rewrite(wasm []byte, redirect func(Import) bool) (*Module, error) {
 	sections, names, err := split(wasm)
 	if err != nil {
 		return nil, err
 	}
-	w := &rewriter{Module: Module{Metered: metered}, redirect: redirect, dataCount: sections[secDataCount] != nil}
+	w := &rewriter{redirect: redirect, dataCount: sections[secDataCount] != nil}
 	if start := sections[secStart]; start != nil {
 		r := reader{data: start}
 		if w.HasStart, w.start = true, r.u32(); r.err != nil {
@@ -205,7 +189,7 @@ func (w *rewriter) function(r *reader, index uint32) uint32 {
 }
 
 func (w *rewriter) shift(index uint32) uint32 {
-	if w.Metered && index >= w.tickFunc() {
+	if index >= w.tickFunc() {
 		return index + 1
 	}
 	return index

@@ -89,8 +89,8 @@ func noTick(api.Module) {}
 
 func mustRewrite(t rapid.TB, wasm []byte) *Module {
 	m, err := Rewrite(wasm, redirectQuick)
-	if err != nil || !m.Metered {
-		t.Fatalf("got %+v, %v; want a metered module", m, err)
+	if err != nil {
+		t.Fatal(err)
 	}
 	return m
 }
@@ -100,14 +100,8 @@ func TestEveryFeatureSurvives(t *testing.T) {
 	if !strings.Contains(want, "trapped false") {
 		t.Fatal(want)
 	}
-	unmetered, err := Unmetered(features(t), redirectQuick)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, m := range []*Module{mustRewrite(t, features(t)), unmetered} {
-		if got := outcome(t, m.Wasm, noTick); got != want {
-			t.Errorf("metered %v: got %s, want %s", m.Metered, got, want)
-		}
+	if got := outcome(t, mustRewrite(t, features(t)).Wasm, noTick); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
@@ -159,6 +153,7 @@ func TestRefusals(t *testing.T) {
 		{"do not match", assemble(nil, []byte{opEnd, opNop})},
 		{"malformed number", assemble(nil, []byte{opVector, 0x80, opLoop})},
 		{`"env.memory", but the host offers only functions`, only(secImport, []byte("\x01\x03env\x06memory\x02\x00\x01")...)},
+		{"instruction", assemble(nil, []byte{0x12, 0})}, // return_call
 		{"shared", only(secMemory, 1, 3, 1, 1)},
 		{"table of 4294967295 entries", only(secTable, 1, 0x70, 0, all, all, all, all, 0x0f)},
 		{"too many local variables", only(secCode, 1, 8, 1, all, all, all, all, 0x0f, typeI32, opEnd)},
@@ -171,14 +166,6 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestUnknownInstructionsTakeTheSlowPath(t *testing.T) {
-	const opReturnCall = 0x12
-	m, err := Rewrite(assemble(nil, []byte{opReturnCall, 0}), redirectQuick)
-	if err != nil || m.Metered || !bytes.Contains(m.Wasm, []byte{opLoop, typeVoid, opEnd, opReturnCall, 0}) {
-		t.Fatalf("got %+v, %v", m, err)
-	}
-}
-
 // FuzzRewrite holds that a valid module stays valid and gets checks, and that its code then stops when told.
 func FuzzRewrite(f *testing.F) {
 	f.Add(features(f))
@@ -186,21 +173,25 @@ func FuzzRewrite(f *testing.F) {
 	f.Add(assemble(nil, []byte{opCall, 1, opCall, 0}, []byte{opCall, 0}))
 	f.Add(assemble(vector(0, nil, dataSegment(3, []byte("a")), dataSegment(9, []byte("b"))), generate().Example(3)...))
 	f.Fuzz(func(t *testing.T, wasm []byte) {
+		runtime := newRuntime()
+		defer runtime.Close(t.Context())
+		// The original's custom sections are left out, as they may claim any size.
+		wasValid := func() bool {
+			sections, _, _ := split(wasm)
+			return isValid(runtime, join(sections, nil))
+		}
 		m, err := Rewrite(wasm, redirectQuick)
+		if errors.Is(err, errUnknownOpcode) && wasValid() {
+			t.Fatalf("a module that wazero accepts was refused: %v", err)
+		}
 		if err != nil {
 			return
 		}
-		runtime := newRuntime()
-		defer runtime.Close(t.Context())
 		if !isValid(runtime, m.Wasm) {
-			// The original's custom sections were not read, and may claim any size.
-			if sections, _, _ := split(wasm); m.Metered && isValid(runtime, join(sections, nil)) {
+			if wasValid() {
 				t.Fatal("a valid module was made invalid")
 			}
 			return
-		}
-		if !m.Metered {
-			t.Fatal("a module that wazero accepts took the slow path")
 		}
 		ticks := 0
 		instance, err := instantiate(runtime, m.Wasm, func(api.Module) {

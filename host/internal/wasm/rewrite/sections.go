@@ -63,9 +63,6 @@ func (w *rewriter) imports(r *reader) []byte {
 		}
 		items = appendImport(items, imp, w.declare(r))
 	}
-	if !w.Metered {
-		return vector(n, items)
-	}
 	return vector(n, items, appendImport(nil, Import{Namespace, Tick}, w.addedType()))
 }
 
@@ -129,9 +126,6 @@ func (w *rewriter) globalSection(r *reader) []byte {
 	for range n {
 		items = w.constant(r, append(items, r.valueType(), r.byte()))
 		w.globals++
-	}
-	if !w.Metered {
-		return vector(n, items)
 	}
 	zero := []byte{typeI32, 1 /* mutable */, opI32Const, 0, opEnd}
 	return vector(n, items, zero, zero)
@@ -208,13 +202,7 @@ func (w *rewriter) code(r *reader) []byte {
 	var body []byte
 	for range n {
 		function := &reader{data: r.sized()}
-		body = append(body[:0], w.localDeclarations(function)...)
-		if w.Metered {
-			body = m.function(function, body)
-		} else {
-			// wazero checks at loop heads only, so recursion would escape it.
-			body = append(append(body, opLoop, typeVoid, opEnd), function.data[function.pos:]...)
-		}
+		body = m.function(function, append(body[:0], w.localDeclarations(function)...))
 		if function.err != nil {
 			r.fail(function.err)
 			break
