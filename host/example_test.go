@@ -21,6 +21,9 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	tools, _ := agent.Tools(ctx) // These go to the model.
+	fmt.Println(tools[0].Name)
+	// This comes from the model, which would get result.Text() back.
 	result, err := agent.Call(ctx, "shellStart", abi.StartRequest{Command: "echo hello"})
 	if err != nil {
 		log.Fatal(err)
@@ -28,7 +31,9 @@ func Example() {
 	var reply abi.ShellReply
 	_ = json.Unmarshal(result.StructuredContent, &reply)
 	fmt.Printf("%s: %s", reply.Status, reply.Stdout)
-	// Output: completed: hello
+	// Output:
+	// shellStart
+	// completed: hello
 }
 
 func ExampleGrant() {
