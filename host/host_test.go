@@ -23,9 +23,7 @@ func steps(list ...args) args { return args{"steps": list} }
 
 func TestNewRefusesBadPlugins(t *testing.T) {
 	text := filepath.Join(t.TempDir(), "text.wasm")
-	if err := os.WriteFile(text, []byte("no module"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, os.WriteFile(text, []byte("no module"), 0o600))
 	pinned, clash := relay("p"), relay("a")
 	pinned.SHA256, clash.Config = strings.Repeat("ab", 32), map[string]string{"tool": "b-run"}
 	for naming, plugins := range map[string][]host.Plugin{

@@ -76,7 +76,7 @@ func TestImportGraph(t *testing.T) {
 		"github.com/modelcontextprotocol": {"./host/mcpserver"},
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
 		"github.com/goccy/go-yaml":        {"./host/internal/document"},
-		"go.yaml.in":                      {"./host/internal/document"},
+		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
 		"github.com/segmentio":            {"./host/internal/wasm"},
 	}

@@ -10,10 +10,9 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
-	"github.com/shellhost/shellhost/tracker"
-
 	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/host/internal/translate"
+	"github.com/shellhost/shellhost/tracker"
 )
 
 // A message is a request that has been checked whole, so that a refused one does nothing.

@@ -159,9 +159,7 @@ func TestExactOutputInPieces(t *testing.T) {
 	a := newAgent(t, host.Config{})
 	data := make([]byte, 300_000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	if err := os.WriteFile(filepath.Join(a.dir, "data"), data, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, os.WriteFile(filepath.Join(a.dir, "data"), data, 0o600))
 	exact := args{"format": "base64", "overflow": "keep", "maxOutput": 50_001}
 	var got []byte
 	for r := a.start("cat data", exact); ; r = a.message(r, exact) {

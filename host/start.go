@@ -7,9 +7,8 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
-	"github.com/shellhost/shellhost/tracker"
-
 	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/tracker"
 )
 
 // start serves shell_start. It fills in subject, for the event of a refusal.

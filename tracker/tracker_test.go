@@ -61,9 +61,7 @@ func TestAShellHasOneIDAndIsListedByStatus(t *testing.T) {
 	shells := []*tracker.Shell{b.line("true"), b.line("false"), b.line("sleep 300"), b.line("sleep 300")}
 	b.exit(shells[0])
 	b.exit(shells[1])
-	if err := b.Terminate(t.Context(), shells[3].ID()); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, b.Terminate(t.Context(), shells[3].ID()))
 	check.Equal(t, "shells", len(b.List()), 4)
 	for i, status := range []tracker.Status{tracker.StatusCompleted, tracker.StatusError, tracker.StatusRunning, tracker.StatusTerminated} {
 		if list := b.List(status); len(list) != 1 || list[0].ID != shells[i].ID() || b.List()[i].ID != shells[i].ID() {
@@ -104,9 +102,7 @@ func TestTerminateEscalates(t *testing.T) {
 		b.await(sh, "up")
 		sh.Signal(syscall.SIGTERM)
 		check.Equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
-		if err := sh.Terminate(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, sh.Terminate(t.Context()))
 		check.Equal(t, "exit", *sh.Snapshot().Exit, tracker.Exit{Signal: syscall.SIGKILL})
 	})
 }
@@ -122,9 +118,7 @@ func TestKillAfter(t *testing.T) {
 
 func TestSpawnFailureIsListedAndNamesThePath(t *testing.T) {
 	bothWays(t, func(t *testing.T, b *bench) {
-		if err := errors.Join(os.WriteFile(b.dir+"/data", nil, 0o644), os.WriteFile(b.dir+"/script", []byte("#!/no/such\n"), 0o755)); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, errors.Join(os.WriteFile(b.dir+"/data", nil, 0o644), os.WriteFile(b.dir+"/script", []byte("#!/no/such\n"), 0o755)))
 		for naming, cmd := range map[string]tracker.Command{
 			"/gone as the working directory": {Line: "true", Dir: b.dir + "/gone"},
 			"/data as the working directory": {Line: "true", Dir: b.dir + "/data"},

@@ -52,9 +52,7 @@ func TestNoDescendantSurvivesTheHost(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	host := exec.Command(self(t), escapees)
 	host.Dir, host.Env, host.SysProcAttr = b.dir, []string{"CHILD=host"}, &syscall.SysProcAttr{Setpgid: true}
-	if err := host.Start(); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, host.Start())
 	pids := b.sleepers(8)
 	_ = syscall.Kill(-host.Process.Pid, syscall.SIGKILL)
 	_ = host.Wait()

@@ -22,9 +22,7 @@ const released = "../testdata/86af4b8/config.yaml"
 // load reads text as shellhost.yaml in the current directory, which the test has set.
 func load(t testing.TB, text string) (*File, error) {
 	t.Helper()
-	if err := os.WriteFile("shellhost.yaml", []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, os.WriteFile("shellhost.yaml", []byte(text), 0o644))
 	return Load("shellhost.yaml")
 }
 

@@ -11,7 +11,8 @@ import (
 // DecodePlugin lays a plugin's entry from another file over p. Keys that the entry
 // lacks leave p as it is. It is for the other packages of this module, which can make an entry.
 func DecodePlugin(file string, entry *document.Value, p *host.Plugin) error {
-	return decoder{file}.plugin(entry, p)
+	d := decoder{file}
+	return d.object(entry, d.pluginKeys(p))
 }
 
 func (d decoder) plugins(v *document.Value, cfg *host.Config) error {
@@ -23,7 +24,7 @@ func (d decoder) plugins(v *document.Value, cfg *host.Config) error {
 		if builtin {
 			p = host.Builtin()
 		}
-		switch err := d.plugin(entry, &p); {
+		switch err := d.object(entry, d.pluginKeys(&p)); {
 		case p.Path == "" && d.pluginKeys(&p)[name] != nil:
 			return errors.New("this is read as a plugin's name; indent it below the plugin that it belongs to")
 		case err != nil:
@@ -38,10 +39,6 @@ func (d decoder) plugins(v *document.Value, cfg *host.Config) error {
 	})
 }
 
-func (d decoder) plugin(v *document.Value, p *host.Plugin) error {
-	return d.object(v, d.pluginKeys(p))
-}
-
 func (d decoder) pluginKeys(p *host.Plugin) map[string]setter {
 	g := &p.Grant
 	return map[string]setter{
@@ -49,7 +46,7 @@ func (d decoder) pluginKeys(p *host.Plugin) map[string]setter {
 		"sha256":      func(v *document.Value) error { return digest(v, p) },
 		"allow":       d.list(&g.Allow, parseRule),
 		"deny":        d.list(&g.Deny, parseRule),
-		"stdin":       one(&g.Stdin, parseBool),
+		"stdin":       one(&g.Stdin, document.ParseBool),
 		"setEnv":      d.list(&g.SetEnv, parseName),
 		"passEnv":     d.list(&g.PassEnv, parseName),
 		"shells":      one(&g.AllShells, choice("own", "all")),
@@ -81,7 +78,7 @@ func (d decoder) confine(v *document.Value, g *host.Grant) error {
 		})
 	}
 	on := true
-	if err := one(&on, parseBool)(v); err != nil {
+	if err := one(&on, document.ParseBool)(v); err != nil {
 		return errors.New("write true, false, or keys such as {write: [.], network: inet}")
 	}
 	if !on {

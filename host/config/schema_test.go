@@ -25,9 +25,7 @@ func readDoc(t *testing.T, name string) []byte {
 func publishedSchema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
 	var schema jsonschema.Schema
-	if err := json.Unmarshal(readDoc(t, "config.schema.json"), &schema); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, json.Unmarshal(readDoc(t, "config.schema.json"), &schema))
 	return &schema
 }
 
@@ -71,9 +69,7 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for text, valid := range cases {
 		var value any
-		if err := yaml.Unmarshal([]byte(text), &value); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, yaml.Unmarshal([]byte(text), &value))
 		_, loadErr := load(t, text)
 		if schemaErr := schema.Validate(value); (schemaErr == nil) != valid || (loadErr == nil) != valid {
 			t.Errorf("%s\nshould be valid: %t\nschema: %v\nloader: %v", text, valid, schemaErr, loadErr)

@@ -26,16 +26,6 @@ func choice(no, yes string) func(string) (bool, error) {
 	}
 }
 
-func parseBool(s string) (bool, error) {
-	switch squeeze(s) {
-	case "yes", "on":
-		return true, nil
-	case "no", "off":
-		return false, nil
-	}
-	return choice("false", "true")(s)
-}
-
 func parseCount(s string) (int, error) {
 	n, err := strconv.Atoi(strings.TrimSuffix(strings.ReplaceAll(s, "_", ""), ".0"))
 	if err != nil || n < 1 {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 // module passes its tools' arguments straight to the host functions.
@@ -62,9 +64,7 @@ func TestEveryRunIsTheSame(t *testing.T) {
 	for range 100 {
 		p.Expect("repl").Stdout("> ").Stdin("1+1\n").Sleep(time.Second).Stdout("2\n").Stdout("> ").Signal(syscall.SIGINT).EOF().Exit(0)
 		var started struct{ ShellID string }
-		if err := json.Unmarshal(p.Call("shellStart", args{"command": "repl"}).StructuredContent, &started); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, json.Unmarshal(p.Call("shellStart", args{"command": "repl"}).StructuredContent, &started))
 		id := started.ShellID
 		p.Want(p.Call("shellMessage", args{"shellId": id, "stdin": "1+1", "waitFor": "2"}),
 			args{"shellId": id, "status": "running", "completed": false, "matched": true, "stdout": "2\n", "stderr": ""})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -16,8 +15,7 @@ const sessionHeader = "Mcp-Session-Id"
 // revision 2026-07-28 that is the only way to cancel, and it comes in a POST of
 // its own, which a stateless SDK server cannot connect to the call's.
 type callRegistry struct {
-	mu    sync.Mutex // guards calls
-	calls map[callKey][]*trackedCall
+	calls sync.Map // of *trackedCall to its callKey
 }
 
 // callKey names a call. Agents that share a token number their requests alike,
@@ -39,10 +37,10 @@ type trackedCallKey struct{}
 func (c *callRegistry) track(w http.ResponseWriter, r *http.Request, req *jsonrpc.Request) (*http.Request, func()) {
 	session := r.Header.Get(sessionHeader)
 	if req.Method == methodCallTool {
-		call, key := &trackedCall{}, callKey{session, req.ID}
+		call := &trackedCall{}
 		call.cancelled, call.cancel = context.WithCancel(context.Background())
-		c.add(key, call)
-		return r.WithContext(context.WithValue(r.Context(), trackedCallKey{}, call)), func() { c.remove(key, call) }
+		c.calls.Store(call, callKey{session, req.ID})
+		return r.WithContext(context.WithValue(r.Context(), trackedCallKey{}, call)), func() { c.calls.Delete(call) }
 	}
 	if req.Method == "initialize" {
 		w.Header().Set(sessionHeader, rand.Text())
@@ -52,30 +50,16 @@ func (c *callRegistry) track(w http.ResponseWriter, r *http.Request, req *jsonrp
 	return r, func() {}
 }
 
-func (c *callRegistry) add(key callKey, call *trackedCall) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.calls == nil {
-		c.calls = map[callKey][]*trackedCall{}
-	}
-	c.calls[key] = append(c.calls[key], call)
-}
-
-func (c *callRegistry) remove(key callKey, call *trackedCall) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.calls[key] = slices.DeleteFunc(c.calls[key], func(other *trackedCall) bool { return other == call })
-	if len(c.calls[key]) == 0 {
-		delete(c.calls, key)
-	}
-}
-
 // cancel does nothing if key is ambiguous: cancelling ends shells, and those of
 // the wrong call must not be.
 func (c *callRegistry) cancel(key callKey) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if calls := c.calls[key]; len(calls) == 1 {
+	var calls []*trackedCall
+	for call, its := range c.calls.Range {
+		if its == key {
+			calls = append(calls, call.(*trackedCall))
+		}
+	}
+	if len(calls) == 1 {
 		calls[0].cancel()
 	}
 }
@@ -83,9 +67,8 @@ func (c *callRegistry) cancel(key callKey) {
 // cancellable returns a context that also ends when a notification cancels the
 // call whose handler was given ctx.
 func cancellable(ctx context.Context) (context.Context, context.CancelFunc) {
-	call, tracked := ctx.Value(trackedCallKey{}).(*trackedCall)
 	ctx, cancel := context.WithCancel(ctx)
-	if tracked {
+	if call, tracked := ctx.Value(trackedCallKey{}).(*trackedCall); tracked {
 		context.AfterFunc(call.cancelled, cancel)
 	}
 	return ctx, cancel

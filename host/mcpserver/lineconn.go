@@ -41,7 +41,7 @@ type lineConn struct {
 	pending map[jsonrpc.ID]*exchange
 	byExtra map[*mcp.RequestExtra]*exchange
 	open    int           // requests whose answer is not yet written
-	drained chan struct{} // if not nil, to be closed when open falls to zero
+	drained chan struct{} // closed while open is zero
 	readErr error
 }
 
@@ -70,9 +70,11 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 		in:      bufio.NewReaderSize(in, 64<<10),
 		out:     out,
 		ended:   make(chan struct{}),
+		drained: make(chan struct{}),
 		pending: map[jsonrpc.ID]*exchange{},
 		byExtra: map[*mcp.RequestExtra]*exchange{},
 	}
+	close(c.drained)
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
 }
@@ -172,7 +174,9 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 		return false
 	}
 	c.pending[id], c.byExtra[&x.extra] = x, x
-	c.open++
+	if c.open++; c.open == 1 {
+		c.drained = make(chan struct{})
+	}
 	return true
 }
 
@@ -212,9 +216,8 @@ func (c *lineConn) take(id jsonrpc.ID) *exchange {
 func (c *lineConn) finish() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.open--; c.open == 0 && c.drained != nil {
+	if c.open--; c.open == 0 {
 		close(c.drained)
-		c.drained = nil
 	}
 }
 
@@ -222,14 +225,6 @@ func (c *lineConn) finish() {
 func (c *lineConn) idle() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.open == 0 {
-		done := make(chan struct{})
-		close(done)
-		return done
-	}
-	if c.drained == nil {
-		c.drained = make(chan struct{})
-	}
 	return c.drained
 }
 

@@ -63,12 +63,6 @@ func (m *metrics) observe(e event.Event) {
 	m.tools[e.Tool] = t
 }
 
-func (m *metrics) snapshot() (map[string]toolMetrics, map[abi.Code]int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return maps.Clone(m.tools), maps.Clone(m.refusals)
-}
-
 // writeMetrics writes the clients' metrics in Prometheus's text format.
 func writeMetrics(w io.Writer, endpoints []*endpoint) {
 	family := func(name string, kind dto.MetricType, help string) *dto.MetricFamily {
@@ -92,7 +86,9 @@ func writeMetrics(w io.Writer, endpoints []*endpoint) {
 		for _, status := range statuses {
 			add(shells, &dto.Metric{Gauge: &dto.Gauge{Value: new(counts[status])}}, "status", string(status))
 		}
-		tools, refusals := e.metrics.snapshot()
+		e.metrics.mu.Lock()
+		tools, refusals := maps.Clone(e.metrics.tools), maps.Clone(e.metrics.refusals)
+		e.metrics.mu.Unlock()
 		for _, code := range refusalCodes {
 			add(refused, &dto.Metric{Counter: &dto.Counter{Value: new(float64(refusals[code]))}}, "code", string(code))
 		}

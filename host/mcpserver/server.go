@@ -43,12 +43,7 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-func (o Options) logger() *slog.Logger {
-	if o.Logger == nil {
-		return slog.New(slog.DiscardHandler)
-	}
-	return o.Logger
-}
+func (o Options) logger() *slog.Logger { return cmp.Or(o.Logger, slog.New(slog.DiscardHandler)) }
 
 // An answerFunc turns a tool's result into what the SDK is to send. Each transport has its own.
 type answerFunc func(*mcp.CallToolRequest, *host.Result) *callResult
@@ -120,35 +115,23 @@ func growStack(i int) byte {
 // reportProgress tells the caller that its call is alive, until stop is called.
 // None follows once stop has returned, as none may follow the response.
 func reportProgress(ctx context.Context, session *mcp.ServerSession, token any) (stop func()) {
-	var (
-		mu      sync.Mutex
-		timer   *time.Timer
-		stopped bool
-		began   = time.Now()
-	)
-	mu.Lock()
-	defer mu.Unlock()
-	timer = time.AfterFunc(progressInterval, func() {
-		mu.Lock()
-		defer mu.Unlock()
-		if stopped || ctx.Err() != nil {
-			return
-		}
-		waited := time.Since(began).Truncate(time.Second)
-		err := session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-			ProgressToken: token,
-			Progress:      waited.Seconds(),
-			Message:       fmt.Sprintf("waiting for %v", waited),
-		})
-		if err == nil {
-			timer.Reset(progressInterval)
+	stopped, began := make(chan struct{}), time.Now()
+	var reporting sync.WaitGroup
+	reporting.Go(func() {
+		for ticks := time.Tick(progressInterval); ctx.Err() == nil; {
+			select {
+			case <-stopped:
+				return
+			case <-ticks:
+			}
+			waited := time.Since(began).Truncate(time.Second)
+			// If the peer has gone, the call is about to be cancelled.
+			_ = session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: waited.Seconds(), Message: fmt.Sprintf("waiting for %v", waited)})
 		}
 	})
 	return func() {
-		mu.Lock()
-		defer mu.Unlock()
-		stopped = true
-		timer.Stop()
+		close(stopped)
+		reporting.Wait()
 	}
 }
 

@@ -47,21 +47,11 @@ func ServeStdio(ctx context.Context, client *host.Client, in io.Reader, out io.W
 // awaitLastCalls waits until every request is answered, but for no longer than
 // lastCallsTime from when the plugins are ready.
 func awaitLastCalls(ctx context.Context, client *host.Client, conn *lineConn) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		defer cancel()
-		if _, err := client.Tools(ctx); err != nil {
-			return
-		}
-		select {
-		case <-time.After(lastCallsTime):
-		case <-ctx.Done():
-		}
-	}()
+	_, _ = client.Tools(ctx) // This only waits: the calls get the same error.
 	select {
 	case <-conn.idle():
 	case <-conn.broken.Done():
 	case <-ctx.Done():
+	case <-time.After(lastCallsTime):
 	}
 }

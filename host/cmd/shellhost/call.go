@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
-
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 )

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -22,28 +23,17 @@ Put the line in quotes. Exits with 1 if it is refused.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := flags.load()
-			if err != nil {
+			return withClient(cmd, &flags, func(_ context.Context, client *host.Client) error {
+				reason, err := client.Check(args[0], args[1])
+				if refusal, ok := errors.AsType[*abi.Refusal](err); ok {
+					fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", refusal.Code, render.Text(refusal.Message))
+					return exitCode(exitFailure)
+				} else if err != nil {
+					return usageError(err)
+				}
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), render.Text(reason))
 				return err
-			}
-			h, err := host.New(cmd.Context(), file.Host)
-			if err != nil {
-				return usageError(err)
-			}
-			defer h.Close()
-			client, err := h.Client("check", host.ClientOptions{})
-			if err != nil {
-				return usageError(err)
-			}
-			reason, err := client.Check(args[0], args[1])
-			if refusal, ok := errors.AsType[*abi.Refusal](err); ok {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", refusal.Code, render.Text(refusal.Message))
-				return exitCode(exitFailure)
-			} else if err != nil {
-				return usageError(err)
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), render.Text(reason))
-			return err
+			})
 		},
 	}
 	flags.register(cmd)

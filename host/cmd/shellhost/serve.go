@@ -13,11 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/config"
-	"github.com/shellhost/shellhost/host/mcpserver"
-
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/config"
+	"github.com/shellhost/shellhost/host/mcpserver"
 )
 
 func serveCommand() *cobra.Command {

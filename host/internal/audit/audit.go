@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-
 	"github.com/shellhost/shellhost/host/internal/event"
 )
 

@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
-
-	"github.com/shellhost/shellhost/host"
 )
 
 // A confinedClient is a client whose shells a test expects the kernel to hold.
@@ -175,18 +174,14 @@ func TestConfinementHolds(t *testing.T) {
 		}
 
 		cay.may(t, `mkdir -p $TMPDIR/a/b && chmod 0 $TMPDIR/a`)
-		if err := h.Close(); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, h.Close())
 		if _, err := os.Stat(filepath.Dir(files[0])); err == nil {
 			t.Error("TMPDIR outlives its client")
 		}
 		cay = newClient(t, newHost(t, confinedTo(host.Confine{})), "cay")
 		cay.may(t, `cat $XDG_CACHE_HOME/f $GOCACHE/f $npm_config_cache/f && [ ! -e $TMPDIR/f ]`)
 
-		if err := os.RemoveAll(e.cache + "/confined"); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, os.RemoveAll(e.cache+"/confined"))
 		cay.may(t, `for d in `+all+`; do touch $d/f || exit; done`)
 	})
 }
@@ -197,9 +192,7 @@ func TestConfinementWithAnExposedCache(t *testing.T) {
 	e.cache = e.work + "/.cache"
 	c := newClient(t, confiningHost(t, e.config(confinedTo(host.Confine{}))), "ann")
 	cache := c.may(t, "touch $GOCACHE/f $TMPDIR/f && echo $GOCACHE")
-	if err := c.Close(); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, c.Close())
 	for _, path := range []string{e.cache, cache} {
 		if _, err := os.Stat(path); err == nil {
 			t.Errorf("%s exists", path)

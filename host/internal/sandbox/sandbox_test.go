@@ -15,7 +15,6 @@ import (
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/plugins/shell"
-
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -33,16 +32,12 @@ func newFolders(t testing.TB) folders {
 func (e folders) write(t testing.TB, name, text string) {
 	t.Helper()
 	path := filepath.Join(e.root, name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)))
 }
 
 func (e folders) link(t testing.TB, name, target string) {
 	t.Helper()
-	if err := os.Symlink(target, filepath.Join(e.root, name)); err != nil {
-		t.Fatal(err)
-	}
+	check.Must(t, os.Symlink(target, filepath.Join(e.root, name)))
 }
 
 func (e folders) config(grant host.Grant) host.Config {
@@ -166,9 +161,7 @@ func TestSweepRemovesOnlyAbandonedFolders(t *testing.T) {
 	for _, name := range []string{"abandoned", "locked", "new"} {
 		e.write(t, "run/"+name+"/tmp/f", "")
 		if old := time.Now().Add(-time.Hour); name != "new" {
-			if err := os.Chtimes(e.root+"/run/"+name, old, old); err != nil {
-				t.Fatal(err)
-			}
+			check.Must(t, os.Chtimes(e.root+"/run/"+name, old, old))
 		}
 	}
 	dir, err := os.Open(e.root + "/run/locked")

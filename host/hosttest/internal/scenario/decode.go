@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -72,14 +73,11 @@ func (d *decoder) text(v *document.Value) string {
 }
 
 func (d *decoder) boolean(v *document.Value) bool {
-	switch strings.ToLower(strings.TrimSpace(d.text(v))) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off", "":
-	default:
-		d.fail(v, "%q is neither true nor false", v.Text)
+	on, err := document.ParseBool(cmp.Or(strings.TrimSpace(d.text(v)), "false"))
+	if err != nil {
+		d.fail(v, "%v", err)
 	}
-	return false
+	return on
 }
 
 func (d *decoder) integer(v *document.Value, what string, least, most int) int {

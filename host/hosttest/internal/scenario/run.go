@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
 	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
 // An outcome is what came of playing a scenario once.
@@ -164,22 +167,9 @@ func (f *File) save(root *document.Value) (changed bool, err error) {
 	if bytes.Equal(source, f.source) {
 		return false, nil
 	}
-	path, mode := f.Path, os.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return false, err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return false, err
-	}
-	draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, source, mode); err != nil {
-		return false, err
-	}
-	if err := os.Rename(draft, path); err != nil {
+	path, _ := filepath.Abs(f.Path) // If that fails, so does what follows.
+	path = paths.Resolve(path)
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), renameio.WriteFile(path, source, 0o644, renameio.WithTempDir(filepath.Dir(path)))); err != nil {
 		return false, err
 	}
 	f.source = source

@@ -160,7 +160,6 @@ func writeFiles(dir string, files map[string]string) error {
 // Tools returns the plugin's tools, by the names that it gives them.
 func (s *Session) Tools(ctx context.Context) ([]host.Tool, error) {
 	tools, err := s.client.Tools(ctx)
-	tools = slices.Clone(tools)
 	for i := range tools {
 		tools[i].Name = strings.TrimPrefix(tools[i].Name, s.plugin+"-")
 	}

@@ -14,14 +14,10 @@ const (
 	followInterval = time.Minute
 )
 
-// logs sends a shell's output. It reads by offset, which moves no plugin's place.
-func (s *Server) logs(ctx context.Context, req request, send func(Chunk) error) error {
-	_, shell, err := s.find(req.ID)
-	if err != nil {
-		return err
-	}
+// sendLogs sends a shell's output. It reads by offset, which moves no plugin's place.
+func sendLogs(ctx context.Context, shell *tracker.Shell, opts LogOptions, send func(Chunk) error) (err error) {
 	format := tracker.Text
-	if req.Raw {
+	if opts.Raw {
 		format = tracker.Exact
 	}
 	var offsets [2]int64
@@ -37,7 +33,7 @@ func (s *Server) logs(ctx context.Context, req request, send func(Chunk) error) 
 				return err
 			}
 		}
-		if ended || !req.Follow {
+		if ended || !opts.Follow {
 			return nil
 		}
 		if _, err := news.Wait(ctx, tracker.Until{Timeout: followInterval, Bytes: 1, Format: tracker.Exact, Background: true}); err != nil {

@@ -114,15 +114,17 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 			defer cancel()
 			_, _ = io.Copy(io.Discard, conn) // only to see the operator leave
 		})
-		switch req.Op {
-		case opList:
+		switch client, shell := s.find(req.ID); {
+		case req.Op == opList:
 			last.Shells = s.list()
-		case opLogs:
-			err = s.logs(ctx, req, func(c Chunk) error { return replies.Encode(reply{Chunk: &c}) })
-		case opKill:
-			err = s.kill(ctx, req.ID)
-		default:
+		case req.Op != opLogs && req.Op != opKill:
 			err = fmt.Errorf("this host does not know the request %q", req.Op)
+		case shell == nil:
+			err = fmt.Errorf("its host no longer knows shell %s", req.ID)
+		case req.Op == opLogs:
+			err = sendLogs(ctx, shell, req.LogOptions, func(c Chunk) error { return replies.Encode(reply{Chunk: &c}) })
+		default: // An operator who stops waiting has not changed their mind.
+			err = client.Terminate(context.WithoutCancel(ctx), req.ID)
 		}
 	}
 	if err != nil {
@@ -157,20 +159,11 @@ func (s *Server) list() []Shell {
 	return shells
 }
 
-func (s *Server) find(id string) (*host.Client, *tracker.Shell, error) {
+func (s *Server) find(id string) (*host.Client, *tracker.Shell) {
 	for _, client := range s.host.Clients() {
 		if shell, ok := client.Tracker().Get(id); ok {
-			return client, shell, nil
+			return client, shell
 		}
 	}
-	return nil, nil, fmt.Errorf("its host no longer knows shell %s", id)
-}
-
-func (s *Server) kill(ctx context.Context, id string) error {
-	client, _, err := s.find(id)
-	if err != nil {
-		return err
-	}
-	// An operator who stops waiting has not changed their mind.
-	return client.Terminate(context.WithoutCancel(ctx), id)
+	return nil, nil
 }

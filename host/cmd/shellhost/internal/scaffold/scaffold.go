@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"github.com/shellhost/shellhost/plugins/sdk"
 	"github.com/shellhost/shellhost/plugins/templates"
@@ -88,26 +88,21 @@ func (l Language) Write(dir string) (name string, err error) {
 			return "", fmt.Errorf("%s already holds %s, and nothing is overwritten; name a new or empty folder", dir, entry.Name())
 		}
 	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		if err := create(filepath.Join(dir, file), files[file]); err != nil {
-			return "", err
-		}
-	}
-	return name, nil
+	return name, os.CopyFS(dir, files)
 }
 
 // goKitModule makes the copy of the Go kit a module, so that its import path stays the same.
 const goKitModule = "module github.com/shellhost/shellhost/plugins/sdk/go\n\ngo 1.24\n"
 
 // files returns the contents of a new plugin, by path.
-func (l Language) files(name string) (map[string][]byte, error) {
-	files := map[string][]byte{}
+func (l Language) files(name string) (fstest.MapFS, error) {
+	files := fstest.MapFS{}
 	if l.Name == "go" {
-		files["kit/go.mod"] = []byte(goKitModule)
+		files["kit/go.mod"] = &fstest.MapFile{Data: []byte(goKitModule)}
 	}
 	errKit := walk(sdk.FS, l.Name, func(file string, data []byte) {
 		if !strings.HasSuffix(file, "_test.go") {
-			files["kit/"+file] = data
+			files["kit/"+file] = &fstest.MapFile{Data: data}
 		}
 	})
 	// Templates go under other names where the real ones would act on this repository.
@@ -115,7 +110,7 @@ func (l Language) files(name string) (map[string][]byte, error) {
 		if path.Base(file) == "gitignore" {
 			file = path.Join(path.Dir(file), ".gitignore")
 		}
-		files[strings.TrimSuffix(file, ".tmpl")] = bytes.ReplaceAll(data, []byte("{{name}}"), []byte(name))
+		files[strings.TrimSuffix(file, ".tmpl")] = &fstest.MapFile{Data: bytes.ReplaceAll(data, []byte("{{name}}"), []byte(name))}
 	})
 	return files, errors.Join(errKit, errTemplate)
 }
@@ -129,16 +124,4 @@ func walk(fsys fs.FS, root string, visit func(file string, data []byte)) error {
 		visit(strings.TrimPrefix(file, root+"/"), data)
 		return err
 	})
-}
-
-func create(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	return errors.Join(err, f.Close())
 }

@@ -26,9 +26,7 @@ func threeCommands(t *testing.T, name string, env ...string) {
 	}
 	// Where Cargo has a folder for all builds, the plugin's dependencies need no second one.
 	if shared := os.Getenv("CARGO_TARGET_DIR"); name == "rust" && filepath.IsAbs(shared) {
-		if err := os.Symlink(shared, filepath.Join(dir, "target")); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, os.Symlink(shared, filepath.Join(dir, "target")))
 	}
 	build := exec.CommandContext(t.Context(), "sh", "-c", language.Build)
 	build.Dir, build.Env = dir, append(os.Environ(), env...)
@@ -45,9 +43,7 @@ func TestNewGoPluginBuildsOffline(t *testing.T) { threeCommands(t, "go", "GOPROX
 func TestNothingIsOverwritten(t *testing.T) {
 	for file, wantRefusal := range map[string]bool{"main.go": true, "notes.txt": true, ".gitignore": true, ".git": false} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, file), []byte("mine"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		check.Must(t, os.WriteFile(filepath.Join(dir, file), []byte("mine"), 0o600))
 		_, err := Languages[0].Write(dir)
 		kept, _ := os.ReadFile(filepath.Join(dir, file))
 		entries, _ := os.ReadDir(dir)

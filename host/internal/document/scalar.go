@@ -2,6 +2,7 @@ package document
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,4 +19,13 @@ func ParseDuration(s string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a duration; write a number above 0 and a unit, such as 55s, 300ms or 2m", s)
 	}
 	return d, nil
+}
+
+// ParseBool reads true or false, and also yes, no, on and off.
+func ParseBool(s string) (bool, error) {
+	word := strings.ToLower(strings.TrimSpace(s))
+	if i := slices.Index([]string{"false", "true", "no", "yes", "off", "on"}, word); i >= 0 {
+		return i%2 == 1, nil
+	}
+	return false, fmt.Errorf("%q is not a choice; write false or true", s)
 }
