@@ -13,6 +13,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// Status is where a shell stands. It changes once, when the shell exits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It has not exited.
@@ -74,6 +75,7 @@ pub enum Overflow {
 
 /// Stream names one of a shell's two outputs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
 #[serde(rename_all = "snake_case")]
 pub enum Stream {
     /// Standard output.
@@ -88,6 +90,7 @@ pub enum Stream {
 
 /// Mode says whether a shell exited within the call that started it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[non_exhaustive]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// It has exited.
