@@ -22,7 +22,7 @@ func TestStdoutIsDecodedWhereverItStands(t *testing.T) {
 }
 
 func TestRefusalIsAnError(t *testing.T) {
-	_, err := exchangeShell(replying(`{"hint":1,"code":"newer","error":"no","shellId":"s"}`), nil)
+	_, err := exchangeShell(replying(`{"notYetInvented":1,"code":"newer","error":"no","shellId":"s"}`), nil)
 	if got, ok := errors.AsType[*Refusal](err); !ok || *got != (Refusal{Message: "no", Code: "newer", ShellID: "s"}) {
 		t.Errorf("got %#v", err)
 	}
