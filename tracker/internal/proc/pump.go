@@ -186,11 +186,11 @@ type rateMeter struct {
 }
 
 // fast counts n bytes, and reports whether they complete a step within floodWindow.
-func (g *rateMeter) fast(n int) bool {
-	if g.bytes += n; g.bytes < floodBytes {
+func (m *rateMeter) fast(n int) bool {
+	if m.bytes += n; m.bytes < floodBytes {
 		return false
 	}
-	began := g.since
-	g.since, g.bytes = time.Now(), 0
-	return g.since.Sub(began) < floodWindow
+	began := m.since
+	m.since, m.bytes = time.Now(), 0
+	return m.since.Sub(began) < floodWindow
 }
