@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"bytes"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,13 +36,7 @@ func (s *Shell) setEcho(stdin, stdout bool, from [2]int64) {
 	s.events.flush()
 }
 
-// postInput and postOutput post an event if it is to be echoed. The caller holds s.mu.
-func (s *Shell) postInput(p []byte) {
-	if s.showStdin && len(p) > 0 {
-		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
-	}
-}
-
+// postOutput has new output echoed, if that is on. The caller holds s.mu.
 func (s *Shell) postOutput() {
 	if s.showStdout {
 		s.events.post(event{kind: outputEvent})

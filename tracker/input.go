@@ -81,7 +81,9 @@ func (s *Shell) noteInput(p []byte) {
 	s.input.fresh = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.postInput(p)
+	if s.showStdin && len(p) > 0 {
+		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
+	}
 	s.noteActivity()
 }
 

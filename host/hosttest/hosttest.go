@@ -79,9 +79,7 @@ func apply(t testing.TB, setup *scenario.Setup, options []Option) {
 	t.Helper()
 	setup.Host.CodeCache = &compiled
 	for _, o := range options {
-		if err := o.apply(setup); err != nil {
-			t.Fatal(err)
-		}
+		must(t, o.apply(setup))
 	}
 }
 
@@ -100,9 +98,7 @@ func Load(t testing.TB, path string, options ...Option) *Harness {
 	setup := scenario.NewSetup(path)
 	apply(t, &setup, options)
 	session, err := scenario.Open(t.Context(), setup)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	h := &Harness{t: t, session: session}
 	t.Cleanup(func() {
 		t.Helper()
@@ -111,6 +107,12 @@ func Load(t testing.TB, path string, options ...Option) *Harness {
 		}
 	})
 	return h
+}
+
+func must(t testing.TB, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
 }
 
 func report(t testing.TB, failures []script.Failure) {
@@ -194,20 +196,14 @@ func (h *Harness) check(err error) {
 func Scenarios(t *testing.T, path, scenarios string, options ...Option) {
 	t.Helper()
 	files, err := scenario.Find(scenarios)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	for _, name := range files {
 		t.Run(name, func(t *testing.T) {
 			file, err := scenario.Load(name, path)
-			if err != nil {
-				t.Fatal(err)
-			}
+			must(t, err)
 			apply(t, &file.Setup, options)
 			failures, err := file.Run(t.Context())
-			if err != nil {
-				t.Fatal(err)
-			}
+			must(t, err)
 			report(t, failures)
 		})
 	}

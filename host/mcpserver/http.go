@@ -103,9 +103,7 @@ type endpoint struct {
 
 func newEndpoint(client *host.Client, opts HTTPOptions) *endpoint {
 	e := &endpoint{client: client, metrics: metrics{tools: map[string]toolMetrics{}, refusals: map[abi.Code]int{}}}
-	server := newServer(client, opts.Options, func(req *mcp.CallToolRequest, r *host.Result) *callResult {
-		return newCallResult(req).fill(r)
-	})
+	server := newServer(client, opts.Options, newCallResult)
 	e.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:                    true,
 		PropagateRequestCancellation: true,

@@ -182,14 +182,12 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 
 // noteCancellation marks the request that req cancels, if it cancels any.
 func (c *lineConn) noteCancellation(req *jsonrpc.Request) {
-	id, ok := cancelledID(req)
-	if !ok {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if x := c.pending[id]; x != nil {
-		x.cancelled = true
+	if id, ok := cancelledID(req); ok {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if x := c.pending[id]; x != nil {
+			x.cancelled = true
+		}
 	}
 }
 
@@ -198,7 +196,7 @@ func (c *lineConn) keepResult(req *mcp.CallToolRequest, result *host.Result) *ca
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.byExtra[req.Extra].result = result
-	return newCallResult(req)
+	return newCallResult(req, nil)
 }
 
 // take retires a request's id, which its sender may reuse as soon as it has the answer.

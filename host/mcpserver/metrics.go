@@ -14,8 +14,6 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// Prometheus's encoder is used without its client library, whose initialization would slow every start.
-
 // latencyBounds reach from a quick command to the longest wait, in seconds.
 var latencyBounds = [...]float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60}
 

@@ -11,35 +11,27 @@ import (
 // callResult is the result of tools/call. The SDK fills in its _meta.
 type callResult struct {
 	mcp.ResultBase
-	ResultType        string          `json:"resultType,omitempty"`
-	Content           any             `json:"content,omitempty"`
-	StructuredContent json.RawMessage `json:"structuredContent,omitempty"`
-	IsError           bool            `json:"isError,omitempty"`
-}
-
-type textBlock struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
+	ResultType string `json:"resultType,omitempty"`
+	// tool is the tool's part. It is nil if the transport has taken that, to splice it in itself.
+	tool *host.Result
 }
 
 // firstStateless is the first revision with no handshake, and with resultType.
 const firstStateless = "2026-07-28"
 
-// newCallResult returns the part of a result that the revision dictates.
-func newCallResult(req *mcp.CallToolRequest) *callResult {
+// newCallResult returns a tool's result in the form that the request's revision dictates.
+func newCallResult(req *mcp.CallToolRequest, tool *host.Result) *callResult {
 	if revision, _ := req.Params.Meta[mcp.MetaKeyProtocolVersion].(string); revision >= firstStateless {
-		return &callResult{ResultType: "complete"}
+		return &callResult{ResultType: "complete", tool: tool}
 	}
-	return &callResult{}
+	return &callResult{tool: tool}
 }
 
-// fill adds the tool's part.
-func (c *callResult) fill(r *host.Result) *callResult {
-	c.Content, c.StructuredContent, c.IsError = r.Content, r.StructuredContent, r.IsError
-	if r.Content == nil && r.StructuredContent == nil {
-		c.Content = []textBlock{}
-	} else if r.Content == nil {
-		c.Content = []textBlock{{"text", r.Text()}}
+func (c *callResult) MarshalJSON() ([]byte, error) {
+	type withoutMethods callResult
+	rest, err := json.Marshal((*withoutMethods)(c))
+	if err != nil || c.tool == nil {
+		return rest, err
 	}
-	return c
+	return appendResult(nil, c.tool, rest), nil
 }

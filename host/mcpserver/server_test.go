@@ -108,8 +108,8 @@ func TestStatelessRevisionNamesTheResultTypeAndServer(t *testing.T) {
 
 var statelessMeta = object{mcp.MetaKeyProtocolVersion: firstStateless, mcp.MetaKeyClientCapabilities: object{}}
 
-// Whatever valid JSON a plugin gives, both transports send the same result, on
-// one line, and its text is that JSON.
+// Whatever valid JSON a plugin gives, the result is spliced as encoding/json would
+// write it, on one line, and its text is that JSON.
 func TestResultEncodingsAgree(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
@@ -120,10 +120,14 @@ func TestResultEncodingsAgree(t *testing.T) {
 		if rapid.Bool().Draw(t, "own content") {
 			result.Content, text = json.RawMessage("[\n{\"type\":\"text\",\"text\":\"own\"}]"), "own"
 		}
-		rest := &callResult{ResultType: rapid.SampledFrom([]string{"", "complete"}).Draw(t, "resultType")}
-		unfilled, _ := json.Marshal(rest)
-		spliced := appendResult(nil, result, unfilled)
-		encoded, err := json.Marshal(rest.fill(result))
+		whole := &callResult{ResultType: rapid.SampledFrom([]string{"", "complete"}).Draw(t, "resultType"), tool: result}
+		spliced, _ := whole.MarshalJSON()
+		encoded, err := json.Marshal(struct {
+			ResultType        string          `json:"resultType,omitempty"`
+			Content           []object        `json:"content"`
+			StructuredContent json.RawMessage `json:"structuredContent"`
+			IsError           bool            `json:"isError,omitempty"`
+		}{whole.ResultType, []object{{"type": "text", "text": text}}, raw, result.IsError})
 
 		var got, want object
 		if err != nil || json.Unmarshal(spliced, &got) != nil || json.Unmarshal(encoded, &want) != nil || !cmp.Equal(got, want) {

@@ -6,13 +6,12 @@ import (
 	"github.com/shellhost/shellhost/host"
 )
 
-// On stdio, a tool's result is spliced into the response as the JSON that it
-// already is. The SDK would scan and copy it several times on its way out, which
-// makes a call with a full reply a seventh slower.
+// A tool's result is spliced into the response as the JSON that it already is. On
+// stdio it also goes round the SDK, which would scan and copy it several times.
 
-// appendResult appends what encoding a filled callResult would, given the
-// encoding of the unfilled one. It trusts the host that r holds valid JSON and UTF-8.
-func appendResult(buf []byte, r *host.Result, unfilled []byte) []byte {
+// appendResult appends the result of tools/call, given the tool's part and the
+// encoding of the rest. It trusts the host that r holds valid JSON and UTF-8.
+func appendResult(buf []byte, r *host.Result, rest []byte) []byte {
 	buf = append(buf, `{"content":`...)
 	switch {
 	case r.Content != nil:
@@ -28,10 +27,10 @@ func appendResult(buf []byte, r *host.Result, unfilled []byte) []byte {
 	if r.IsError {
 		buf = append(buf, `,"isError":true`...)
 	}
-	if len(unfilled) > len("{}") {
+	if len(rest) > len("{}") {
 		buf = append(buf, ',')
 	}
-	return append(buf, unfilled[1:]...)
+	return append(buf, rest[1:]...)
 }
 
 // appendOneLine appends valid JSON without its line breaks, which can only be white space between tokens.

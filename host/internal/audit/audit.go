@@ -110,9 +110,7 @@ func (f *File) append(l line) error {
 	l.Time = time.Now().UTC().Format(abi.TimeLayout)
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(l); err != nil {
-		return err
-	}
+	_ = encoder.Encode(l) // It holds only strings and numbers.
 	n, err := f.file.Write(text.Bytes())
 	if n > 0 {
 		f.torn = text.Bytes()[n-1] != '\n'

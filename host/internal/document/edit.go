@@ -23,13 +23,10 @@ func Edit(source []byte, want *Value) ([]byte, error) {
 		return source, err
 	}
 	e := newEditor(text)
-	attempts := []func() []string{
-		func() []string { return e.change(1, len(e.lines)+1, have, want) },
-		// Anchors tie distant lines together, so that an edit in place can fail.
-		func() []string { return e.replace(1, len(e.lines)+1, "", want.Lines(false)) },
-	}
-	for _, attempt := range attempts {
-		edited := strings.Join(attempt(), "\n") + "\n"
+	inPlace := e.change(1, len(e.lines)+1, have, want)
+	// Anchors tie distant lines together, so that an edit in place can fail.
+	for _, lines := range [][]string{inPlace, e.replace(1, len(e.lines)+1, "", want.Lines(false))} {
+		edited := strings.Join(lines, "\n") + "\n"
 		if got, err := Parse("the file", []byte(edited)); err != nil || !got.Equal(want) {
 			continue
 		}

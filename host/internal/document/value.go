@@ -4,6 +4,7 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -200,31 +201,21 @@ func decodeValid(decoder *json.Decoder) *Value {
 }
 
 // JSON returns v as JSON text.
-func (v *Value) JSON() []byte { return v.appendJSON(nil) }
-
-func (v *Value) appendJSON(out []byte) []byte {
-	switch v.Kind {
-	case Null:
-		return append(out, "null"...)
-	case Bool, Number:
-		return append(out, v.plain...)
-	case String:
-		text, _ := json.Marshal(v.Text) // a string cannot fail
-		return append(out, text...)
-	}
-	brackets := "[]"
-	if v.Kind == Map {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
+func (v *Value) JSON() string {
+	var items []string
 	for i, item := range v.Items {
-		if i > 0 {
-			out = append(out, ',')
+		if items = append(items, item.JSON()); v.Kind == Map {
+			items[i] = v.Keys[i].JSON() + ":" + items[i]
 		}
-		if v.Kind == Map {
-			out = append(v.Keys[i].appendJSON(out), ':')
-		}
-		out = item.appendJSON(out)
 	}
-	return append(out, brackets[1])
+	switch v.Kind {
+	case String:
+		text, _ := json.Marshal(v.Text) // A string cannot fail.
+		return string(text)
+	case List:
+		return "[" + strings.Join(items, ",") + "]"
+	case Map:
+		return "{" + strings.Join(items, ",") + "}"
+	}
+	return cmp.Or(v.plain, "null")
 }

@@ -39,7 +39,7 @@ func (v *Value) Lines(expand bool) []string {
 func (v *Value) node(expand bool) *yaml.Node {
 	switch v.Kind {
 	case Null, Bool, Number:
-		text := string(v.JSON())
+		text := v.JSON()
 		if n, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
 			text = strconv.FormatFloat(n, 'f', -1, 64) // YAML parsers disagree on exponents.
 		}

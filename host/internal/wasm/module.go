@@ -124,11 +124,10 @@ func noShells(context.Context, string, []byte) []byte {
 func (m *Module) Tools() []Tool { return slices.Clone(m.tools) }
 
 // Imports returns what the module imports, each as "module.name".
-func (m *Module) Imports() []string {
-	var names []string
+func (m *Module) Imports() (names []string) {
 	for _, imp := range m.program.info.Imports {
-		if name := imp.String(); !slices.Contains(names, name) {
-			names = append(names, name)
+		if !slices.Contains(names, imp.String()) {
+			names = append(names, imp.String())
 		}
 	}
 	return names

@@ -14,7 +14,7 @@ import (
 // Go builds the package in dir, which like all folders here is relative to plugins.
 func Go(t testing.TB, dir string) string {
 	t.Helper()
-	watch(t, dir, "sdk/go")
+	watch(dir, "sdk/go")
 	module := filepath.Join(t.TempDir(), "plugin.wasm")
 	run(t, filepath.Join(root(), dir), "env", "GOOS=wasip1", "GOARCH=wasm", "go", "build", "-buildvcs=false", "-buildmode=c-shared", "-o", module)
 	return module
@@ -23,7 +23,7 @@ func Go(t testing.TB, dir string) string {
 // Rust builds the crate in dir. It does so in place, where Cargo can reuse earlier builds.
 func Rust(t testing.TB, dir, crate string) string {
 	t.Helper()
-	watch(t, dir, "sdk/rust", "Cargo.toml", "Cargo.lock")
+	watch(dir, "sdk/rust", "Cargo.toml", "Cargo.lock")
 	const target = "wasm32-unknown-unknown"
 	run(t, root(), "cargo", "build", "--locked", "--release", "--target", target, "--package", crate)
 	out := os.Getenv("CARGO_TARGET_DIR")
@@ -69,13 +69,9 @@ func scratch(t testing.TB, dirs ...string) string {
 }
 
 // watch looks at sources that only a compiler reads, or go test would reuse a result after they change.
-func watch(t testing.TB, paths ...string) {
-	t.Helper()
+func watch(paths ...string) {
 	for _, path := range paths {
-		err := filepath.Walk(filepath.Join(root(), path), func(_ string, _ fs.FileInfo, err error) error { return err })
-		if err != nil {
-			t.Fatal(err)
-		}
+		_ = filepath.Walk(filepath.Join(root(), path), func(string, fs.FileInfo, error) error { return nil }) // The build reports what is missing.
 	}
 }
 

@@ -43,15 +43,14 @@ func (d *decoder) isMap(v *document.Value, what string) bool {
 
 // object is isMap for a map with fixed keys. It also reports false for an unknown key.
 func (d *decoder) object(v *document.Value, what string, known ...string) bool {
-	ok := d.isMap(v, what)
-	for i := 0; ok && i < len(v.Keys); i++ {
-		key := v.Keys[i]
-		if ok = slices.Contains(known, key.Text); ok {
-			continue
-		}
-		d.fail(key, "unknown key %q in %s; %s", key.Text, what, document.Suggest(key.Text, known))
+	if !d.isMap(v, what) {
+		return false
 	}
-	return ok
+	i := slices.IndexFunc(v.Keys, func(key *document.Value) bool { return !slices.Contains(known, key.Text) })
+	if i >= 0 {
+		d.fail(v.Keys[i], "unknown key %q in %s; %s", v.Keys[i].Text, what, document.Suggest(v.Keys[i].Text, known))
+	}
+	return i < 0
 }
 
 // list takes a lone value for a list of one, and any null for an empty one.

@@ -168,7 +168,7 @@ func (s *Session) Tools(ctx context.Context) ([]host.Tool, error) {
 
 // Call calls a tool. Placeholders in its arguments, which may be nil, are filled in.
 func (s *Session) Call(ctx context.Context, tool string, arguments *document.Value) (*host.Result, error) {
-	if arguments == nil || arguments.Kind == document.Null {
+	if arguments.Absent() {
 		arguments = document.NewMap()
 	}
 	arguments = arguments.Rewrite(s.replacer(false).Replace)

@@ -67,7 +67,8 @@ func listen(dir string, h *host.Host, uid int) (*Server, error) {
 		return nil, err
 	}
 	if paths, err := sockets(folder); err == nil {
-		clearDead(folder, slices.DeleteFunc(paths, func(p string) bool { return pidOf(p) <= 0 || exists(pidOf(p)) }))
+		mayLive := func(p string) bool { return pidOf(p) <= 0 || !errors.Is(syscall.Kill(pidOf(p), 0), syscall.ESRCH) }
+		clearDead(folder, slices.DeleteFunc(paths, mayLive))
 	}
 
 	ctx, hangUp := context.WithCancel(context.Background())
@@ -75,8 +76,6 @@ func listen(dir string, h *host.Host, uid int) (*Server, error) {
 	s.serving.Go(func() { s.accept(ctx) })
 	return s, nil
 }
-
-func exists(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
 
 // Close removes the socket and ends its connections.
 func (s *Server) Close() error {

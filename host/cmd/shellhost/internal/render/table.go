@@ -77,9 +77,7 @@ func Shells(shells []control.Shell, now time.Time, s Screen, raw bool) string {
 			if widths[i] == 0 {
 				continue
 			}
-			if s.width > 0 {
-				c.text = ansi.Truncate(c.text, widths[i], "…")
-			}
+			c.text = s.cut(c.text, widths[i])
 			padding := strings.Repeat(" ", widths[i]-ansi.StringWidth(c.text)) + gap
 			if s.colour && c.style != "" {
 				c.text = "\x1b[" + c.style + "m" + c.text + "\x1b[0m"
@@ -89,14 +87,17 @@ func Shells(shells []control.Shell, now time.Time, s Screen, raw bool) string {
 				line.WriteString(padding)
 			}
 		}
-		if s.width > 0 {
-			table.WriteString(ansi.Truncate(line.String(), s.width, "…"))
-		} else {
-			table.WriteString(line.String())
-		}
-		table.WriteByte('\n')
+		table.WriteString(s.cut(line.String(), s.width) + "\n")
 	}
 	return table.String()
+}
+
+// cut shortens text to a width, unless the screen has no bound.
+func (s Screen) cut(text string, width int) string {
+	if s.width == 0 {
+		return text
+	}
+	return ansi.Truncate(text, width, "…")
 }
 
 // fit returns each column's width. To leave room for the command on a narrow
@@ -191,12 +192,9 @@ func Tools(w io.Writer, tools []host.Tool) error {
 		fmt.Fprintf(aligned, "%s\t%s\n", Line(tool.Name), Line(strings.TrimSuffix(first, ".")))
 	}
 	aligned.Flush()
-	width := ScreenOf(w).width
+	s := ScreenOf(w)
 	for line := range strings.Lines(table.String()) {
-		if line = strings.TrimRight(line, " \n"); width > 0 {
-			line = ansi.Truncate(line, width, "…")
-		}
-		if _, err := fmt.Fprintln(w, line); err != nil {
+		if _, err := fmt.Fprintln(w, s.cut(strings.TrimRight(line, " \n"), s.width)); err != nil {
 			return err
 		}
 	}

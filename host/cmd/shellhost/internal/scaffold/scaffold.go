@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -35,10 +34,9 @@ var Languages = []Language{
 }
 
 // Names returns the names of the Languages.
-func Names() []string {
-	names := make([]string, len(Languages))
-	for i, l := range Languages {
-		names[i] = l.Name
+func Names() (names []string) {
+	for _, l := range Languages {
+		names = append(names, l.Name)
 	}
 	return names
 }
@@ -100,28 +98,18 @@ func (l Language) files(name string) (fstest.MapFS, error) {
 	if l.Name == "go" {
 		files["kit/go.mod"] = &fstest.MapFile{Data: []byte(goKitModule)}
 	}
-	errKit := walk(sdk.FS, l.Name, func(file string, data []byte) {
-		if !strings.HasSuffix(file, "_test.go") {
-			files["kit/"+file] = &fstest.MapFile{Data: data}
-		}
-	})
 	// Templates go under other names where the real ones would act on this repository.
-	errTemplate := walk(templates.FS, l.Name, func(file string, data []byte) {
-		if path.Base(file) == "gitignore" {
-			file = path.Join(path.Dir(file), ".gitignore")
-		}
-		files[strings.TrimSuffix(file, ".tmpl")] = &fstest.MapFile{Data: bytes.ReplaceAll(data, []byte("{{name}}"), []byte(name))}
-	})
-	return files, errors.Join(errKit, errTemplate)
-}
-
-func walk(fsys fs.FS, root string, visit func(file string, data []byte)) error {
-	return fs.WalkDir(fsys, root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	rename := strings.NewReplacer("gitignore", ".gitignore", ".tmpl", "")
+	add := func(from fs.FS, folder string) error {
+		return fs.WalkDir(from, l.Name, func(file string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || strings.HasSuffix(file, "_test.go") {
+				return err
+			}
+			data, err := fs.ReadFile(from, file)
+			file = folder + rename.Replace(strings.TrimPrefix(file, l.Name+"/"))
+			files[file] = &fstest.MapFile{Data: bytes.ReplaceAll(data, []byte("{{name}}"), []byte(name))}
 			return err
-		}
-		data, err := fs.ReadFile(fsys, file)
-		visit(strings.TrimPrefix(file, root+"/"), data)
-		return err
-	})
+		})
+	}
+	return files, errors.Join(add(sdk.FS, "kit/"), add(templates.FS, ""))
 }
