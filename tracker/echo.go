@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
 )
@@ -22,14 +23,14 @@ func (r *Reader) Show(stdin, stdout bool) (restore func()) {
 	s.setEcho(stdin, stdout, r.offsets())
 	return func() {
 		start := s.Snapshot()
-		s.setEcho(start.ShowStdin, start.ShowStdout, [2]int64{s.logs[Stdout].Len(), s.logs[Stderr].Len()})
+		s.setEcho(start.ShowStdin, start.ShowStdout, s.lengths())
 	}
 }
 
 func (s *Shell) setEcho(stdin, stdout bool, from [2]int64) {
 	s.mu.Lock()
 	if stdout && !s.showStdout {
-		s.events.post(event{kind: echoStartEvent, from: from})
+		s.events.post(event{kind: echoStartEvent, from: from, to: s.lengths()})
 	}
 	s.showStdin, s.showStdout = stdin, stdout
 	s.mu.Unlock()
@@ -39,16 +40,22 @@ func (s *Shell) setEcho(stdin, stdout bool, from [2]int64) {
 // postOutput has new output echoed, if that is on. The caller holds s.mu.
 func (s *Shell) postOutput() {
 	if s.showStdout {
-		s.events.post(event{kind: outputEvent})
+		s.events.post(event{kind: outputEvent, to: s.lengths()})
 	}
 }
 
-// echoOutput logs the output that has not been echoed yet.
-func (s *Shell) echoOutput() {
+func (s *Shell) lengths() [2]int64 { return [2]int64{s.logs[Stdout].Len(), s.logs[Stderr].Len()} }
+
+// echoOutput logs the output before these offsets that has not been echoed yet.
+func (s *Shell) echoOutput(to [2]int64) {
 	for stream, source := range s.sources(s.echoed) {
-		for end, more := source.Log.Len(), true; more && source.Offset < end; {
-			piece := source.Read(output.View{Max: maxEcho, Cut: end-source.Offset > maxEchoBacklog})
-			if source.Offset, more = piece.Next, piece.More; len(piece.Text) > 0 {
+		for more := true; more && source.Offset < to[stream]; {
+			backlog := to[stream] - source.Offset
+			piece := source.Read(output.View{Max: int(min(backlog, maxEcho)), Cut: backlog > maxEchoBacklog})
+			if piece.More && len(piece.Text) == 0 { // The next character is longer as text than the backlog.
+				piece = source.Read(output.View{Max: utf8.UTFMax})
+			}
+			if source.Offset, more = piece.Next, piece.More && piece.Next > source.Offset; len(piece.Text) > 0 {
 				s.logEcho(source.Name, piece.Text)
 			}
 		}

@@ -3,17 +3,14 @@ package tracker
 import "sync"
 
 // An event is something that has happened to a shell, on its way to the code
-// outside the tracker that observes it: the logger, and Command.OnExit.
+// outside the tracker that observes it. The exit follows these: see announceExit.
 type event struct {
 	kind eventKind
 	// input is the beginning of what an inputEvent sent.
 	input []byte
-	// from is where an echoStartEvent has the echo of each stream begin.
-	from [2]int64
-	// final is the shell's state in an exitEvent.
-	final Snapshot
-	// delivered, unless it is nil, is closed once the observers have had the event.
-	delivered chan struct{}
+	// from is where an echoStartEvent has the echo of each stream begin. to is where
+	// the streams ended when it or an outputEvent was posted; what follows is a later event's.
+	from, to [2]int64
 }
 
 type eventKind int
@@ -22,24 +19,19 @@ const (
 	inputEvent     eventKind = iota // input was sent
 	outputEvent                     // there is new output in the shell's logs
 	echoStartEvent                  // the echo of output was turned on
-	exitEvent                       // the shell exited, or could not be started
 )
 
 // An eventQueue delivers the events of one shell in the order in which they were
 // posted, on a goroutine that holds no lock and lives only while there are any.
 // So posting is safe under any lock, and an observer may call back into the tracker.
-//
-// Each shell has a queue of its own, so that an OnExit which waits for another
-// shell does not hold up that shell's exit.
 type eventQueue struct {
 	deliver func(event)
 
 	mu       sync.Mutex // guards what follows
-	changed  sync.Cond  // broadcast when posted, finished or exiting changes
+	changed  sync.Cond  // broadcast when finished changes
 	waiting  []event
 	posted   uint64
 	finished uint64 // how many events have been delivered
-	exiting  bool   // an exitEvent is being delivered
 }
 
 func newEventQueue(deliver func(event)) *eventQueue {
@@ -54,6 +46,7 @@ func (q *eventQueue) post(e event) {
 	defer q.mu.Unlock()
 	// One outputEvent stands for all output so far, so a flood cannot grow the queue.
 	if n := len(q.waiting); n > 0 && e.kind == outputEvent && q.waiting[n-1].kind == outputEvent {
+		q.waiting[n-1] = e
 		return
 	}
 	if q.posted == q.finished {
@@ -68,25 +61,19 @@ func (q *eventQueue) run() {
 	for len(q.waiting) > 0 {
 		e := q.waiting[0]
 		q.waiting[0], q.waiting = event{}, q.waiting[1:]
-		q.exiting = e.kind == exitEvent
-		q.changed.Broadcast()
 		q.mu.Unlock()
 		q.deliver(e)
 		q.mu.Lock()
-		q.exiting, q.finished = false, q.finished+1
+		q.finished++
 		q.changed.Broadcast()
-		if e.delivered != nil {
-			close(e.delivered)
-		}
 	}
 }
 
-// flush waits until the events posted so far have been delivered. It gives up
-// once OnExit runs, because that hook may be its caller. The caller holds no lock.
+// flush waits until the events posted so far have been delivered. The caller holds no lock.
 func (q *eventQueue) flush() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for posted := q.posted; q.finished < posted && !q.exiting; {
+	for posted := q.posted; q.finished < posted; {
 		q.changed.Wait()
 	}
 }
@@ -98,19 +85,16 @@ func (s *Shell) deliver(e event) {
 		s.logEcho("stdin", e.input)
 	case echoStartEvent:
 		s.echoed = e.from
-		s.echoOutput()
+		s.echoOutput(e.to)
 	case outputEvent:
-		s.echoOutput()
-	case exitEvent:
-		if s.onExit != nil {
-			s.onExit(e.final)
-		}
+		s.echoOutput(e.to)
 	}
 }
 
-// announceExit returns once the observers have had the shell's exit, and all that came before it.
+// announceExit delivers the shell's exit, after every event that came before it. It uses the
+// caller's goroutine, which holds no lock, so that OnExit can itself wait for the queue.
 func (s *Shell) announceExit(final Snapshot) {
-	delivered := make(chan struct{})
-	s.events.post(event{kind: exitEvent, final: final, delivered: delivered})
-	<-delivered
+	if s.events.flush(); s.onExit != nil {
+		s.onExit(final)
+	}
 }

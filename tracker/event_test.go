@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/shellhost/shellhost/tracker"
@@ -103,4 +104,24 @@ func TestASlowLogHoldsUpNoOutputAndLosesNone(t *testing.T) {
 	close(proceed)
 	b.exit(shell)
 	check.Equal(t, "the bytes echoed", echoed, size)
+}
+
+func TestALateEchoKeepsItsOrderAndEveryCharacter(t *testing.T) {
+	var heard []string
+	began, proceed := make(chan struct{}, 1), make(chan struct{})
+	b := newBench(t, tracker.Options{Logger: slog.New(handlerFunc{handle: func(stream, text string) {
+		if heard = append(heard, stream+" "+text); len(heard) == 1 {
+			began <- struct{}{}
+			<-proceed
+		}
+	}})})
+	shell := b.start(tracker.Command{Line: `echo a; read b; printf '\377' >&2`, ShowStdin: true, ShowStdout: true})
+	<-began
+	var writing sync.WaitGroup
+	writing.Go(func() { _, _ = io.WriteString(shell, "b\n") }) // It returns once its input is echoed.
+	check.Eventually(t, "the answer is stored", func() bool { return len(shell.Stderr()) == 1 })
+	close(proceed)
+	writing.Wait()
+	b.exit(shell)
+	check.Equal(t, "the events", heard, []string{"stdout a", "stdin b", "stderr \uFFFD"})
 }

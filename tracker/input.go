@@ -82,6 +82,7 @@ func (s *Shell) noteInput(p []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.showStdin && len(p) > 0 {
+		s.postOutput() // What the caller may be answering comes first.
 		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
 	}
 	s.noteActivity()
