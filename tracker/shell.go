@@ -73,7 +73,7 @@ func newShell(t *Tracker, cmd Command) *Shell {
 		ShowStdin: cmd.ShowStdin, ShowStdout: cmd.ShowStdout,
 	}
 	for i := range s.logs {
-		s.logs[i] = output.NewLog(t.opts.OutputPerStream, t.opts.TempDir)
+		s.logs[i] = output.NewLog(t.opts.OutputPerStream, t.spool)
 	}
 	if cmd.TTY {
 		s.screen = output.NewScreen(s.logs[Stdout], cmd.Rows, cmd.Cols)

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/shellhost/shellhost/tracker/internal/output"
 	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
@@ -33,7 +34,7 @@ type Options struct {
 	// OutputTotal bounds the bytes retained of all streams. Finished shells lose
 	// theirs first, and then the longest streams are halved. Zero means 1 GiB.
 	OutputTotal int64
-	// TempDir is where long output is kept, in unlinked files. Empty means os.TempDir.
+	// TempDir is where long output is kept, in an unlinked file. Empty means os.TempDir.
 	TempDir string
 
 	// Logger receives what Command.ShowStdin and ShowStdout echo. Nil discards it.
@@ -53,6 +54,7 @@ type Tracker struct {
 	owner string
 	opts  Options
 	pool  *proc.Pool // nil without supervisors
+	spool *output.Spool
 
 	// mu guards these fields and the groups. Shell has the order of all locks.
 	mu       sync.Mutex
@@ -82,7 +84,7 @@ func New(owner string, opts Options) *Tracker {
 	if opts.Clock == nil {
 		opts.Clock = realClock{}
 	}
-	t := &Tracker{owner: owner, opts: opts, shells: map[string]*Shell{}, groups: map[string]*group{}}
+	t := &Tracker{owner: owner, opts: opts, spool: output.NewSpool(opts.TempDir), shells: map[string]*Shell{}, groups: map[string]*group{}}
 	if !opts.NoSupervisor {
 		t.pool = new(proc.Pool)
 	}

@@ -42,10 +42,10 @@ type layout struct {
 	floor      int64 // the ring holds nothing before this offset
 }
 
-// NewLog returns a Log that retains at most limit bytes, most of them in a file in dir.
-func NewLog(limit int64, dir string) *Log {
+// NewLog returns a Log that retains at most limit bytes, most of them in the spool.
+func NewLog(limit int64, spool *Spool) *Log {
 	head := limit / 8
-	return &Log{layout: layout{store: store{inMemory: inMemory, dir: dir}, head: head, ring: limit - head}}
+	return &Log{layout: layout{store: store{inMemory: inMemory, spool: spool}, head: head, ring: limit - head}}
 }
 
 // each calls f for each contiguous part of the stream's bytes p at offset.
@@ -155,7 +155,7 @@ func (l *Log) abandonFile(cause error) {
 
 // reshape moves what fits into a smaller layout. If it fails, nothing has changed.
 func (l *Log) reshape(head, ring, inMemory int64) error {
-	next := layout{store: store{inMemory: inMemory, dir: l.store.dir}, head: head, ring: ring}
+	next := layout{store: store{inMemory: inMemory, spool: l.store.spool}, head: head, ring: ring}
 	if from, to := l.gap(); from < to {
 		next.floor = to
 	}

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 }
 
 func logOf(t testing.TB, limit int64, writes ...string) *Log {
-	l := NewLog(limit, t.TempDir())
+	l := NewLog(limit, NewSpool(t.TempDir()))
 	t.Cleanup(func() { l.Shrink(0) })
 	for _, w := range writes {
 		l.Append([]byte(w))
@@ -38,7 +38,7 @@ func TestEveryByteIsReturnedOrOmitted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.SampledFrom([]int64{1, 9, 100, 5000, 300_000, 1 << 30}).Draw(t, "limit")
 		dir := rapid.SampledFrom([]string{good, filepath.Join(good, "gone")}).Draw(t, "dir")
-		l := NewLog(limit, dir)
+		l := NewLog(limit, NewSpool(dir))
 		defer l.Shrink(0)
 		var written []byte
 		var place int64
@@ -112,22 +112,22 @@ func TestKeepsTheFirstEighthAndTheNewestRest(t *testing.T) {
 
 func TestLeavesNoNamedFile(t *testing.T) {
 	dir := t.TempDir()
-	l := NewLog(1<<20, dir)
+	l := NewLog(1<<20, NewSpool(dir))
 	defer l.Shrink(0)
 	l.Append(make([]byte, 2*inMemory))
-	if names, _ := os.ReadDir(dir); l.store.file == nil || len(names) > 0 {
-		t.Errorf("file %v, names %v", l.store.file, names)
+	if names, _ := os.ReadDir(dir); l.store.spool.file == nil || len(names) > 0 {
+		t.Errorf("file %v, names %v", l.store.spool.file, names)
 	}
 }
 
 func TestAFileThatFailsLaterLosesOnlyTheMiddle(t *testing.T) {
 	l := logOf(t, 64<<20, "FIRST\n", strings.Repeat("x\n", 1<<20), "BEFORE\n")
-	readOnly, err := os.Open("/dev/fd/" + strconv.Itoa(int(l.store.file.Fd())))
+	readOnly, err := os.Open("/dev/fd/" + strconv.Itoa(int(l.store.spool.file.Fd())))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer l.store.file.Close()
-	l.store.file = readOnly
+	defer l.store.spool.file.Close()
+	l.store.spool.file = readOnly
 	l.Append([]byte("LAST\n"))
 
 	text := string(Source{"stdout", l, 0}.Read(View{Max: 300, Cut: true}).Text)

@@ -33,7 +33,7 @@ func TestSearchAgreesWithMatchingEachCleanedLine(t *testing.T) {
 		parts := rapid.SliceOf(rapid.SampledFrom([]string{"ab", "c", "é", "\n", "\n", "\r\n", "\r", "\x1b[1m", "\x00", strings.Repeat("z", 900) + "\n"}))
 		raw := strings.Repeat(strings.Join(parts.Draw(t, "parts"), "")+"\n", rapid.SampledFrom([]int{1, 60}).Draw(t, "times"))
 		pattern := rapid.SampledFrom([]string{"abc", "^ab", "c$", "^$", "ab|é", "(?i)AB", `c\x{FFFD}`, "a.+c", "c\na"}).Draw(t, "pattern")
-		l := NewLog(1<<30, dir)
+		l := NewLog(1<<30, NewSpool(dir))
 		defer l.Shrink(0)
 		l.Append([]byte(raw))
 

@@ -1,17 +1,17 @@
 package output
 
 import (
+	"io"
 	"os"
 	"slices"
 )
 
-// A store is a run of bytes whose beginning is in memory and whose rest is in
-// an unlinked file: nothing is left after a crash, and no shell can open it by name.
+// A store is a run of bytes whose beginning is in memory and whose rest is in a spool.
 type store struct {
-	inMemory int64  // how many bytes come before the file
-	dir      string // where to make the file
+	inMemory int64 // how many bytes come before the blocks
+	spool    *Spool
 	memory   []byte
-	file     *os.File
+	blocks   []int64 // where each is in the spool's file
 }
 
 // split returns how many of the n bytes at pos belong in memory.
@@ -27,18 +27,14 @@ func (s *store) writeAt(p []byte, pos int64) error {
 		}
 		copy(s.memory[pos:], p[:n])
 	}
-	if n == len(p) {
-		return nil
-	}
-	if s.file == nil {
-		file, err := createUnlinked(s.dir)
+	for s.inMemory+int64(len(s.blocks))*blockSize < pos+int64(len(p)) {
+		block, err := s.spool.allocate()
 		if err != nil {
 			return err
 		}
-		s.file = file
+		s.blocks = append(s.blocks, block)
 	}
-	_, err := s.file.WriteAt(p[n:], pos+int64(n)-s.inMemory)
-	return err
+	return s.inBlocks(p[n:], pos+int64(n), (*os.File).WriteAt)
 }
 
 func (s *store) readAt(p []byte, pos int64) error {
@@ -46,28 +42,28 @@ func (s *store) readAt(p []byte, pos int64) error {
 	if n > 0 {
 		copy(p[:n], s.memory[pos:])
 	}
-	if n == len(p) {
-		return nil
+	return s.inBlocks(p[n:], pos+int64(n), (*os.File).ReadAt)
+}
+
+// inBlocks transfers p, which belongs at pos, one block at a time.
+func (s *store) inBlocks(p []byte, pos int64, transfer func(*os.File, []byte, int64) (int, error)) error {
+	for pos -= s.inMemory; len(p) > 0; {
+		index, within := pos/blockSize, pos%blockSize
+		if index >= int64(len(s.blocks)) {
+			return io.ErrUnexpectedEOF
+		}
+		n, err := transfer(s.spool.file, p[:min(int64(len(p)), blockSize-within)], s.blocks[index]+within)
+		if err != nil {
+			return err
+		}
+		p, pos = p[n:], pos+int64(n)
 	}
-	_, err := s.file.ReadAt(p[n:], pos+int64(n)-s.inMemory)
-	return err
+	return nil
 }
 
 func (s *store) close() {
-	if s.file != nil {
-		_ = s.file.Close() // Its contents are being thrown away.
+	for _, block := range slices.Backward(s.blocks) { // The spool hands them out again in the opposite order.
+		s.spool.release(block)
 	}
-}
-
-// createAndUnlink is for systems that cannot make a file without a name.
-func createAndUnlink(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, "shellhost-output-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		_ = file.Close()
-		return nil, err
-	}
-	return file, nil
+	s.blocks = nil
 }

@@ -15,3 +15,8 @@ func createUnlinked(dir string) (*os.File, error) {
 	}
 	return os.NewFile(uintptr(fd), dir), nil
 }
+
+// punchHole gives a part of a file back to the disk. Where that fails, the part waits to be used again.
+func punchHole(file *os.File, offset, size int64) {
+	_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, offset, size)
+}
