@@ -3,12 +3,11 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/event"
@@ -38,7 +37,9 @@ type File struct {
 	mu     sync.Mutex // guards what follows, and is held while a line is written
 	file   *os.File
 	opened os.FileInfo
-	torn   bool // the last line was cut short, by a full disk perhaps
+	reader *os.File // the same file, or nil if it is not one that can be read back
+	end    int64    // where this process's last write ended
+	torn   bool     // that write was cut short, by a full disk perhaps
 }
 
 // Open opens or creates the file, which only its owner may then read.
@@ -59,27 +60,19 @@ func (f *File) open() error {
 	if err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 {
 		err = file.Chmod(0o600)
 	}
+	var reader *os.File
+	if err == nil && info.Mode().IsRegular() {
+		if reader, err = os.Open(f.path); errors.Is(err, fs.ErrPermission) {
+			err = nil
+		}
+	}
 	if err != nil {
 		_ = file.Close()
 		return err
 	}
-	_ = f.file.Close() // Every write to it was checked.
-	f.file, f.opened, f.torn = file, info, endsMidLine(f.path, info)
+	_, _ = f.file.Close(), f.reader.Close() // Every write was checked.
+	f.file, f.opened, f.reader, f.end, f.torn = file, info, reader, 0, false
 	return nil
-}
-
-func endsMidLine(path string, info os.FileInfo) bool {
-	if !info.Mode().IsRegular() || info.Size() == 0 {
-		return false
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var last [1]byte
-	_, err = file.ReadAt(last[:], info.Size()-1)
-	return err == nil && last[0] != '\n'
 }
 
 // write completes a line with the time and its source, and appends it.
@@ -96,28 +89,6 @@ func (f *File) write(by event.Source, l line) error {
 	return nil
 }
 
-func (f *File) append(l line) error {
-	// Lines written to a file that was rotated or deleted would be lost.
-	if now, err := os.Stat(f.path); err != nil || !os.SameFile(now, f.opened) {
-		if err := f.open(); err != nil {
-			return err
-		}
-	}
-	var text bytes.Buffer
-	if f.torn {
-		text.WriteByte('\n')
-	}
-	l.Time = time.Now().UTC().Format(abi.TimeLayout)
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(l) // It holds only strings and numbers.
-	n, err := f.file.Write(text.Bytes())
-	if n > 0 {
-		f.torn = text.Bytes()[n-1] != '\n'
-	}
-	return err
-}
-
 // Close closes the file.
 func (f *File) Close() error {
 	if f == nil {
@@ -125,5 +96,6 @@ func (f *File) Close() error {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	_ = f.reader.Close()
 	return f.file.Close()
 }
