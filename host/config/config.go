@@ -5,21 +5,20 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/internal/document"
 )
 
 // TokenEnv holds the bearer token of an HTTP host that has no clients.
 const TokenEnv = "SHELLHOST_TOKEN"
 
-// maxSize keeps a wrong file from being read whole.
-const maxSize = 1 << 20
+// The most that a file may hold, as it stands and with its aliases written out.
+const maxSize, maxExpanded = 1 << 20, 4 << 20
 
 // File is a loaded configuration.
 type File struct {
@@ -46,7 +45,7 @@ func Load(path string) (*File, error) {
 	if path == "" {
 		return f, nil
 	}
-	data, err := read(path)
+	data, err := bounded.ReadFile(path, "a configuration", maxSize)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
@@ -64,20 +63,10 @@ func decode(file string, data []byte, f *File) error {
 		return err
 	}
 	d := decoder{file}
+	if err := d.checkSize(root); err != nil {
+		return err
+	}
 	return d.place(d.root(root, f), root, "the file")
-}
-
-func read(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("%s is over 1 MiB; is it the right file?", path)
-	}
-	return data, err
 }
 
 // Confine confines each plugin whose entry does not say confine itself.

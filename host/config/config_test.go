@@ -263,3 +263,13 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAliasesAreLimited(t *testing.T) {
+	rules := func(n int) string {
+		return "plugins: {shell: {deny: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", n) + "]}}"
+	}
+	mustLoad(t, rules(30))
+	if _, err := load(t, rules(50)); err == nil || !strings.Contains(err.Error(), "past the limit of 4 MiB") {
+		t.Errorf("got %v, want the limit", err)
+	}
+}

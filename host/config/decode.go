@@ -21,6 +21,14 @@ func (d decoder) errorAt(at *document.Value, message string) error {
 	return &document.Error{File: d.file, Line: at.Line, Message: message}
 }
 
+// checkSize bounds the work of decoding v: a rule is parsed anew for each alias of it.
+func (d decoder) checkSize(v *document.Value) error {
+	if v != nil && v.TextSize() > maxExpanded {
+		return d.errorAt(v, fmt.Sprintf("with their aliases written out, these settings are past the limit of %d MiB; use fewer aliases", maxExpanded>>20))
+	}
+	return nil
+}
+
 // place gives err the line of at and the name of a key, unless it has a line already.
 func (d decoder) place(err error, at *document.Value, key string) error {
 	if _, placed := errors.AsType[*document.Error](err); placed || err == nil {

@@ -12,6 +12,9 @@ import (
 // lacks leave p as it is. It is for the other packages of this module, which can make an entry.
 func DecodePlugin(file string, entry *document.Value, p *host.Plugin) error {
 	d := decoder{file}
+	if err := d.checkSize(entry); err != nil {
+		return err
+	}
 	return d.object(entry, d.pluginKeys(p))
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/config"
+	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/mcpserver"
 )
 
@@ -56,7 +57,7 @@ func (f *httpFlags) listen() (net.Listener, string, error) {
 	}
 	var secure *tls.Config
 	if f.cert != "" {
-		pair, err := tls.LoadX509KeyPair(f.cert, f.key)
+		pair, err := f.keyPair()
 		if err != nil {
 			return nil, "", usageError(fmt.Errorf("loading --tls-cert %s and --tls-key %s: %w", f.cert, f.key, err))
 		}
@@ -73,6 +74,19 @@ func (f *httpFlags) listen() (net.Listener, string, error) {
 		return tls.NewListener(listener, secure), fmt.Sprintf("https://%s/mcp", listener.Addr()), nil
 	}
 	return listener, fmt.Sprintf("http://%s/mcp", listener.Addr()), nil
+}
+
+func (f *httpFlags) keyPair() (tls.Certificate, error) {
+	const maxSize = 1 << 20
+	cert, err := bounded.ReadFile(f.cert, "a certificate chain", maxSize)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := bounded.ReadFile(f.key, "a private key", maxSize)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
 func serveHTTP(ctx context.Context, file *config.File, flags *httpFlags, opts mcpserver.Options) error {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/scaffold"
+	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/internal/document"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 )
@@ -40,7 +40,7 @@ func inspectCommand() *cobra.Command {
 			"The module runs only to list its tools, in the sandbox and with no shells.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			data, err := os.ReadFile(args[0])
+			data, err := bounded.ReadFile(args[0], "a module", wasm.MaxSize)
 			if err != nil {
 				return usageError(err)
 			}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -27,7 +28,8 @@ func Edit(source []byte, want *Value) ([]byte, error) {
 	// Anchors tie distant lines together, so that an edit in place can fail.
 	for _, lines := range [][]string{inPlace, e.replace(1, len(e.lines)+1, "", want.Lines(false))} {
 		edited := strings.Join(lines, "\n") + "\n"
-		if got, err := Parse("the file", []byte(edited)); err != nil || !got.Equal(want) {
+		var got *Value
+		if got, err = Parse("the new text", []byte(edited)); err != nil || !got.Equal(want) {
 			continue
 		}
 		if strings.Contains(string(source), "\r\n") {
@@ -37,6 +39,9 @@ func Edit(source []byte, want *Value) ([]byte, error) {
 			edited = "\ufeff" + edited
 		}
 		return []byte(edited), nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the file is left as it was, since it could not be read again: %w", err)
 	}
 	return nil, errors.New("the new values do not read back the same from YAML, so the file is left as it was")
 }

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,7 +38,11 @@ func Parse(file string, data []byte) (*Value, error) {
 	}
 	// The parser refuses a blank line that has a tab, although it holds nothing to misread.
 	text = regexp.MustCompile(`(?m)^ *\t[ \t]*$`).ReplaceAllString(text, "")
-	parsed, err := parser.ParseBytes([]byte(text), 0)
+	tokens, err := tokenize(file, text)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(tokens, 0)
 	if err != nil {
 		return nil, syntaxError(file, text, err)
 	}
@@ -51,7 +53,7 @@ func Parse(file string, data []byte) (*Value, error) {
 			continue
 		}
 		if root != nil {
-			return nil, &Error{file, doc.Body.GetToken().Position.Line, "a second document begins here; remove the --- above it"}
+			return nil, &Error{file, doc.Body.GetToken().Position.Line, secondDocument}
 		}
 		root = b.value(doc.Body)
 	}
@@ -100,106 +102,4 @@ func syntaxError(file, text string, err error) error {
 		return &Error{file, at, bad.GetMessage() + "; keep one, or merge the two"}
 	}
 	return &Error{file, at, bad.GetMessage() + "; check the indentation, the brackets and quotes, and that a space follows each colon"}
-}
-
-// A builder turns the parser's nodes into Values, and keeps the first mistake that it meets.
-type builder struct {
-	file    string
-	anchors map[string]*Value
-	err     error
-}
-
-func (b *builder) fail(at *Value, message string) {
-	if b.err == nil {
-		b.err = &Error{b.file, at.Line, message}
-	}
-}
-
-// scalar returns the string at a node's first token.
-func scalar(node ast.Node) *Value {
-	if explicit, ok := node.(*ast.MappingKeyNode); ok && explicit.Value != nil { // A long key is written after "? ".
-		node = explicit.Value
-	}
-	t := node.GetToken()
-	return &Value{
-		Kind: String, Text: t.Value, Line: t.Position.Line, column: t.Position.Column,
-		Quoted: t.Indicator != token.NotIndicator, Folded: strings.Contains(strings.TrimSpace(t.Origin), "\n"),
-	}
-}
-
-func (b *builder) value(node ast.Node) *Value {
-	if node == nil {
-		return &Value{Line: 1}
-	}
-	v := scalar(node)
-	switch node := node.(type) {
-	case *ast.TagNode:
-		if !strings.HasPrefix(node.Start.Value, "!!") {
-			b.fail(v, "YAML reads a leading ! as a tag; put the text in quotes")
-		}
-		return b.value(node.Value)
-	case *ast.AnchorNode:
-		v = b.value(node.Value)
-		b.anchors[node.Name.GetToken().Value] = v
-	case *ast.AliasNode:
-		if target := b.anchors[node.Value.GetToken().Value]; target != nil {
-			return target
-		}
-		b.fail(v, mendStar)
-	case *ast.NullNode:
-		v.Kind, v.Text, v.Tilde = Null, "", v.Text == "~"
-	case *ast.BoolNode:
-		v.Kind, v.plain = Bool, strconv.FormatBool(node.Value)
-	case *ast.IntegerNode, *ast.FloatNode:
-		if v.Kind, v.plain = Number, v.Text; !json.Valid([]byte(v.Text)) {
-			v.plain = fmt.Sprint(node.(ast.ScalarNode).GetValue())
-		}
-	case *ast.LiteralNode:
-		v.Text = node.Value.Value
-	case *ast.SequenceNode:
-		v.Kind, v.Text, v.block = List, "", !node.IsFlowStyle
-		for _, item := range node.Values {
-			v.Items = append(v.Items, b.value(item))
-		}
-		for _, entry := range node.Entries {
-			if v.block {
-				v.dashes = append(v.dashes, entry.Start.Position.Line)
-			}
-		}
-	case *ast.MappingNode:
-		v.Kind, v.Text, v.block = Map, "", !node.IsFlowStyle
-		b.fillMap(v, node)
-	}
-	return v
-}
-
-func (b *builder) fillMap(v *Value, node *ast.MappingNode) {
-	var merged []*Value
-	for _, entry := range node.Values {
-		// The parser reads some mistakes as odd keys.
-		switch key, value := scalar(entry.Key), b.value(entry.Value); {
-		case entry.Key.Type() == ast.AliasType:
-			b.fail(key, mendStar)
-		case !key.Quoted && strings.Contains(key.Text, "\u00a0"):
-			b.fail(key, mendSpace)
-		case !key.Quoted && strings.HasPrefix(key.Text, "// "):
-			b.fail(key, mendSlashes)
-		case !entry.Key.IsMergeKey():
-			v.Keys, v.Items = append(v.Keys, key), append(v.Items, value)
-		case value.Kind == List:
-			merged = append(merged, value.Items...)
-		default:
-			merged = append(merged, value)
-		}
-	}
-	for _, source := range merged {
-		if source.Kind != Map {
-			b.fail(source, "<< can merge only keys with their values")
-		}
-		for i, key := range source.Keys {
-			if v.index(key.Text) < 0 {
-				v.Keys, v.Items = append(v.Keys, key), append(v.Items, source.Items[i])
-			}
-		}
-	}
 }

@@ -44,7 +44,11 @@ type Value struct {
 	block  bool   // a list or map with an entry to a line
 	dashes []int  // the line on which each item of a block list starts
 	plain  string // a number or boolean as JSON writes it
+	extent extent // as Parse found it
 }
+
+// TextSize returns how many bytes of keys and scalars Parse found in v, with its aliases written out.
+func (v *Value) TextSize() int { return v.extent.text }
 
 // NewString returns a string.
 func NewString(s string) *Value { return &Value{Kind: String, Text: s} }

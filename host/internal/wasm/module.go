@@ -18,6 +18,9 @@ import (
 	"github.com/shellhost/shellhost/abi"
 )
 
+// MaxSize is the size of the largest module.
+const MaxSize = 256 << 20
+
 const (
 	defaultMemory      = 256 << 20
 	defaultComputeTime = 30 * time.Second
