@@ -8,19 +8,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/plugins/shell"
 )
 
-// maxToolName is MCP's bound.
-const maxToolName = 128
+// The most plugins that a host loads, and the most bytes in all their modules.
+const maxPlugins, maxModules = 1000, 1 << 30
 
 // Tool describes a tool as MCP does.
 type Tool struct {
@@ -54,6 +55,10 @@ func (p *Plugin) prefix() string {
 
 // checkPlugins finds every mistake that can be found without compiling a module.
 func (h *Host) checkPlugins() error {
+	if n := len(h.cfg.Plugins); n > maxPlugins {
+		return fmt.Errorf("%d plugins are past the limit of %d; share them among several hosts", n, maxPlugins)
+	}
+	size := 0
 	for i := range h.cfg.Plugins {
 		p := &h.cfg.Plugins[i]
 		if slices.ContainsFunc(h.plugins, func(other *plugin) bool { return other.Name == p.Name }) {
@@ -62,6 +67,9 @@ func (h *Host) checkPlugins() error {
 		code, err := p.check(&h.cfg)
 		if err != nil {
 			return p.describe(err)
+		}
+		if size += len(code); size > maxModules {
+			return p.describe(fmt.Errorf("the modules together are past the limit of %d GiB; share them among several hosts", maxModules>>30))
 		}
 		h.plugins = append(h.plugins, &plugin{Plugin: p, wasm: code})
 	}
@@ -77,27 +85,19 @@ func (h *Host) load(ctx context.Context) error {
 	}
 	errs := make([]error, len(h.plugins))
 	var compiling sync.WaitGroup
+	slots := make(chan struct{}, max(4, runtime.GOMAXPROCS(0))) // Compiling takes many times a module's size.
 	for i, p := range h.plugins {
-		compiling.Go(func() { errs[i] = p.compile(ctx, shared) })
+		slots <- struct{}{}
+		compiling.Go(func() {
+			errs[i] = p.compile(ctx, shared)
+			<-slots
+		})
 	}
 	compiling.Wait()
 	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
-
-	owners := map[string]string{}
-	for _, p := range h.plugins {
-		for _, tool := range p.tools {
-			if other, ok := owners[tool.Name]; ok {
-				return fmt.Errorf("plugins %s and %s both offer a tool called %s; rename one plugin", other, p.Name, tool.Name)
-			}
-			if len(tool.Name) > maxToolName {
-				return p.describe(fmt.Errorf("the tool name %s is longer than %d bytes", tool.Name, maxToolName))
-			}
-			owners[tool.Name] = p.Name
-		}
-	}
-	return nil
+	return h.checkToolNames()
 }
 
 // check checks the plugin's name, grant and pin, and returns its module.
@@ -118,7 +118,7 @@ func (p *Plugin) check(cfg *Config) (code []byte, err error) {
 	case (p.Path == "") == (p.Wasm == nil):
 		return nil, errors.New("give it exactly one of a path and Wasm bytes")
 	case p.Path != "":
-		if code, err = os.ReadFile(p.Path); err != nil {
+		if code, err = bounded.ReadFile(p.Path, "a module", wasm.MaxSize); err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +135,7 @@ func (p *Plugin) policy(cfg *Config, workspace string) (*policy.Policy, error) {
 	g := p.Grant
 	return policy.New(
 		policy.Grant{Plugin: p.Name, Allow: g.Allow, Deny: g.Deny, SetEnv: g.SetEnv, PassEnv: g.PassEnv, Stdin: g.Stdin},
-		policy.Scope{Workspace: workspace, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets, Files: paths.Local{}},
+		policy.Scope{Workspace: workspace, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets, Files: paths.Local{}, Hooked: cfg.Spawn != nil},
 	)
 }
 

@@ -14,6 +14,8 @@ type command struct {
 	joint     string // what joins it to the one before: |, &&, || or ;
 	words     []word // never empty
 	redirects []string
+	// unresolved says that the program has no path, and is left for the shell to find.
+	unresolved bool
 }
 
 func literalCommand(argv []string) command {
@@ -55,10 +57,16 @@ func printScript(script []command) string {
 		if i > 0 {
 			tokens = append(tokens, c.joint)
 		}
+		if c.unresolved { // By its name alone, it could be a builtin such as eval.
+			tokens = append(tokens, "(", "exec")
+		}
 		for _, w := range c.words {
 			tokens = append(tokens, w.source())
 		}
 		tokens = append(tokens, c.redirects...)
+		if c.unresolved {
+			tokens = append(tokens, ")")
+		}
 	}
 	return strings.Join(tokens, " ")
 }

@@ -38,6 +38,14 @@ func parse(line string) (*syntax.File, error) {
 	return file, nil
 }
 
+// CheckNesting refuses words that are nested too deep to be parsed cheaply.
+func CheckNesting(words string) error {
+	if _, err := parse(": " + words); errors.Is(err, errTooDeep) {
+		return err
+	}
+	return nil
+}
+
 // A shallowReader stops feeding a parser that has recursed too far, before its
 // stack takes hundreds of megabytes. Counting brackets in the text would not
 // do: keywords and unary operators nest too, and a quoted bracket closes nothing.

@@ -42,12 +42,16 @@ type Scope struct {
 	// that no shell inherits.
 	Environ, Secrets []string
 	Files            Resolver
+	// Hooked says that a hook starts the commands, perhaps where there are
+	// programs that Files lacks. A line that names one is then passed on whole.
+	Hooked bool
 }
 
 // Policy is a grant made ready for one workspace. It is safe for concurrent use.
 type Policy struct {
 	grant       Grant
 	open        bool
+	hooked      bool
 	allow, deny []rule
 	files       Resolver
 	workspace   string
@@ -63,7 +67,7 @@ func IsOpen(allow []string) bool {
 
 // New checks the grant and does once the work that all its starts share.
 func New(grant Grant, scope Scope) (*Policy, error) {
-	p := &Policy{grant: grant, open: IsOpen(grant.Allow), files: scope.Files, workspace: scope.Workspace, shell: scope.Shell}
+	p := &Policy{grant: grant, open: IsOpen(grant.Allow), hooked: scope.Hooked, files: scope.Files, workspace: scope.Workspace, shell: scope.Shell}
 	var err error
 	if p.allow, err = parseRules(grant.Allow); err != nil {
 		return nil, fmt.Errorf("allow: %w", err)
@@ -205,39 +209,6 @@ func (p *Policy) allowing(c command) *rule {
 		}
 	}
 	return nil
-}
-
-// rewrite replaces what was asked for by what was checked, so that a
-// difference between our parser and the shell's cannot start anything else.
-func (p *Policy) rewrite(cmd *tracker.Command, script []command) *abi.Refusal {
-	for _, c := range script {
-		program, ok := p.program(c.words[0].text)
-		if !ok {
-			// The tracker fails the same look-up, provided that it has the same PATH.
-			cmd.Line, cmd.Argv = "", c.argv()
-			cmd.Env = environ.Set(cmd.Env, "PATH", p.path.String())
-			return nil
-		}
-		c.words[0].text = program
-	}
-	if len(script) == 1 && !script[0].needsShell() {
-		cmd.Line, cmd.Argv = "", script[0].argv()
-		return nil
-	}
-	cmd.Line = printScript(script)
-	if len(cmd.Line) > abi.MaxWord {
-		return abi.Refuse(abi.CodeLimit, "command is past the limit of %d KiB once its words are quoted and its programs have full paths; split it, or use argv", abi.MaxWord>>10)
-	}
-	return nil
-}
-
-// program returns the absolute path of a closed grant's program. A relative
-// path starts at the workspace, so that cwd cannot change what a rule means.
-func (p *Policy) program(name string) (string, bool) {
-	if strings.Contains(name, "/") {
-		return paths.Abs(p.workspace, name), true
-	}
-	return p.path.find(p.files, name)
 }
 
 func (p *Policy) dir(cwd string) (string, *abi.Refusal) {

@@ -234,9 +234,11 @@ func TestProgramsComeFromTheTrustedPath(t *testing.T) {
 	if cmd.Argv[0] != s.bin+"/git" || environ.Get(cmd.Env, "PATH") != s.bin || !filepath.IsAbs(cmd.Shell) {
 		t.Errorf("runs %q by %q with PATH %q", cmd.Argv, cmd.Shell, environ.Get(cmd.Env, "PATH"))
 	}
+	cmd = start(t, p, abi.StartRequest{Command: "own x", Env: map[string]string{"PATH": s.workspace}})
+	check.Equal(t, "the PATH of a missing program", environ.Get(cmd.Env, "PATH"), s.bin)
 	// Left for the tracker to miss, whatever PATH the request sets; and git does not run first.
 	cmd = start(t, p, abi.StartRequest{Command: "git; own x", Env: map[string]string{"PATH": s.workspace}})
-	if !slices.Equal(cmd.Argv, []string{"own", "x"}) || cmd.Line != "" || environ.Get(cmd.Env, "PATH") != s.bin {
+	if !slices.Equal(cmd.Argv, []string{"own"}) || cmd.Line != "" || environ.Get(cmd.Env, "PATH") != "/dev/null" {
 		t.Errorf("runs %q %q with PATH %q", cmd.Line, cmd.Argv, environ.Get(cmd.Env, "PATH"))
 	}
 }

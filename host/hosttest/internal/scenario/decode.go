@@ -2,10 +2,8 @@ package scenario
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,20 +15,25 @@ import (
 	"github.com/shellhost/shellhost/host/internal/translate"
 )
 
-// maxBytes bounds what repeat can ask for.
-const maxBytes = 1 << 30
+// maxErrors is the most mistakes that are told of one file.
+const maxErrors = 100
 
 // A decoder reads the values of one file, and collects its mistakes. Its
 // methods take a nil or null value for an absent one.
 type decoder struct {
 	path   string
 	errors []error
+	// fixtures holds the files that have been read, by path, and size counts the content that the scenario asks for.
+	fixtures map[string]string
+	size     int64
 }
 
 func (d *decoder) where(v *document.Value) string { return fmt.Sprintf("%s:%d", d.path, v.Line) }
 
 func (d *decoder) fail(at *document.Value, format string, args ...any) {
-	d.errors = append(d.errors, errors.New(d.where(at)+": "+fmt.Sprintf(format, args...)))
+	if len(d.errors) < maxErrors {
+		d.errors = append(d.errors, errors.New(d.where(at)+": "+fmt.Sprintf(format, args...)))
+	}
 }
 
 // isMap reports whether v is a map, which it must be unless it is absent.
@@ -111,37 +114,4 @@ func (d *decoder) file(v *document.Value) string {
 		return path
 	}
 	return filepath.Join(filepath.Dir(d.path), path)
-}
-
-func (d *decoder) bytes(v *document.Value) string {
-	if v.Absent() || v.Kind != document.Map {
-		return d.text(v)
-	}
-	if !d.object(v, "bytes (put JSON text in quotes)", "text", "base64", "file", "repeat") {
-		return ""
-	}
-	repeat, sources := 1, len(v.Keys)
-	if count := v.Get("repeat"); count != nil {
-		repeat, sources = d.integer(count, "repeat", 0, maxBytes), sources-1
-	}
-	var data []byte
-	var err error
-	switch {
-	case sources != 1:
-		err = errors.New("give one of text, base64 and file")
-	case v.Get("base64") != nil:
-		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(d.text(v.Get("base64"))), ""))
-	case v.Get("file") != nil:
-		data, err = os.ReadFile(d.file(v.Get("file")))
-	default:
-		data = []byte(d.text(v.Get("text")))
-	}
-	if int64(len(data))*int64(repeat) > maxBytes {
-		err = errors.New("this comes to more than 1 GiB")
-	}
-	if err != nil {
-		d.fail(v, "%v", err)
-		return ""
-	}
-	return strings.Repeat(string(data), repeat)
 }

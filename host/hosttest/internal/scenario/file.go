@@ -12,11 +12,15 @@ import (
 
 	"github.com/shellhost/shellhost/host/config"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/internal/document"
 )
 
 // version is the newest format that this package reads. It reads all older ones too.
 const version = 1
+
+// maxLine bounds the line that a command expects.
+const maxLine = 1 << 20
 
 // Find returns the scenario files that paths name: each is a file, or a folder to search.
 func Find(paths ...string) ([]string, error) {
@@ -61,6 +65,7 @@ type File struct {
 
 	source      []byte
 	root        *document.Value
+	files       map[string]content // for the workspace
 	steps       []step
 	leftRunning []string
 }
@@ -76,7 +81,7 @@ type step struct {
 
 // Load reads the scenario at path, for a module. Each line of its error begins with a file and a line.
 func Load(path, module string) (*File, error) {
-	source, err := os.ReadFile(path)
+	source, err := bounded.ReadFile(path, "a scenario", document.MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +94,7 @@ func parse(path string, source []byte, setup Setup) (*File, error) {
 		return nil, err
 	}
 	f := &File{Path: path, Setup: setup, source: source, root: root}
-	d := &decoder{path: path}
+	d := &decoder{path: path, fixtures: map[string]string{}}
 	// The version comes first, since a later format would be all unknown keys.
 	if v := f.root.Get("version"); v != nil && d.integer(v, "version", 1, 1<<30) > version {
 		d.fail(v, "this scenario has version %s, and this shellhost reads up to %d; upgrade shellhost", v.Text, version)
@@ -129,12 +134,12 @@ func (d *decoder) scenario(f *File) {
 	d.text(f.root.Get("description"))
 	f.Setup.Real = d.boolean(f.root.Get("real"))
 	if files := f.root.Get("files"); d.isMap(files, "files") {
-		f.Setup.Files = map[string]string{}
+		f.files = map[string]content{}
 		for i, name := range files.Keys {
 			if !filepath.IsLocal(name.Text) {
 				d.fail(name, "%q is not a relative path inside the workspace", name.Text)
 			}
-			f.Setup.Files[name.Text] = d.bytes(files.Items[i])
+			f.files[name.Text] = d.bytes(files.Items[i])
 		}
 	}
 	steps := f.root.Get("steps")
@@ -190,7 +195,7 @@ func (d *decoder) command(v *document.Value) *script.Command {
 			c.Argv = append(c.Argv, d.text(word))
 		}
 	} else {
-		c.Line = d.text(run)
+		c.Line = d.line(run)
 	}
 	if c.Line == "" && len(c.Argv) == 0 {
 		d.fail(v, "a command needs run: the line, or the list of words, that the plugin asks for")
@@ -223,6 +228,17 @@ func (d *decoder) command(v *document.Value) *script.Command {
 	return c
 }
 
+// line returns a command line that can be split into words cheaply.
+func (d *decoder) line(v *document.Value) string {
+	line := d.text(v)
+	if len(line) > maxLine {
+		d.fail(v, "this line is past the limit of %d MiB; write it as a list of words", maxLine>>20)
+	} else if err := script.CheckLine(line); err != nil {
+		d.fail(v, "%v", err)
+	}
+	return line
+}
+
 func (d *decoder) catchable(v *document.Value) syscall.Signal {
 	sig := d.signal(v)
 	if sig == syscall.SIGKILL {
@@ -240,7 +256,8 @@ func (d *decoder) action(c *script.Command, verb script.Verb, v *document.Value)
 	a := script.Action{Verb: verb, Where: d.where(v)}
 	switch verb {
 	case script.Stdout, script.Stderr, script.Stdin:
-		a.Data = d.bytes(v)
+		data := d.bytes(v)
+		a.Data, a.Repeat = data.text, data.repeat
 	case script.Sleep:
 		a.Duration = d.duration(v)
 	case script.Signal:

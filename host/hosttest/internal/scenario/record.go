@@ -55,7 +55,7 @@ func Draft(path, module, configFile string, calls []string) (*File, error) {
 // empty, and writes their commands and the results into the file. It then plays
 // what it wrote, and returns the failures of that.
 func (f *File) Record(ctx context.Context, workspace string) ([]script.Failure, error) {
-	rec := newRecorder()
+	rec := newRecorder(f.Setup.Plugin().Grant)
 	live := *f
 	live.Setup.Host.Workspace = workspace
 	p, err := live.play(ctx, rec)

@@ -9,7 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -17,13 +19,16 @@ import (
 // so that it is supervised and confined as ever, and notes all that passes.
 type recorder struct {
 	tracker *tracker.Tracker
+	closed  bool // the plugin's grant is a closed one
 
 	mu         sync.Mutex // guards what follows, and the recordings' events
 	step       int
 	recordings []*recording
 }
 
-func newRecorder() *recorder { return &recorder{tracker: tracker.New("recorder", tracker.Options{})} }
+func newRecorder(grant host.Grant) *recorder {
+	return &recorder{tracker: tracker.New("recorder", tracker.Options{}), closed: !policy.IsOpen(grant.Allow)}
+}
 
 func (r *recorder) beginStep(i int) {
 	r.mu.Lock()
@@ -35,6 +40,9 @@ func (r *recorder) spawn(ctx context.Context, cmd tracker.Command) (tracker.Proc
 	c := &recording{recorder: r, cmd: cmd, began: time.Now(), done: make(chan struct{})}
 	// The host's tracker sees to these.
 	cmd.KillAfter, cmd.OnStart, cmd.OnExit = 0, nil, nil
+	if r.closed {
+		cmd = policy.Unhooked(cmd)
+	}
 	c.shell, c.failed = r.tracker.Start(ctx, cmd)
 	r.mu.Lock()
 	c.step, r.recordings = r.step, append(r.recordings, c)

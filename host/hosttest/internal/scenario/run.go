@@ -48,6 +48,12 @@ func (f *File) Update(ctx context.Context) (changed bool, failures []script.Fail
 // play runs the steps, with real processes if it is given a recorder.
 func (f *File) play(ctx context.Context, rec *recorder) (outcome, error) {
 	setup, leftRunning := f.Setup, f.leftRunning
+	if f.files != nil {
+		setup.Files = map[string]string{}
+		for name, data := range f.files {
+			setup.Files[name] = data.String()
+		}
+	}
 	if rec != nil {
 		setup.Real, setup.Host.Spawn = true, rec.spawn
 	}
@@ -91,7 +97,7 @@ func (o *outcome) step(ctx context.Context, s *Session, step step, spec *documen
 	}
 	if s.Player != nil {
 		for _, c := range step.commands {
-			s.Player.Expect(c)
+			s.Player.Expect(c.WrittenOut())
 		}
 	}
 	result, err := s.Call(ctx, step.tool, spec.Get("arguments"))

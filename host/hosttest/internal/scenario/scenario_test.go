@@ -181,7 +181,7 @@ steps:
 	for _, step := range recorded.steps {
 		for _, c := range step.commands {
 			var actions []script.Action
-			for _, a := range c.Actions {
+			for _, a := range c.WrittenOut().Actions {
 				if a.Where = ""; a.Verb != script.Sleep { // the pace is the machine's
 					actions = append(actions, a)
 				}
@@ -251,4 +251,18 @@ func TestReleasedScenariosPassAndNeedNoUpdate(t *testing.T) {
 		wantPass(t, failures, err)
 		check.Equal(t, "an update changes "+name, changed, false)
 	}
+}
+
+// The recorder is a Spawn hook, but must do what a host without one would.
+func TestRecordRunsNothingOfALineWithAMissingProgram(t *testing.T) {
+	path := write(t, `plugin: {allow: [touch *, no-such-program], confine: false}
+steps: [{call: shellStart, arguments: {command: touch made; no-such-program}, includes: {code: none}}]
+`)
+	workspace := t.TempDir()
+	failures, err := load(t, path).Record(t.Context(), workspace)
+	wantPass(t, failures, err)
+	check.Equal(t, "the failure", load(t, path).steps[0].commands[0].Fail, "cannot run no-such-program: not found in PATH")
+	made, err := os.ReadDir(workspace)
+	check.Must(t, err)
+	check.Equal(t, "the number of files made", len(made), 0)
 }

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -87,12 +88,17 @@ func (c *Command) isFor(label string, expand func(string) string) bool {
 	return len(want) > 0 && slices.EqualFunc(want, got, func(w, g string) bool { return Matches(expand(w), g) })
 }
 
+// A shell would take the brackets of a placeholder for redirections, so characters for private use stand in.
+const anyMark, workspaceMark = "\U000f0000", "\U000f0001"
+
+var markPlaceholders = strings.NewReplacer(Any, anyMark, Workspace, workspaceMark)
+
+// CheckLine refuses a line that is nested too deep to be compared word by word.
+func CheckLine(line string) error { return policy.CheckNesting(markPlaceholders.Replace(line)) }
+
 // words splits a line that is a single command, and returns nil for any other.
 func words(line string) []string {
-	// A shell would take the brackets of a placeholder for redirections.
-	const anyMark, workspaceMark = "\U000f0000", "\U000f0001" // for private use
-	line = strings.NewReplacer(Any, anyMark, Workspace, workspaceMark).Replace(line)
-	fields, err := shell.Fields(line, func(name string) string {
+	fields, err := shell.Fields(markPlaceholders.Replace(line), func(name string) string {
 		return map[string]string{"HOME": "~"}[name]
 	})
 	if err != nil {

@@ -8,6 +8,8 @@ package script
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -31,8 +33,10 @@ const (
 
 // Action is one thing that a process does.
 type Action struct {
-	Verb     Verb
-	Data     string
+	Verb Verb
+	Data string
+	// Repeat, if it is above 1, stands for Data written that many times, until Command.WrittenOut.
+	Repeat   int
 	Duration time.Duration
 	Signal   syscall.Signal
 	Number   int
@@ -58,6 +62,16 @@ type Command struct {
 	Actions []Action
 	// Where is the file and line that failures are reported at.
 	Where string
+}
+
+// WrittenOut returns a copy of c in which no action has a Repeat.
+func (c *Command) WrittenOut() *Command {
+	out := *c
+	out.Actions = slices.Clone(c.Actions)
+	for i, a := range out.Actions {
+		out.Actions[i].Data, out.Actions[i].Repeat = strings.Repeat(a.Data, max(a.Repeat, 1)), 0
+	}
+	return &out
 }
 
 // Failure is one way in which a plugin departed from what was expected.
