@@ -36,9 +36,13 @@ func (e *SpawnError) Unwrap() error { return e.Err }
 // TerminateError means that processes of a shell outlived SIGKILL by 5 seconds.
 type TerminateError struct {
 	ID   string
-	PIDs []int
+	PIDs []int // those that can be seen
 }
 
 func (e *TerminateError) Error() string {
-	return fmt.Sprintf("processes %v of shell %s outlived SIGKILL by 5 s; they may belong to another user, or be stuck in the kernel", e.PIDs, e.ID)
+	which := "processes"
+	if len(e.PIDs) > 0 {
+		which = fmt.Sprint("processes ", e.PIDs)
+	}
+	return fmt.Sprintf("%s of shell %s outlived SIGKILL by 5 s; they may belong to another user, or be stuck in the kernel", which, e.ID)
 }

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -90,7 +91,7 @@ func (s *Shell) kill(since time.Duration) {
 		return
 	}
 	if since >= giveUp {
-		failure := &TerminateError{ID: s.id, PIDs: s.driver.Members()}
+		failure := &TerminateError{ID: s.id, PIDs: slices.DeleteFunc(s.driver.Members(), func(pid int) bool { return pid == 0 })}
 		s.update(func() { s.termination.failure, s.state.Status, s.state.Err = failure, StatusError, failure })
 		return
 	}

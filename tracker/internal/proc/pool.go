@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -36,28 +35,21 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	p.closed = true
 	for _, c := range p.idle {
-		p.retiring.Go(c.close)
+		p.retiring.Go(c.retire)
 	}
 	p.idle = nil
 	p.mu.Unlock()
 	p.retiring.Wait()
 }
 
-// get returns an idle supervisor, or else a fresh one.
-func (p *Pool) get() (*supervisorConn, error) {
+// takeIdle returns an idle supervisor, or nil.
+func (p *Pool) takeIdle() (c *supervisorConn) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	if n := len(p.idle); n > 0 {
-		c := p.idle[n-1]
-		p.idle = p.idle[:n-1]
-		p.mu.Unlock()
-		return c, nil
+		c, p.idle = p.idle[n-1], p.idle[:n-1]
 	}
-	p.mu.Unlock()
-	c, err := startSupervisor()
-	if err != nil {
-		return nil, fmt.Errorf("cannot start a supervisor: %w", err)
-	}
-	return c, nil
+	return c
 }
 
 // put takes back a supervisor that has no children.
@@ -66,17 +58,18 @@ func (p *Pool) put(c *supervisorConn) {
 	defer p.mu.Unlock()
 	switch {
 	case p.closed:
-		go c.close()
+		go c.retire()
 	case c.garbage < maxGarbage && len(p.idle) < maxIdle:
 		p.idle = append(p.idle, c)
 	default:
-		p.retiring.Go(c.close)
+		p.retiring.Go(c.retire)
 	}
 }
 
 // A supervisorConn is the host's end of a supervisor.
 type supervisorConn struct {
 	pid     int
+	born    uint64 // no later than its status.start, which /proc may hide
 	socket  *os.File
 	raw     syscall.RawConn
 	garbage int // an estimate of the bytes that the supervisor has allocated
@@ -87,7 +80,7 @@ func startSupervisor() (*supervisorConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	null, err := devNull()
+	null, err := devNull.get()
 	if err != nil {
 		return nil, err
 	}
@@ -96,18 +89,18 @@ func startSupervisor() (*supervisorConn, error) {
 		return nil, err
 	}
 	defer closeAll(ends[1])
-	// A session of its own keeps it out of reach of signals to the host's group.
+	born := ticksSinceBoot()
 	pid, err := syscall.ForkExec(path, []string{supervisor.Name}, &syscall.ProcAttr{
 		Dir:   "/",
 		Env:   supervisor.Environ(),
 		Files: []uintptr{uintptr(ends[1]), uintptr(null), uintptr(null)},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+		Sys:   supervisor.Isolation(),
 	})
 	if err != nil {
 		closeAll(ends[0])
 		return nil, err
 	}
-	c := &supervisorConn{pid: pid}
+	c := &supervisorConn{pid: pid, born: born}
 	c.socket, c.raw = pollable(ends[0])
 	return c, nil
 }
@@ -156,12 +149,20 @@ func (c *supervisorConn) hangUp() {
 	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
 
-// close ends a supervisor that has no children, or has died.
-func (c *supervisorConn) close() {
+// reaping rations the threads that wait for supervisors to exit, which hundreds may do at once.
+var reaping = make(chan struct{}, 4)
+
+// close ends a supervisor that has no children, or has died, and returns how it ended.
+func (c *supervisorConn) close() syscall.WaitStatus {
 	_ = c.socket.Close()
 	c.resume()
-	_, _ = reap(c.pid)
+	reaping <- struct{}{}
+	defer func() { <-reaping }()
+	status, _ := reap(c.pid)
+	return status
 }
+
+func (c *supervisorConn) retire() { c.close() }
 
 func reap(pid int) (status syscall.WaitStatus, err error) {
 	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {

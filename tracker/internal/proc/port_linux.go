@@ -11,13 +11,13 @@ import (
 // Listening reports whether a process of the tree listens on a TCP port.
 func (p *Process) Listening(port int) bool {
 	p.mu.Lock()
-	tree := p.members(false)
+	tree, _ := p.members(false)
 	p.mu.Unlock()
 
 	// The kernel's list of sockets is slow to read, so first see if there are any.
 	sockets, holder := map[string]bool{}, 0
 	for _, m := range tree {
-		eachNumber(procPath(m.pid, "fd"), func(fd int, _ uint64) {
+		_ = eachNumber(procPath(m.pid, "fd"), func(fd int, _ uint64) {
 			target, _ := os.Readlink(procPath(m.pid, "fd/"+strconv.Itoa(fd)))
 			if inode, ok := strings.CutPrefix(target, "socket:["); ok {
 				sockets[strings.TrimSuffix(inode, "]")], holder = true, m.pid

@@ -23,8 +23,11 @@ const (
 
 // probe reads which system call each thread of the tree is blocked in.
 func (p *Process) probe() Verdict {
-	tree := p.members(false)
-	tasks := threadsOf(tree)
+	tree, seen := p.members(false)
+	tasks, err := threadsOf(tree)
+	if seen == unreadable || err != nil {
+		return Verdict{}
+	}
 	verdict := p.inspect(tasks)
 	if !verdict.Blocked || len(tasks) == 1 {
 		return verdict
@@ -32,7 +35,10 @@ func (p *Process) probe() Verdict {
 	// Threads are read one at a time, and work may pass from one not yet read to
 	// one already read. So they must all sleep through a second look.
 	before := timesRun(tasks)
-	if p.inspect(tasks) != verdict || timesRun(tasks) != before || len(p.members(false)) != len(tree) {
+	if p.inspect(tasks) != verdict || timesRun(tasks) != before {
+		return Verdict{}
+	}
+	if now, _ := p.members(false); len(now) != len(tree) {
 		return Verdict{}
 	}
 	return verdict
@@ -45,17 +51,20 @@ type task struct {
 	state byte
 }
 
-func threadsOf(tree []member) (tasks []task) {
+func threadsOf(tree []member) (tasks []task, _ error) {
 	for _, m := range tree {
 		if m.threads == 1 {
 			tasks = append(tasks, task{m.pid, procPath(m.pid, ""), m.state})
 			continue
 		}
-		eachNumber(procPath(m.pid, "task"), func(id int, _ uint64) {
+		err := eachNumber(procPath(m.pid, "task"), func(id int, _ uint64) {
 			tasks = append(tasks, task{id: id, dir: procPath(m.pid, "task/"+strconv.Itoa(id)+"/")})
 		})
+		if isShortage(err) {
+			return nil, err
+		}
 	}
-	return tasks
+	return tasks, nil
 }
 
 func timesRun(tasks []task) string {
@@ -74,8 +83,8 @@ func (p *Process) inspect(tasks []task) (verdict Verdict) {
 		var buf [256]byte
 		line, err := readSmall(t.dir+"syscall", buf[:])
 		if err != nil {
-			now, ok := readStatus(t.dir + "stat")
-			if !ok || now.state == 'R' || now.state == 'D' {
+			now, statErr := readStatus(t.dir + "stat")
+			if statErr != nil || isShortage(err) || now.state == 'R' || now.state == 'D' {
 				return Verdict{}
 			}
 			opaque = opaque || now.state == 'S'

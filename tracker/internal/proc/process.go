@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -57,7 +56,17 @@ type scope struct {
 	parent  int    // the children of this supervisor
 	session int    // the members of this session
 	streams []file // later processes that have one of these as a standard stream
+	since   uint64 // when the supervisor started, in case it is hidden
 }
+
+// A sight is how much of a scope could be seen.
+type sight int
+
+const (
+	seesAll    sight = iota
+	seesSome         // the system hides some kinds of process
+	unreadable       // it could not be read just now, so what was found may be out of date
+)
 
 // PID returns the id of the process that was started.
 func (p *Process) PID() int { return p.pid }
@@ -73,7 +82,7 @@ func (p *Process) Wait() (Exit, error) {
 			p.noteExit(true)
 			return Exit{Alone: true}, err
 		}
-		alone = len(members(scope{session: p.pid}, true)) == 0
+		alone = p.sessionEmpty(true)
 	} else {
 		event, err := p.conn.next()
 		if err != nil {
@@ -94,7 +103,7 @@ func (p *Process) Wait() (Exit, error) {
 func (p *Process) WaitAlone() error {
 	defer p.Drain()
 	if p.conn == nil {
-		for len(members(scope{session: p.pid}, false)) > 0 {
+		for !p.sessionEmpty(false) {
 			time.Sleep(50 * time.Millisecond) // Only a parent can wait for a process.
 		}
 	} else if _, err := p.conn.next(); err != nil {
@@ -103,6 +112,11 @@ func (p *Process) WaitAlone() error {
 	}
 	p.noteExit(true)
 	return nil
+}
+
+func (p *Process) sessionEmpty(exact bool) bool {
+	left, seen := members(scope{session: p.pid}, exact)
+	return len(left) == 0 && seen != unreadable
 }
 
 // noteExit records that the process has exited, and whether its descendants have too.
@@ -120,13 +134,14 @@ func (p *Process) noteExit(gone bool) {
 func (p *Process) killOrphans() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	orphans := scope{parent: p.conn.pid, streams: p.identities()}
+	orphans := scope{parent: p.conn.pid, since: p.conn.born, streams: p.identities()}
 	if !p.exited {
 		orphans.session = p.pid
+		p.signalGroup(nil, p.pid, unix.SIGKILL) // This needs no /proc.
 	}
 	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		left := members(orphans, true)
-		if len(left) == 0 {
+		left, seen := members(orphans, true)
+		if len(left) == 0 && seen != unreadable {
 			break
 		}
 		for _, m := range left {
@@ -138,84 +153,30 @@ func (p *Process) killOrphans() {
 }
 
 // members returns the live processes of the tree. The caller holds p.mu.
-func (p *Process) members(exact bool) []member {
+func (p *Process) members(exact bool) ([]member, sight) {
 	switch {
 	case p.gone:
-		return nil
+		return nil, seesAll
 	case p.conn == nil || !subreapers:
 		return members(scope{session: p.pid}, exact)
 	}
 	return members(scope{parent: p.conn.pid}, exact)
 }
 
-// Members returns the ids of the live processes of the tree.
+// Members returns the ids of the live processes of the tree. A lone zero
+// stands for processes that live on but cannot be seen.
 func (p *Process) Members() []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	tree, seen := p.members(false)
+	if len(tree) == 0 && seen != seesAll {
+		return []int{0}
+	}
 	var pids []int
-	for _, m := range p.members(false) {
+	for _, m := range tree {
 		pids = append(pids, m.pid)
 	}
 	return pids
-}
-
-// SignalAll sends the signals to every process of the tree, and reports whether it reached any.
-func (p *Process) SignalAll(signals ...syscall.Signal) (reached bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	tree := p.members(true)
-	for _, sig := range signals {
-		// A signal to the group also reaches what was forked since the tree was read.
-		toGroup := p.signalGroup(tree, p.pid, sig)
-		reached = reached || toGroup
-		for _, m := range tree {
-			if (!toGroup || m.group != p.pid || sig == unix.SIGKILL) && m.signal(sig) {
-				reached = true
-			}
-		}
-	}
-	p.resume()
-	return reached
-}
-
-// SignalGroup signals the terminal's foreground group, or else the process's
-// own, and reports whether it reached anything.
-func (p *Process) SignalGroup(sig syscall.Signal) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	tree := p.members(true)
-	return p.signalGroup(tree, p.foreground(), sig) || p.signalGroup(tree, p.pid, sig)
-}
-
-// signalGroup signals a group only while it has a member in the tree. Groups do
-// not span sessions, and the tree has its own, so the whole group is then in it.
-func (p *Process) signalGroup(tree []member, group int, sig syscall.Signal) bool {
-	ours := group == p.pid && !p.exited || slices.ContainsFunc(tree, func(m member) bool { return m.group == group && m.signal(0) })
-	return ours && group > 1 && unix.Kill(-group, sig) == nil
-}
-
-// Purge is for a tree that forks faster than SignalAll can follow. The
-// supervisor kills it from within, and is not used again.
-func (p *Process) Purge() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.conn != nil {
-		p.conn.garbage = maxGarbage
-		p.conn.hangUp()
-	}
-}
-
-// ResumeSupervisor wakes the supervisor, in case the shell has stopped it.
-func (p *Process) ResumeSupervisor() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.resume()
-}
-
-func (p *Process) resume() {
-	if p.conn != nil {
-		p.conn.resume()
-	}
 }
 
 // Verdict is whether a tree waits for input.

@@ -86,46 +86,81 @@ func (p *Process) startDirectly(request *supervisor.Request, files []int) (err e
 	return nil
 }
 
+// errUnread means that a supervisor died before it read a request.
+var errUnread = errors.New("cannot reach a new supervisor")
+
 func (p *Process) startSupervised(request *supervisor.Request, files []int) error {
-	for encoded := request.Encode(); ; {
-		c, err := p.pool.get()
-		if err != nil {
+	encoded := request.Encode()
+	for c := p.pool.takeIdle(); c != nil; c = p.pool.takeIdle() {
+		// One that died while idle is no reason to fail.
+		if err := p.startUnder(c, request, encoded, files); !errors.Is(err, errUnread) {
 			return err
 		}
-		fresh := c.garbage == 0
-		var event supervisor.Event
-		if err = c.send(encoded, files); err == nil {
-			event, err = c.answer()
-		}
-		switch {
-		case event.Kind == supervisor.Started || errors.Is(err, io.EOF):
-			// A supervisor that took the request and died may have started it: Wait will see to that.
-			p.conn, p.pid = c, event.Value
-			return nil
-		case event.Kind == supervisor.SpawnFailed:
-			p.pool.put(c)
-			return explain(request, syscall.Errno(event.Value))
-		case event.Kind == supervisor.ConfineFailed:
-			p.pool.put(c)
-			return fmt.Errorf("cannot confine it: %w", syscall.Errno(event.Value))
-		}
-		// It never read the request. One that died while idle is no reason to fail.
-		c.close()
-		if fresh {
-			return fmt.Errorf("cannot reach a new supervisor: %w", err)
-		}
 	}
+	defer admitSupervisor()()
+	c, err := startSupervisor()
+	if err != nil {
+		return fmt.Errorf("cannot start a supervisor: %w", err)
+	}
+	if err = p.startUnder(c, request, encoded, files); err == nil {
+		reserveThreads()
+	}
+	return err
+}
+
+// startUnder has c start the process. If that fails, c is put back or closed.
+func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, encoded []byte, files []int) error {
+	var event supervisor.Event
+	err := c.send(encoded, files)
+	if err == nil {
+		event, err = c.answer()
+	}
+	// A supervisor that took the request and was killed may have started it: Wait will see to that.
+	if event.Kind == supervisor.Started || errors.Is(err, io.EOF) && !c.crashed() {
+		p.conn, p.pid = c, event.Value
+		return nil
+	}
+	errno := syscall.Errno(event.Value)
+	if (event.Kind == supervisor.SpawnFailed || event.Kind == supervisor.ConfineFailed) && !isShortage(errno) {
+		p.pool.put(c)
+	} else if status := c.close(); isCrash(status) { // Closing one also frees what is short.
+		return fmt.Errorf("its supervisor died before it could start it, as one does that can get no thread or no memory: %w", syscall.EAGAIN)
+	}
+	switch event.Kind {
+	case supervisor.SpawnFailed:
+		return explain(request, errno)
+	case supervisor.ConfineFailed:
+		return fmt.Errorf("cannot confine it: %w", errno)
+	case supervisor.NoSubreaper:
+		return fmt.Errorf("this kernel has no subreapers, without which descendants could outlive their shell (PR_SET_CHILD_SUBREAPER: %w); "+
+			"an old gVisor lacks them and a seccomp profile may deny them, so use a newer runtime or allow that call", errno)
+	case supervisor.SetupFailed:
+		return fmt.Errorf("a new supervisor cannot list its descriptors: %w", errno)
+	}
+	return fmt.Errorf("%w: %w", errUnread, err)
+}
+
+// isCrash reports whether Go's runtime gave up, with or without the C library.
+func isCrash(status syscall.WaitStatus) bool {
+	return status.ExitStatus() == 2 || status.Signal() == syscall.SIGABRT
+}
+
+// isShortage reports whether err is for lack of processes, descriptors or memory, and so may pass.
+func isShortage(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == unix.EAGAIN || errno == unix.EMFILE || errno == unix.ENFILE || errno == unix.ENOMEM
 }
 
 // explain names the path behind an errno, which may come from chdir or from exec.
+// A path past PATH_MAX is cut short, since the error is kept with its shell.
 func explain(request *supervisor.Request, err error) error {
 	if dirErr := unix.Access(request.Dir+"/.", unix.X_OK); dirErr != nil {
-		return fmt.Errorf("cannot use %s as the working directory: %w", request.Dir, dirErr)
+		return fmt.Errorf("cannot use %.4096s as the working directory: %w", request.Dir, dirErr)
 	}
 	if _, statErr := os.Stat(request.Path); statErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot run %s: its interpreter: %w", request.Path, err)
+		return fmt.Errorf("cannot run %.4096s: its interpreter: %w", request.Path, err)
 	}
-	return fmt.Errorf("cannot run %s: %w", request.Path, err)
+	return fmt.Errorf("cannot run %.4096s: %w", request.Path, err)
 }
 
 // lookPath is exec.LookPath for the environment and directory of the child.
@@ -152,5 +187,5 @@ func lookPath(program, dir string, env []string) (string, error) {
 			problem = path + " is not executable"
 		}
 	}
-	return "", fmt.Errorf("cannot run %s: %s", program, problem)
+	return "", fmt.Errorf("cannot run %.4096s: %s", program, problem)
 }

@@ -16,7 +16,27 @@ type ends struct {
 	all    []int  // each once, but for the shared /dev/null
 }
 
-var devNull = sync.OnceValues(func() (int, error) { return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0) })
+var devNull = sharedFile{path: os.DevNull, mode: unix.O_RDWR}
+
+// A sharedFile is opened at its first use and stays open. A failure to open it is not remembered.
+type sharedFile struct {
+	path string
+	mode int
+
+	mu   sync.Mutex // guards what follows
+	fd   int
+	open bool
+}
+
+func (f *sharedFile) get() (fd int, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.open {
+		f.fd, err = unix.Open(f.path, f.mode|unix.O_CLOEXEC, 0)
+		f.open = err == nil
+	}
+	return f.fd, err
+}
 
 func openEnds(spec Spec) (e ends, err error) {
 	if spec.Rows > 0 {
@@ -27,7 +47,7 @@ func openEnds(spec Spec) (e ends, err error) {
 	for i := range e.theirs {
 		if i == 0 && spec.NullStdin {
 			e.ours[0] = -1
-			e.theirs[0], err = devNull()
+			e.theirs[0], err = devNull.get()
 		} else {
 			var pipe [2]int
 			if pipe, err = newPipe(); err == nil {
@@ -176,7 +196,7 @@ func (s *streams) inputPending() bool {
 		return s.terminal.pending()
 	}
 	unread := 1
-	_ = s.rawIn.Control(func(fd uintptr) { unread, _ = unix.IoctlGetInt(int(fd), ioctlUnread) })
+	_ = s.rawIn.Control(func(fd uintptr) { unread = unreadInPipe(int(fd)) })
 	return unread > 0
 }
 

@@ -12,6 +12,7 @@ import (
 const (
 	subreapers    = false
 	maxLine       = 900        // the kernel holds 1,024 bytes of a terminal's line
+	disabledKey   = 0xff       // _POSIX_VDISABLE
 	ioctlUnread   = 0x4004667f // FIONREAD
 	ioctlGetModes = unix.TIOCGETA
 )
@@ -38,20 +39,44 @@ func closeOnExec(open func() ([2]int, error)) ([2]int, error) {
 	return fds, err
 }
 
+// unreadInPipe returns how many bytes a pipe holds, given its writing end. FIONREAD
+// would count that end's own buffer, which is always empty; fstat counts the reader's.
+func unreadInPipe(fd int) int {
+	var stat unix.Stat_t
+	_ = unix.Fstat(fd, &stat) // It cannot fail on an open descriptor.
+	return int(stat.Size)
+}
+
+// terminalHasInput does not poll, which macOS does not support for devices.
+func terminalHasInput(slave int) bool {
+	n, err := unix.IoctlGetInt(slave, ioctlUnread)
+	return err == nil && n > 0
+}
+
+// The limit on processes does not count threads here, so the host needs no room kept for it.
+func admitSupervisor() (done func())  { return func() {} }
+func reserveThreads()                 {}
+func (*supervisorConn) crashed() bool { return false }
+
+func ticksSinceBoot() uint64 { return 0 }
+
 func resizePipe(int, int) {}
 
-func members(s scope, _ bool) (tree []member) {
+func members(s scope, _ bool) (tree []member, _ sight) {
 	const zombie = 5
 	if s.session <= 1 {
-		return nil
+		return nil, seesAll
 	}
-	processes, _ := unix.SysctlKinfoProcSlice("kern.proc.pgrp", s.session)
+	processes, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", s.session)
+	if err != nil {
+		return nil, unreadable
+	}
 	for _, p := range processes {
 		if p.Proc.P_stat != zombie {
 			tree = append(tree, member{int(p.Proc.P_pid), status{group: s.session}})
 		}
 	}
-	return tree
+	return tree, seesAll
 }
 
 func (m member) signal(sig syscall.Signal) bool {

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"os"
 	"slices"
@@ -23,6 +22,7 @@ var table struct {
 	children map[int][]int
 	read     time.Time // when the last reading began
 	forks    string    // forkCount at that time
+	failed   bool      // it failed, and left the entries as they were
 }
 
 type entry struct {
@@ -32,27 +32,31 @@ type entry struct {
 
 // members returns the live processes in a scope, parents first. Unless exact,
 // it trusts a recent reading if no task has come or gone since.
-func members(s scope, exact bool) (tree []member) {
-	for _, m := range candidates(s, exact) {
+func members(s scope, exact bool) (tree []member, _ sight) {
+	found, seen := candidates(s, exact)
+	for _, m := range found {
 		// A process whose first thread has exited looks like a zombie.
-		if now, ok := readStatus(procPath(m.pid, "stat")); ok && now.start == m.start && (now.state != 'Z' || now.threads > 1) {
+		switch now, err := readStatus(procPath(m.pid, "stat")); {
+		case isShortage(err):
+			tree, seen = append(tree, m), unreadable
+		case err == nil && now.start == m.start && (now.state != 'Z' || now.threads > 1):
 			tree = append(tree, member{m.pid, now})
 		}
 	}
-	return tree
+	return tree, seen
 }
 
 // candidates is members by the table alone: some may have exited, or changed group.
-func candidates(s scope, exact bool) []member {
+func candidates(s scope, exact bool) (tree []member, _ sight) {
 	const trust = 250 * time.Millisecond
 	asked := time.Now()
 	table.Lock()
 	defer table.Unlock()
 	// Callers that queued up behind one reading share the next.
 	if table.read.Before(asked) {
-		if forks := forkCount(); exact || forks == "" || forks != table.forks || asked.Sub(table.read) > trust {
+		if forks := forkCount(); exact || table.failed || forks == "" || forks != table.forks || asked.Sub(table.read) > trust {
 			table.read, table.forks = time.Now(), forks
-			readTable()
+			table.failed = readTable() != nil
 		}
 	}
 
@@ -67,7 +71,6 @@ func candidates(s scope, exact bool) []member {
 			}
 		}
 	}
-	var tree []member
 	for seen := map[int]bool{}; len(pids) > 0; pids = pids[1:] {
 		if pid := pids[0]; !seen[pid] {
 			seen[pid] = true
@@ -75,13 +78,23 @@ func candidates(s scope, exact bool) []member {
 			pids = append(pids, table.children[pid]...)
 		}
 	}
-	return tree
+	switch {
+	case table.failed:
+		return tree, unreadable
+	case s.parent > 1 && table.entries[s.parent] == nil: // What hides a supervisor hides all that is not dumpable.
+		return tree, seesSome
+	}
+	return tree, seesAll
 }
 
 // heldBy reports whether a process has one of the scope's streams as a standard one.
 func (s scope) heldBy(pid int, e *entry) bool {
+	since := s.since
+	if parent := table.entries[s.parent]; parent != nil {
+		since = parent.start
+	}
 	// The host's own children are other supervisors, and an embedder's.
-	if parent := table.entries[s.parent]; parent == nil || e.start < parent.start || pid == os.Getpid() || e.parent == os.Getpid() {
+	if s.streams == nil || e.start < since || pid == os.Getpid() || e.parent == os.Getpid() {
 		return false
 	}
 	return slices.ContainsFunc([]string{"fd/0", "fd/1", "fd/2"}, func(name string) bool {
@@ -90,23 +103,34 @@ func (s scope) heldBy(pid int, e *entry) bool {
 	})
 }
 
-func readTable() {
+// readTable changes nothing if it fails: a process that it left out would pass for one that has gone.
+func readTable() error {
 	entries := make(map[int]*entry, len(table.entries))
+	var shortage error
 	add := func(pid int, inode uint64) {
-		if now, ok := readStatus(procPath(pid, "stat")); ok {
+		now, err := readStatus(procPath(pid, "stat"))
+		if err == nil {
 			entries[pid] = &entry{now, inode}
-		} else {
-			delete(entries, pid)
+			return
+		}
+		delete(entries, pid)
+		if isShortage(err) {
+			shortage = err
 		}
 	}
-	if ownProc() {
-		eachNumber("/proc", func(pid int, inode uint64) {
+	switch own, err := ownProc(); {
+	case err != nil:
+		return err
+	case own:
+		if err := eachNumber("/proc", func(pid int, inode uint64) {
 			if e := table.entries[pid]; e != nil && e.inode == inode && inode > 1 {
 				entries[pid] = e
 			} else {
 				add(pid, inode)
 			}
-		})
+		}); err != nil {
+			return err
+		}
 	}
 	// A process changes parent only when its parent dies.
 	hasParent := func(e *entry) bool { return entries[e.parent] != nil && entries[e.parent].start <= e.start }
@@ -119,6 +143,9 @@ func readTable() {
 			}
 		}
 	}
+	if shortage != nil {
+		return shortage
+	}
 	table.entries, table.children = entries, make(map[int][]int, len(table.children))
 	for pid, e := range entries {
 		// A supervisor may be hidden from /proc, but its id cannot have been used again.
@@ -126,20 +153,24 @@ func readTable() {
 			table.children[e.parent] = append(table.children[e.parent], pid)
 		}
 	}
+	return nil
 }
 
 // ownProc reports whether /proc numbers processes as this one does. If it
 // belongs to another namespace, its ids would name strangers.
-var ownProc = sync.OnceValue(func() bool {
-	self, _ := os.Readlink("/proc/self")
-	return self == strconv.Itoa(os.Getpid())
-})
+func ownProc() (bool, error) {
+	self, err := os.Readlink("/proc/self")
+	if isShortage(err) {
+		return false, err
+	}
+	return self == strconv.Itoa(os.Getpid()), nil
+}
 
-var loadAverage = sync.OnceValues(func() (int, error) { return unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) })
+var loadAverage = sharedFile{path: "/proc/loadavg", mode: unix.O_RDONLY}
 
 // forkCount returns the number of tasks and the last id given out, or "" if they are unknown.
 func forkCount() string {
-	fd, err := loadAverage()
+	fd, err := loadAverage.get()
 	if err != nil {
 		return ""
 	}
@@ -162,82 +193,11 @@ func (m member) signal(sig syscall.Signal) bool {
 	if err == nil {
 		defer closeAll(fd)
 	}
-	if now, ok := readStatus(procPath(m.pid, "stat")); !ok || now.start != m.start {
+	if now, err := readStatus(procPath(m.pid, "stat")); err != nil || now.start != m.start {
 		return false
 	}
 	if err != nil { // before Linux 5.3
 		return unix.Kill(m.pid, sig) == nil
 	}
 	return unix.PidfdSendSignal(fd, sig, nil, 0) == nil
-}
-
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
-func readStatus(path string) (s status, ok bool) {
-	var buf [1024]byte
-	text, err := readSmall(path, buf[:])
-	// The fields follow the program's name, which may itself hold anything.
-	name := bytes.LastIndexByte(text, ')')
-	if err != nil || name < 0 {
-		return s, false
-	}
-	index := 3
-	for field := range bytes.FieldsSeq(text[name+1:]) {
-		switch index {
-		case 3:
-			s.state = field[0]
-		case 4:
-			s.parent = atoi(field)
-		case 5:
-			s.group = atoi(field)
-		case 6:
-			s.session = atoi(field)
-		case 20:
-			s.threads = atoi(field)
-		case 22:
-			s.start, _ = strconv.ParseUint(string(field), 10, 64)
-			return s, true
-		}
-		index++
-	}
-	return s, false
-}
-
-func atoi(digits []byte) int {
-	n, _ := strconv.Atoi(string(digits))
-	return n
-}
-
-// readSmall reads a file of /proc in three system calls, where os.ReadFile takes ten.
-func readSmall(path string, buf []byte) ([]byte, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer closeAll(fd)
-	n, err := unix.Read(fd, buf)
-	return buf[:max(n, 0)], err
-}
-
-// eachNumber calls f for each entry of dir whose name is a number.
-func eachNumber(dir string, f func(number int, inode uint64)) {
-	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	defer closeAll(fd)
-	buf := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(buf)
-	for {
-		n, _ := unix.Getdents(fd, buf[:])
-		if n <= 0 {
-			return
-		}
-		// Each record is a struct linux_dirent64.
-		for rest := buf[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[16:]):] {
-			if name, _, _ := bytes.Cut(rest[19:], []byte{0}); name[0] >= '0' && name[0] <= '9' {
-				f(atoi(name), binary.NativeEndian.Uint64(rest))
-			}
-		}
-	}
 }

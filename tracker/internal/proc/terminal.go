@@ -71,15 +71,10 @@ func (t *terminal) modes() (modes unix.Termios) {
 
 func (t *terminal) canonical() bool { return t.modes().Lflag&unix.ICANON != 0 }
 
-// pending polls, since only that waits for input still on its way through the kernel.
 func (t *terminal) pending() bool {
-	fds := []unix.PollFd{{Events: unix.POLLIN}}
-	var err error
-	closed := t.rawSlave.Control(func(fd uintptr) {
-		fds[0].Fd = int32(fd)
-		_, err = unix.Poll(fds, 0)
-	})
-	return closed != nil || err != nil || fds[0].Revents&unix.POLLIN != 0
+	pending := true
+	_ = t.rawSlave.Control(func(fd uintptr) { pending = terminalHasInput(int(fd)) })
+	return pending
 }
 
 // lineEnds are the keys that end or discard a line: Enter, ^C, ^D and ^U.
@@ -164,7 +159,7 @@ func (s *streams) TypedSignals(p []byte) (signals []syscall.Signal) {
 	}
 	modes := s.terminal.modes()
 	for key, sig := range map[int]syscall.Signal{unix.VINTR: unix.SIGINT, unix.VQUIT: unix.SIGQUIT, unix.VSUSP: unix.SIGTSTP} {
-		if modes.Lflag&unix.ISIG != 0 && modes.Cc[key] != 0 && bytes.IndexByte(p, modes.Cc[key]) >= 0 {
+		if modes.Lflag&unix.ISIG != 0 && modes.Cc[key] != disabledKey && bytes.IndexByte(p, modes.Cc[key]) >= 0 {
 			signals = append(signals, sig)
 		}
 	}

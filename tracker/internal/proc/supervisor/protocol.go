@@ -72,12 +72,14 @@ func decode(b []byte) *Request {
 // Kind is what an Event reports.
 type Kind byte
 
-// A request is answered by one of the first three. After Started comes either
+// A request is answered by one of the first five. After Started comes either
 // ExitedAlone, or Exited and later Empty. The supervisor is then idle again.
 const (
 	Started       Kind = iota + 1 // Value is the pid
 	SpawnFailed                   // Value is an errno
 	ConfineFailed                 // Value is an errno
+	NoSubreaper                   // Value is an errno; it will start nothing
+	SetupFailed                   // Value is an errno; it will start nothing
 	ExitedAlone                   // Value is a wait status; no descendant is left
 	Exited                        // Value is a wait status; descendants live on
 	Empty                         // the last of them has gone

@@ -36,15 +36,24 @@ func init() {
 	if kind, err := syscall.GetsockoptInt(control, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil || kind != syscall.SOCK_STREAM {
 		return // The marker has strayed into some other program's environment.
 	}
-	prepare()
-	s := new(supervisor)
-	go s.endAllOnHangUp()
+	s := &supervisor{refusal: prepare()}
+	// The runtime dies if it wants a thread and can get none, so it is made to start them all
+	// before there is a shell to lose: one to watch, and a spare to wake this goroutine.
+	watching := make(chan struct{})
+	go func() {
+		close(watching)
+		awaitHangUp()
+		s.endAll()
+	}()
+	<-watching
 	for s.serve() {
 	}
 	syscall.Exit(0)
 }
 
 type supervisor struct {
+	refusal Event // if set, the answer to every request
+
 	// mu is held to reap a child and to signal one. The id of a child that has
 	// not been reaped cannot pass to a stranger, and nor can that of its group.
 	mu     sync.Mutex
@@ -62,7 +71,10 @@ func (s *supervisor) serve() bool {
 		return false
 	}
 	s.mu.Lock()
-	event := spawn(request, files)
+	event := s.refusal
+	if event.Kind == 0 {
+		event = spawn(request, files)
+	}
 	if event.Kind == Started {
 		s.leader, s.group = event.Value, event.Value
 	}
@@ -120,6 +132,10 @@ func spawn(r *Request, files []int) Event {
 	result := make(chan Event)
 	go func() {
 		runtime.LockOSThread()
+		// The thread that replaces this one is started before there is a shell to lose.
+		replaced := make(chan struct{})
+		go close(replaced)
+		<-replaced
 		if errno := confineThread(files[3], r.Filter); errno != 0 {
 			result <- Event{ConfineFailed, int(errno)}
 			return
@@ -145,10 +161,14 @@ func forkExec(r *Request, files []int) Event {
 	defer afterFork()
 	pid, err := syscall.ForkExec(r.Path, r.Argv, r.Attributes(files))
 	if err != nil {
-		errno, _ := err.(syscall.Errno) //nolint:errorlint // Package syscall does not wrap.
-		return Event{SpawnFailed, int(errno)}
+		return failure(SpawnFailed, err)
 	}
 	return Event{Started, pid}
+}
+
+func failure(kind Kind, err error) Event {
+	errno, _ := err.(syscall.Errno) //nolint:errorlint // Package syscall does not wrap.
+	return Event{kind, int(errno)}
 }
 
 // follow reaps children until none is left, and reports on the way.
@@ -187,68 +207,31 @@ func (s *supervisor) reap(leaderStatus *syscall.WaitStatus) (alone bool) {
 	}
 }
 
-// endAllOnHangUp never returns: the process exits when serve has seen the last
-// child go and finds the socket closed.
-func (s *supervisor) endAllOnHangUp() {
+// endAll never returns: the process exits when serve has seen the last child
+// go and finds the socket closed.
+func (s *supervisor) endAll() {
 	const grace = 500
-	awaitHangUp()
 	s.mu.Lock()
-	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT} {
-		if s.leader != 0 {
-			_ = syscall.Kill(-s.leader, sig)
-		} else {
-			s.signalChildren(sig)
-		}
+	leader := s.leader
+	if leader != 0 {
+		_ = syscall.Kill(-leader, syscall.SIGTERM)
+		_ = syscall.Kill(-leader, syscall.SIGCONT)
 	}
 	s.mu.Unlock()
+	var children childFinder
+	if leader == 0 {
+		children.signal(s, syscall.SIGTERM, syscall.SIGCONT)
+	}
 	sleep(grace)
 	// Each round orphans the next generation, which then become children.
 	for pause := 1; ; pause = min(pause+1, grace) {
-		s.mu.Lock()
-		s.signalChildren(syscall.SIGKILL)
-		s.mu.Unlock()
+		children.signal(s, syscall.SIGKILL)
 		sleep(pause)
 	}
 }
 
-// send ignores failure: if the host has gone, endAllOnHangUp is at work.
+// send ignores failure: if the host has gone, endAll is at work.
 func send(event Event) {
 	var b [EventSize]byte
 	_, _ = syscall.Write(control, appendWord(append(b[:0], byte(event.Kind)), event.Value))
-}
-
-// closeInherited closes what the host itself inherited and passed on unawares.
-func closeInherited(dir string) {
-	eachNumber(dir, func(fd int) {
-		if flags, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_GETFD, 0); fd > 2 && errno == 0 && flags&syscall.FD_CLOEXEC == 0 {
-			_ = syscall.Close(fd)
-		}
-	})
-}
-
-// eachNumber calls f for each entry of dir whose name is a number.
-func eachNumber(dir string, f func(int)) {
-	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return
-	}
-	defer syscall.Close(fd)
-	var buf [2 << 10]byte
-	var names []string
-	for {
-		n, _ := syscall.ReadDirent(fd, buf[:])
-		if n <= 0 {
-			return
-		}
-		_, _, names = syscall.ParseDirent(buf[:n], -1, names[:0])
-		for _, name := range names {
-			if name[0] >= '0' && name[0] <= '9' {
-				number := 0
-				for _, digit := range name {
-					number = number*10 + int(digit-'0')
-				}
-				f(number)
-			}
-		}
-	}
 }

@@ -17,12 +17,17 @@ var childExits chan os.Signal
 // Executable returns the path that starts this binary again.
 func Executable() (string, error) { return os.Executable() }
 
-func prepare() {
-	closeInherited("/dev/fd")
+// Isolation returns what keeps a supervisor from signals to the host's group. It stays in the
+// host's session, so that the host's death orphans its group, which resumes it if it is stopped.
+func Isolation() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func prepare() (refusal Event) {
+	refusal = closeInherited("/dev/fd")
 	// Caught signals, unlike ignored ones, are reset in children.
 	signal.Notify(make(chan os.Signal, 1))
 	childExits = make(chan os.Signal, 1)
 	signal.Notify(childExits, syscall.SIGCHLD)
+	return refusal
 }
 
 func beforeFork() {}
@@ -47,9 +52,16 @@ func (s *supervisor) groupGone() bool {
 	return s.group == 0
 }
 
-func (s *supervisor) signalChildren(sig syscall.Signal) {
-	if s.group > 1 {
-		_ = syscall.Kill(-s.group, sig)
+// A childFinder has only the one group to find.
+type childFinder struct{}
+
+func (childFinder) signal(s *supervisor, signals ...syscall.Signal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, sig := range signals {
+		if s.group > 1 {
+			_ = syscall.Kill(-s.group, sig)
+		}
 	}
 }
 

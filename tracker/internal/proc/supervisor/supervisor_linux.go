@@ -15,6 +15,7 @@ const (
 	sigDefault          = 0
 	sigIgnore           = 1
 	sigSetSize          = 8
+	rlimitProcesses     = 6
 
 	// waitAll takes in children that were cloned with an unusual exit signal.
 	waitAll = syscall.WALL
@@ -23,16 +24,23 @@ const (
 // Executable returns the path that starts this binary again, even if its file has been replaced.
 func Executable() (string, error) { return "/proc/self/exe", nil }
 
-func prepare() {
+// Isolation returns what keeps a supervisor from signals to the host's group.
+func Isolation() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func prepare() (refusal Event) {
 	// A shell must not be able to read its parent's memory.
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
 	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0); errno != 0 {
-		syscall.Exit(1)
+		return failure(NoSubreaper, errno)
 	}
+	// A stopped supervisor would not see the host die. The signal also comes when
+	// a mere thread of the host's ends, which does no harm.
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGCONT), 0)
 	name := []byte(Name + "\x00")
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
-	closeInherited("/proc/self/fd")
 	ignoreSignals()
+	_ = syscall.Getrlimit(rlimitProcesses, &processLimit)
+	return closeInherited("/proc/self/fd")
 }
 
 // ignoreSignals lets the supervisor survive "kill $PPID" without package
@@ -59,7 +67,23 @@ func ignoreSignals() {
 // The runtime leaves these to the C library, and so does not reset them.
 var unmanaged = [...]syscall.Signal{32, 34}
 
+// processLimit is RLIMIT_NPROC as the host had it.
+var processLimit syscall.Rlimit
+
+// Headroom returns how far a shell's RLIMIT_NPROC lies below the host's. The kernel holds all
+// of a user's threads against the limit of whoever forks, so what a shell cannot take is left
+// for the host and its supervisors, whose runtime dies if it is refused a thread.
+func Headroom(limit uint64) int { return int(min(limit/4, 256)) }
+
+func lowerProcessLimit(by int) {
+	if limit := processLimit; int64(limit.Cur) > 0 { // No limit is written as -1.
+		limit.Cur -= uint64(by)
+		_ = syscall.Setrlimit(rlimitProcesses, &limit)
+	}
+}
+
 func beforeFork() {
+	lowerProcessLimit(Headroom(processLimit.Cur))
 	var none uint64
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, sigSetMask, uintptr(unsafe.Pointer(&none)), 0, sigSetSize, 0, 0)
 	for _, sig := range unmanaged {
@@ -68,6 +92,7 @@ func beforeFork() {
 }
 
 func afterFork() {
+	lowerProcessLimit(0)
 	for _, sig := range unmanaged {
 		setAction(sig, sigIgnore)
 	}
@@ -95,21 +120,6 @@ func (*supervisor) awaitChild() { _ = peek(waitForAny, 0, 0) }
 
 // groupGone is true once there are no children, since orphans become children here.
 func (*supervisor) groupGone() bool { return true }
-
-// signalChildren signals each child's whole group, which no fork can outrun.
-// Every such group lies in a session that a descendant began.
-func (*supervisor) signalChildren(sig syscall.Signal) {
-	signaled := map[int]bool{syscall.Getpgrp(): true}
-	eachNumber("/proc", func(pid int) {
-		if peek(waitForPID, pid, syscall.WNOHANG) != 0 {
-			return
-		}
-		if group, err := syscall.Getpgid(pid); err == nil && group > 1 && !signaled[group] {
-			signaled[group] = true
-			_ = syscall.Kill(-group, sig)
-		}
-	})
-}
 
 func awaitHangUp() {
 	poll := struct {

@@ -1,0 +1,67 @@
+package supervisor
+
+import "syscall"
+
+const (
+	maxPID = 1 << 22 // the most that pid_max can be
+	// firstReach takes about a hundredth of a second to try.
+	firstReach = 1 << 15
+)
+
+// A childFinder finds a supervisor's children in /proc. That may hide some, as it
+// does under hidepid, or be out of reach, so it also tries ids one by one.
+type childFinder struct {
+	rounds int
+	misses int // how many searches by id in a row have found nothing
+	reach  int // how far a search by id goes
+}
+
+// signal sends the signals to each child's whole group, which no fork can outrun.
+// Every such group lies in a session that a descendant began.
+func (f *childFinder) signal(s *supervisor, signals ...syscall.Signal) {
+	seen, reached := map[int]bool{syscall.Getpgrp(): true}, false
+	signalGroup := func(pid int) {
+		if !isChild(pid) {
+			return
+		}
+		if group, err := syscall.Getpgid(pid); err == nil && group > 1 && !seen[group] {
+			seen[group] = true
+			for _, sig := range signals {
+				reached = syscall.Kill(-group, sig) == nil || reached
+			}
+		}
+	}
+	s.mu.Lock()
+	first := s.group
+	_ = eachNumber("/proc", signalGroup) // The search below makes up for it.
+	s.mu.Unlock()
+
+	// A child that is listed but slow to die must not shield the hidden ones for ever.
+	if f.rounds++; reached && f.rounds%32 != 0 || peek(waitForAny, 0, syscall.WNOHANG) != 0 {
+		return
+	}
+	try := func(from, to int) {
+		for pid := from; pid < to; pid++ {
+			if isChild(pid) {
+				s.mu.Lock()
+				signalGroup(pid)
+				s.mu.Unlock()
+			}
+		}
+	}
+	// Ids are given out in a cycle, so most descendants closely follow the first process, or else zero.
+	f.reach, reached = max(f.reach, firstReach), false
+	try(first, min(first+f.reach, maxPID))
+	try(1, min(first, f.reach))
+	switch {
+	case reached:
+		f.misses = 0
+	case f.reach < maxPID:
+		f.reach = min(4*f.reach, maxPID)
+	default: // What is left may be another user's, and to try every id takes a second or so.
+		sleep(1000 * min(f.misses, 60))
+		f.misses++
+	}
+}
+
+func isChild(pid int) bool { return peek(waitForPID, pid, syscall.WNOHANG) == 0 }
