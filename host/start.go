@@ -1,9 +1,8 @@
 package host
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"syscall"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
@@ -33,12 +32,12 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 	cmd.ShowStdin, cmd.ShowStdout = valueOr(req.ShowStdIn, false), valueOr(req.ShowStdout, false)
 	c.setHooks(&cmd, req.Format == abi.FormatScreen)
 	if err := c.plugin.sandbox.Apply(&cmd); err != nil {
-		return nil, abi.Refuse(abi.CodeDenied, "nothing was started, since it could not be confined: %v", err)
+		return nil, refusalFor(abi.CodeDenied, "nothing was started, since it could not be confined", err)
 	}
 
 	shell, err := c.client.tracker.Start(ctx, cmd)
 	if err != nil {
-		return nil, refusalOf(err)
+		return nil, cmp.Or(knownRefusal(err), refusalFor(abi.CodeSpawnFailed, "nothing was started", err))
 	}
 	c.started = append(c.started, shell)
 	if c.client.isClosed() { // Close may have ended the other shells before this one was listed.
@@ -72,7 +71,7 @@ func (c *call) setHooks(cmd *tracker.Command, wantsScreen bool) {
 		}
 		subject.ShellID = shell.ID()
 		if err := c.client.host.audit.RecordStart(c.source, subject); err != nil {
-			return abi.Refuse(abi.CodeDenied, "nothing was started: %v", err)
+			return abi.Refuse(abi.CodeDenied, "nothing was started: %s", withLimit(err))
 		}
 		if hasInput {
 			c.publish(event.Input{ShellID: shell.ID()})
@@ -85,34 +84,4 @@ func (c *call) setHooks(cmd *tracker.Command, wantsScreen bool) {
 	cmd.OnExit = func(s tracker.Snapshot) {
 		events.Publish(event.Event{Source: source, What: event.Exit{Shell: s, Cwd: subject.Cwd}})
 	}
-}
-
-// refusalOf words an error of the tracker's for a plugin.
-func refusalOf(err error) *abi.Refusal {
-	if refusal, ok := errors.AsType[*abi.Refusal](err); ok {
-		return refusal
-	}
-	if failure, ok := errors.AsType[*tracker.TerminateError](err); ok {
-		return &abi.Refusal{Code: abi.CodeTerminateFailed, Message: failure.Error(), ShellID: failure.ID}
-	}
-	if failure, ok := errors.AsType[*tracker.SpawnError](err); ok {
-		message := failure.Error()
-		if errors.Is(err, syscall.E2BIG) {
-			message += "; its arguments and environment together are past the system's limit"
-		}
-		return &abi.Refusal{Code: abi.CodeSpawnFailed, Message: message, ShellID: failure.ID}
-	}
-	switch {
-	case errors.Is(err, tracker.ErrTooManyShells):
-		return abi.Refuse(abi.CodeLimit, "%v, which is the runningShells limit; terminate one, or wait for one to end", err)
-	case errors.Is(err, tracker.ErrTooMuchInput):
-		return abi.Refuse(abi.CodeLimit, "%v; none of it was sent: wait until the shell has read more", err)
-	case errors.Is(err, tracker.ErrScreenTooLarge):
-		return abi.Refuse(abi.CodeLimit, "%v; use a smaller terminal, or another format", err)
-	case errors.Is(err, tracker.ErrStdinClosed):
-		return abi.Refuse(abi.CodeInvalid, "%v: the shell has exited, or its input has ended; start a new one", err)
-	case errors.Is(err, tracker.ErrNoTerminal):
-		return abi.Refuse(abi.CodeInvalid, "%v, which rows, cols and format screen need; start it with tty", err)
-	}
-	return abi.Refuse(abi.CodeDenied, "the call is ending: %v", err)
 }

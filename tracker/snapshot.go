@@ -1,6 +1,9 @@
 package tracker
 
-import "time"
+import (
+	"time"
+	"unicode/utf8"
+)
 
 // Status is where a shell stands. It changes once, when the shell exits.
 type Status string
@@ -17,7 +20,8 @@ const (
 type Snapshot struct {
 	// ID is a version 4 UUID.
 	ID string
-	// Command, Description and Group come from the Command that started it.
+	// Command, Description and Group come from the Command that started it. Soon
+	// after the shell's last process has gone, the first two are cut to 16 KiB and "...".
 	Command, Description, Group string
 	// ShowStdin and ShowStdout are as that Command had them.
 	ShowStdin, ShowStdout bool
@@ -42,3 +46,18 @@ type Snapshot struct {
 
 // Live reports whether the shell or any descendant of it still runs.
 func (s Snapshot) Live() bool { return s.Status == StatusRunning || s.Background > 0 }
+
+// maxRemembered bounds each text that is kept of a finished shell, in bytes.
+const maxRemembered = 16 << 10
+
+// shorten returns text, or else a copy of its beginning that keeps none of the rest alive.
+func shorten(text string) string {
+	if len(text) <= maxRemembered {
+		return text
+	}
+	end := maxRemembered
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + "..."
+}

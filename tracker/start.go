@@ -80,11 +80,24 @@ func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) 
 	if err != nil {
 		t.retire(s)
 		s.announceExit(s.Snapshot())
+		s.forgetCommand()
 		close(s.done)
 		return nil, &SpawnError{ID: s.id, Err: err}
 	}
-	go s.follow()
+	go func() {
+		s.follow()
+		s.forgetCommand()
+	}()
 	return s, nil
+}
+
+// forgetCommand lets go of all but the beginning of a finished shell's command,
+// which may have megabytes. OnExit has had the whole, and may hold on to more.
+func (s *Shell) forgetCommand() {
+	s.onExit = nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Command, s.state.Description = shorten(s.state.Command), shorten(s.state.Description)
 }
 
 // admit counts a shell against its group's limit before it has a process.

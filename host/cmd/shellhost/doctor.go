@@ -17,9 +17,9 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Say what this machine can enforce, by trying it",
-		Long: `Run a few short shells to see whether this machine can end every descendant,
-notice a shell that waits for input, make terminals, and confine files, signals
-and sockets. Exits with 1 if it cannot do one of them.`,
+		Long: `Run a few short shells to see whether this machine can start one, end every
+descendant, notice a shell that waits for input, make terminals, and confine
+files, signals and sockets. Exits with 1 if it cannot do one of them.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

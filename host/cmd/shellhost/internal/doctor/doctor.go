@@ -33,8 +33,9 @@ var trials = []struct {
 	try            func(*examiner, context.Context) error
 	holds, without string
 }{
+	{"start", (*examiner).starts, "a command ran", "no shell can be used"},
 	{"clean-up", (*examiner).cleanUp, "a daemon that left its process group ended with its shell", "descendants may outlive a terminate"},
-	{"input", (*examiner).input, "a shell blocked on stdin was noticed", "calls on such a shell wait until their timeout"},
+	{"input", (*examiner).input, "a shell blocked on stdin was noticed", "calls on such a shell wait until their timeout, or for a second of silence after a prompt"},
 	{"terminals", (*examiner).terminal, "a command ran on a pseudo-terminal", "tty cannot be used"},
 	{"files", (*examiner).files, "Landlock denied a write outside its paths, and a read of a hidden one", "confine cannot be relied on"},
 	{"signals", (*examiner).signals, "Landlock denied a signal to another process", "confined shells can signal any process of this user's"},
@@ -57,7 +58,9 @@ func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err
 	for _, trial := range trials {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		finding := Finding{trial.name, true, trial.holds}
-		if err := trial.try(e, ctx); err != nil {
+		if len(findings) > 0 && !findings[0].OK {
+			finding = Finding{trial.name, false, "not tried, since no shell can be started"}
+		} else if err := trial.try(e, ctx); err != nil {
 			finding = Finding{trial.name, false, fmt.Sprintf("%v; so %s", err, trial.without)}
 		}
 		cancel()
@@ -108,6 +111,14 @@ func poll(ctx context.Context, holds func() bool) bool {
 	return true
 }
 
+func (e *examiner) starts(ctx context.Context) error {
+	ok, err := e.succeeds(ctx, tracker.Command{Line: ":"})
+	if err == nil && !ok {
+		return errors.New("a command that does nothing failed")
+	}
+	return err
+}
+
 func (e *examiner) cleanUp(ctx context.Context) error {
 	sh, err := e.start(ctx, tracker.Command{Line: `
 		if command -v setsid >/dev/null; then (setsid sh -c 'echo $$; exec sleep 60' &)
@@ -143,7 +154,7 @@ func (e *examiner) input(ctx context.Context) error {
 	soon, cancel := context.WithTimeout(ctx, patience/4)
 	defer cancel()
 	if !poll(soon, sh.WaitingForInput) {
-		return errors.New("a shell blocked on stdin went unnoticed")
+		return errors.New("a shell blocked on stdin went unnoticed" + whyUnnoticed(os.DirFS("/proc")))
 	}
 	return nil
 }

@@ -42,13 +42,7 @@ func OnHangUp(f *os.File, gone func()) {
 		return
 	}
 	go raw.Control(func(fd uintptr) { //nolint:errcheck // it fails only if f is closed
-		fds := []unix.PollFd{{Fd: int32(fd)}}
-		for {
-			if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
-				break
-			}
-		}
-		if fds[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+		if awaitHangUp(int(fd)) {
 			gone()
 		}
 	})
