@@ -45,6 +45,7 @@ tasks:
       - for:
           - FuzzParse ./abi
           - FuzzCleaner ./tracker/internal/output
+          - FuzzPattern ./tracker/internal/output
           - FuzzLine ./host/internal/policy
           - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm

@@ -54,7 +54,9 @@ type call struct {
 	client *Client
 	plugin *clientPlugin
 	source event.Source
-	cancel context.CancelCauseFunc
+	// running ends when the call is cancelled.
+	running context.Context
+	cancel  context.CancelCauseFunc
 
 	// served counts the host functions that the plugin has called.
 	served int
@@ -62,13 +64,20 @@ type call struct {
 	// left of it when the present host function began, at the time servingSince.
 	waitLeft     time.Duration
 	servingSince time.Time
+	// waited is how the last wait ended, which bounds the read that follows it.
+	waited tracker.Outcome
 
-	// If the call fails, the shells in started are ended, and each reader in
-	// firstReads is moved back to before the call first read from it.
-	started    []*tracker.Shell
-	firstReads map[*tracker.Reader]tracker.Output
+	// If the call fails, the shells in started are ended, and what is in reads is given back.
+	started []*tracker.Shell
+	reads   []read
 	// releases end the holds that keep the call's shells from being forgotten.
 	releases []func()
+}
+
+// A read is output that a call has taken, without its text.
+type read struct {
+	reader *tracker.Reader
+	output tracker.Output
 }
 
 // Call calls a tool. Its arguments are nil, a json.RawMessage, or a value to
@@ -114,7 +123,7 @@ func (c *call) run(ctx context.Context, args json.RawMessage) (*Result, event.Ca
 		return c.refuse(refusal)
 	}
 	running, cancel := context.WithCancelCause(ctx)
-	c.cancel = cancel
+	c.running, c.cancel = running, cancel
 	defer cancel(nil)
 	defer context.AfterFunc(c.client.aborted, func() { cancel(ErrClosed) })()
 
@@ -217,8 +226,8 @@ func (c *call) undo() {
 		}
 		shell.Stop()
 	}
-	for reader, out := range c.firstReads {
-		reader.Unread(out)
+	for _, read := range c.reads {
+		read.reader.Unread(read.output)
 	}
 }
 

@@ -42,9 +42,9 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	}
 	c.hold(m.shell)
 	reader := m.shell.Reader(c.plugin.Name)
-	if m.ShowStdIn != nil || m.ShowStdout != nil {
-		defer reader.Show(valueOr(m.ShowStdIn, start.ShowStdin), valueOr(m.ShowStdout, start.ShowStdout))()
-	}
+	// A message that says nothing of the echo follows the start, and not another message in flight.
+	m.ShowStdIn, m.ShowStdout = cmp.Or(m.ShowStdIn, &start.ShowStdin), cmp.Or(m.ShowStdout, &start.ShowStdout)
+	defer reader.Show(*m.ShowStdIn, *m.ShowStdout)()
 	if err := c.deliver(m); err != nil {
 		return nil, refusalOf(err)
 	}
@@ -61,7 +61,7 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	}
 	switch {
 	case m.Search != "":
-		refusal = m.search(ctx, reply)
+		refusal = c.search(ctx, m, reply)
 	case m.Offset != nil:
 		out, next := m.shell.ReadAt(streamOf(m.Stream), *m.Offset, view(&m.Options, abi.OverflowKeep))
 		fill(reply, out)
@@ -163,7 +163,7 @@ func (c *call) deliver(m *message) error {
 		if valueOr(m.Newline, true) && !strings.HasSuffix(m.Stdin, "\n") {
 			input = append(input, '\n')
 		}
-		if _, err := m.shell.Write(input); err != nil {
+		if err := m.shell.Send(input, *m.ShowStdIn); err != nil {
 			return err
 		}
 	}
@@ -177,18 +177,6 @@ func (c *call) deliver(m *message) error {
 	if m.Terminate {
 		c.publish(event.Signal{ShellID: m.shell.ID(), Signal: syscall.SIGTERM})
 		m.shell.Stop()
-	}
-	return nil
-}
-
-func (m *message) search(ctx context.Context, reply *abi.ShellReply) *abi.Refusal {
-	matches, count, err := m.shell.Search(ctx, m.query)
-	if err != nil {
-		return refusalOf(err)
-	}
-	reply.MatchCount, reply.Matches = &count, []abi.Match{}
-	for _, match := range matches {
-		reply.Matches = append(reply.Matches, abi.Match{Stream: abi.Stream(match.Stream.String()), Line: match.Line, Offset: match.Offset, Text: match.Text})
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -62,38 +63,79 @@ func (c *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.U
 	if err != nil {
 		return nil, refusalOf(err)
 	}
+	c.waited = outcome
 	reply := &abi.ShellReply{
 		ShellID: outcome.ID, Status: abi.Status(outcome.Status), Completed: !outcome.EndTime.IsZero(), Exit: translate.Exit(outcome.Snapshot),
 		WaitingForInput: outcome.WaitingForInput, Matched: outcome.Matched, TimedOut: outcome.TimedOut,
 	}
 	if trouble := cmp.Or(outcome.Err, outcome.OutputErr); trouble != nil {
-		reply.Warning = trouble.Error()
+		warn(reply, trouble.Error())
+	}
+	if outcome.Missed > 0 {
+		warn(reply, fmt.Sprintf("waitFor never saw %d bytes of output, which were no longer retained when it got to them", outcome.Missed))
+	}
+	if outcome.Behind {
+		warn(reply, "waitFor ran out of time before it had searched all output, and the rest stays unread: wait again, and if that gets no further, raise timeout or simplify the pattern")
 	}
 	return reply, nil
 }
 
-// read puts the plugin's unread output in the reply, and notes how undo can make it unread again.
+// workTime returns how long a search or a drawing may take, once the request's wait is over.
+func (c *call) workTime(o *abi.Options) time.Duration {
+	// The wait may have used up timeout or maxWait, and an answer is still wanted.
+	const pastTimeout, pastMaxWait = time.Second, 100 * time.Millisecond
+	left := c.remaining()
+	if o.Timeout != nil {
+		waited := c.waitLeft - left
+		left = min(left, max(milliseconds(*o.Timeout)-waited, pastTimeout))
+	}
+	return max(left, pastMaxWait)
+}
+
+// read follows wait. It puts the plugin's unread output in the reply, and notes how undo can make it unread again.
 func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellReply) *abi.Refusal {
-	out, err := reader.Read(view(o, o.Overflow))
+	ctx, v := c.running, view(o, o.Overflow)
+	if v.Show = valueOr(o.ShowStdout, false); v.Format == tracker.Screen {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.workTime(o))
+		defer cancel()
+	}
+	out, err := reader.ReadAfter(ctx, c.waited, v)
 	if err != nil {
 		return refusalOf(err)
 	}
 	fill(reply, out)
-	if _, ok := c.firstReads[reader]; !ok {
-		if c.firstReads == nil {
-			c.firstReads = map[*tracker.Reader]tracker.Output{}
-		}
-		out.Stdout, out.Stderr = nil, nil
-		c.firstReads[reader] = out
+	if out.Late {
+		warn(reply, "this output comes out of order: a call that was cancelled had read it, and another has since read what follows it")
 	}
+	if out.Skipped {
+		warn(reply, "some output was skipped to draw the screen in time, so parts of it may be wrong until the program redraws them")
+	}
+	if out.More && v.Format == tracker.Screen {
+		warn(reply, "time ran out before all output was drawn, so this is an earlier screen: ask for it again to go on")
+	}
+	out.Stdout, out.Stderr = nil, nil
+	c.reads = append(c.reads, read{reader, out})
 	return nil
 }
 
 func fill(reply *abi.ShellReply, out tracker.Output) {
 	reply.Stdout, reply.Stderr, reply.More, reply.Binary = string(out.Stdout), string(out.Stderr), out.More, out.Binary
-	for _, r := range out.Omitted {
+	omit(reply, out.Omitted)
+}
+
+func omit(reply *abi.ShellReply, ranges []tracker.Range) {
+	for _, r := range ranges {
 		reply.Omitted = append(reply.Omitted, abi.Range{Stream: abi.Stream(r.Stream.String()), Offset: r.Offset, Bytes: r.Bytes})
 	}
+}
+
+// warn adds to the reply's warning.
+func warn(reply *abi.ShellReply, text string) {
+	if reply.Warning != "" {
+		reply.Warning += "; "
+	}
+	reply.Warning += text
 }
 
 func streamOf(name abi.Stream) tracker.Stream {

@@ -3,8 +3,8 @@ package tracker
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
 )
@@ -16,50 +16,89 @@ const (
 	maxEchoBacklog = 1 << 20
 )
 
-// Show overrides Command.ShowStdin and ShowStdout until restore is called.
-// Output that it turns on is echoed from the reader's place.
-func (r *Reader) Show(stdin, stdout bool) (restore func()) {
-	s := r.shell
-	s.setEcho(stdin, stdout, r.offsets())
-	return func() {
-		start := s.Snapshot()
-		s.setEcho(start.ShowStdin, start.ShowStdout, s.lengths())
+// overrides counts the callers that want an echo on, and those that want it off.
+type overrides struct{ on, off int }
+
+func (o *overrides) add(on bool, n int) {
+	if on {
+		o.on += n
+	} else {
+		o.off += n
 	}
 }
 
-func (s *Shell) setEcho(stdin, stdout bool, from [2]int64) {
-	s.mu.Lock()
-	if stdout && !s.showStdout {
-		s.events.post(event{kind: echoStartEvent, from: from, to: s.lengths()})
-	}
-	s.showStdin, s.showStdout = stdin, stdout
-	s.mu.Unlock()
-	s.events.flush()
+// apply returns whether to echo. Off wins, since what must not be logged may be a secret.
+func (o overrides) apply(otherwise bool) bool { return o.off == 0 && (o.on > 0 || otherwise) }
+
+// Show overrides Command.ShowStdin and ShowStdout until restore is called.
+// Output that it turns on is echoed from the reader's place. While overrides
+// disagree, nothing is echoed but what Shell.Send and View.Show ask for.
+func (r *Reader) Show(stdin, stdout bool) (restore func()) {
+	r.override(stdin, stdout, +1)
+	return sync.OnceFunc(func() { r.override(stdin, stdout, -1) })
 }
+
+func (r *Reader) override(stdin, stdout bool, n int) {
+	s := r.shell
+	s.mu.Lock()
+	before := s.showsStdout()
+	s.stdinShown.add(stdin, n)
+	s.stdoutShown.add(stdout, n)
+	now := s.showsStdout()
+	if before && !now { // Output can be read a moment before its own event is posted.
+		s.events.post(event{kind: outputEvent, to: s.lengths()})
+	}
+	if now && !before {
+		e := event{kind: outputRangeEvent, from: s.lengths(), to: s.lengths()}
+		if left := r.left(); s.stdoutShown.on > 0 {
+			e.from = [2]int64{left[Stdout].place, left[Stderr].place}
+		}
+		s.events.post(e)
+	}
+	s.mu.Unlock()
+	if now != before {
+		s.events.flush()
+	}
+}
+
+// showsStdout reports whether output is echoed as it arrives. The caller holds s.mu.
+func (s *Shell) showsStdout() bool { return s.stdoutShown.apply(s.state.ShowStdout) }
 
 // postOutput has new output echoed, if that is on. The caller holds s.mu.
 func (s *Shell) postOutput() {
-	if s.showStdout {
+	if s.showsStdout() {
 		s.events.post(event{kind: outputEvent, to: s.lengths()})
+	}
+}
+
+// echoSpans has what a Reader took echoed, unless all output is anyway.
+func (s *Shell) echoSpans(taken [2][]span) {
+	e := event{kind: outputRangeEvent}
+	for stream, spans := range taken {
+		if n := len(spans); n > 0 {
+			e.from[stream], e.to[stream] = spans[n-1].from, spans[n-1].to
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.showsStdout() {
+		s.events.post(e)
 	}
 }
 
 func (s *Shell) lengths() [2]int64 { return [2]int64{s.logs[Stdout].Len(), s.logs[Stderr].Len()} }
 
-// echoOutput logs the output before these offsets that has not been echoed yet.
-func (s *Shell) echoOutput(to [2]int64) {
-	for stream, source := range s.sources(s.echoed) {
-		for more := true; more && source.Offset < to[stream]; {
-			backlog := to[stream] - source.Offset
-			piece := source.Read(output.View{Max: int(min(backlog, maxEcho)), Cut: backlog > maxEchoBacklog})
-			if piece.More && len(piece.Text) == 0 { // The next character is longer as text than the backlog.
-				piece = source.Read(output.View{Max: utf8.UTFMax})
-			}
-			if source.Offset, more = piece.Next, piece.More && piece.Next > source.Offset; len(piece.Text) > 0 {
-				s.logEcho(source.Name, piece.Text)
+// echoOutput logs the output between these offsets, except what lies before some that has been echoed.
+func (s *Shell) echoOutput(from, to [2]int64) {
+	for stream := range s.logs {
+		part := output.Part{Source: s.source(Stream(stream), max(from[stream], s.echoed[stream])), End: to[stream]}
+		for more := true; more && part.Offset < part.End; {
+			piece := part.Read(output.View{Max: maxEcho, Cut: part.End-part.Offset > maxEchoBacklog})
+			if part.Offset, more = piece.Next, piece.More; len(piece.Text) > 0 {
+				s.logEcho(part.Name, piece.Text)
 			}
 		}
-		s.echoed[stream] = source.Offset
+		s.echoed[stream] = part.Offset
 	}
 }
 

@@ -8,17 +8,17 @@ type event struct {
 	kind eventKind
 	// input is the beginning of what an inputEvent sent.
 	input []byte
-	// from is where an echoStartEvent has the echo of each stream begin. to is where
-	// the streams ended when it or an outputEvent was posted; what follows is a later event's.
+	// from and to bound the output of each stream that an event stands for. What
+	// follows is a later event's. An outputEvent goes on from the one before, and has no from.
 	from, to [2]int64
 }
 
 type eventKind int
 
 const (
-	inputEvent     eventKind = iota // input was sent
-	outputEvent                     // there is new output in the shell's logs
-	echoStartEvent                  // the echo of output was turned on
+	inputEvent       eventKind = iota // input was sent
+	outputEvent                       // there is new output in the shell's logs
+	outputRangeEvent                  // some output is to be echoed, and what precedes it is not
 )
 
 // An eventQueue delivers the events of one shell in the order in which they were
@@ -83,11 +83,8 @@ func (s *Shell) deliver(e event) {
 	switch e.kind {
 	case inputEvent:
 		s.logEcho("stdin", e.input)
-	case echoStartEvent:
-		s.echoed = e.from
-		s.echoOutput(e.to)
-	case outputEvent:
-		s.echoOutput(e.to)
+	case outputEvent, outputRangeEvent:
+		s.echoOutput(e.from, e.to)
 	}
 }
 

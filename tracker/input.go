@@ -21,14 +21,26 @@ type input struct {
 // taken is queued. It takes all of p or none. On a terminal p is typed, so ^C
 // counts as a signal.
 func (s *Shell) Write(p []byte) (int, error) {
-	if err := s.write(p, maxQueuedInput); err != nil {
+	s.mu.Lock()
+	show := s.stdinShown.apply(s.state.ShowStdin)
+	s.mu.Unlock()
+	if err := s.Send(p, show); err != nil {
 		return 0, err
 	}
-	s.events.flush()
 	return len(p), nil
 }
 
-func (s *Shell) write(p []byte, limit int) error {
+// Send is Write for one of several callers: p is echoed only if show is true,
+// whatever Command.ShowStdin and Reader.Show say.
+func (s *Shell) Send(p []byte, show bool) error {
+	if err := s.write(p, maxQueuedInput, show); err != nil {
+		return err
+	}
+	s.events.flush()
+	return nil
+}
+
+func (s *Shell) write(p []byte, limit int, show bool) error {
 	in := &s.input
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -45,7 +57,7 @@ func (s *Shell) write(p []byte, limit int) error {
 		s.noteSignal(sig)
 		s.signalMu.Unlock()
 	}
-	s.noteInput(p)
+	s.noteInput(p, show)
 	if !in.writing {
 		n, err := s.driver.TryWrite(p)
 		if err != nil {
@@ -70,18 +82,18 @@ func (s *Shell) CloseStdin() {
 		return
 	}
 	in.closed = s.screen == nil
-	s.noteInput(nil)
+	s.noteInput(nil, false)
 	if in.writing || !s.driver.TryCloseInput() {
 		s.enqueue(nil)
 	}
 }
 
 // noteInput notes input, or the end of it, before it is sent. The caller holds s.input.mu.
-func (s *Shell) noteInput(p []byte) {
+func (s *Shell) noteInput(p []byte, show bool) {
 	s.input.fresh = true
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.showStdin && len(p) > 0 {
+	if show {
 		s.postOutput() // What the caller may be answering comes first.
 		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
 	}

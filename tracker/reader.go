@@ -2,7 +2,6 @@ package tracker
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -54,6 +53,8 @@ type View struct {
 	// Cut returns the head and tail of what does not fit, with a line between
 	// that says so. Otherwise the rest stays unread.
 	Cut bool
+	// Show has what a Reader returns echoed, as Command.ShowStdout does, unless it has been already.
+	Show bool
 }
 
 func (v View) internal() output.View {
@@ -66,12 +67,17 @@ type Output struct {
 	Stdout, Stderr []byte
 	// Omitted lists what the read skipped, whether cut out or no longer retained.
 	Omitted []Range
-	// More means that output is left that did not fit.
+	// More means that output is left: it did not fit, or there was no time to
+	// search or draw it, or it does not follow on from this.
 	More bool
 	// Binary means that some bytes were replaced by U+FFFD.
 	Binary bool
+	// Late means that this output was given back by Unread, and that output which follows it has been read already.
+	Late bool
+	// Skipped means that the Screen may be wrong, since some output was passed over to draw it in time.
+	Skipped bool
 
-	from [2]int64
+	taken [2][]span
 }
 
 // Range is a run of bytes in a raw stream.
@@ -96,8 +102,12 @@ func (o *Output) add(stream Stream, piece output.Piece) {
 // of that Reader did. It is safe for concurrent use.
 type Reader struct {
 	shell *Shell
-	mu    sync.Mutex // held to change place, which may be read without it
-	place [2]atomic.Int64
+	// changing is held from looking at unread until it has been changed.
+	changing sync.Mutex
+	mu       sync.Mutex // guards unread; no other lock is taken while it is held
+	unread   [2]unread
+	// returns counts the calls of Unread.
+	returns atomic.Uint64
 	// reportedAt is the shell's activity count when a Wait last reported that it waits for input.
 	reportedAt atomic.Uint64
 }
@@ -121,53 +131,108 @@ func (s *Shell) Reader(name string) *Reader {
 func (s *Shell) NewReader() *Reader { return &Reader{shell: s} }
 
 func (s *Shell) hasUnread() bool {
-	return s.Reader(s.group).unread() > 0
+	return s.Reader(s.group).unreadBytes() > 0
 }
 
-func (r *Reader) offsets() [2]int64 { return [2]int64{r.place[Stdout].Load(), r.place[Stderr].Load()} }
+// left returns what is unread of each stream.
+func (r *Reader) left() [2]unread {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.unread
+}
 
-func (r *Reader) unread() (bytes int64) {
-	for stream, l := range r.shell.logs {
-		bytes += l.Len() - r.place[stream].Load()
+func (r *Reader) unreadBytes() (bytes int64) {
+	for stream, u := range r.left() {
+		bytes += u.size(r.shell.logs[stream].Len())
 	}
 	return bytes
 }
 
-func (s *Shell) sources(offsets [2]int64) (sources [2]output.Source) {
-	for stream, l := range s.logs {
-		sources[stream] = output.Source{Name: Stream(stream).String(), Log: l, Offset: offsets[stream]}
-	}
-	return sources
+func (s *Shell) source(stream Stream, offset int64) output.Source {
+	return output.Source{Name: stream.String(), Log: s.logs[stream], Offset: offset}
 }
 
-// Read returns unread output and moves past it. It does not wait, and fails only for Screen.
+// Read returns unread output and moves past it. It does not wait, and fails only
+// for Screen. After a Wait for a Pattern, use ReadAfter.
 func (r *Reader) Read(view View) (Output, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	out := Output{from: r.offsets()}
+	return r.ReadAfter(context.Background(), Outcome{}, view)
+}
+
+// ReadAfter is Read for the caller of a Wait. If that was for a Pattern and did
+// not match, output that it has not searched stays unread, for the next Wait.
+// Drawing a Screen stops when ctx ends, or after 3 s, and a later read goes on.
+func (r *Reader) ReadAfter(ctx context.Context, outcome Outcome, view View) (out Output, err error) {
 	if view.Format == Screen {
-		text, offset, err := r.shell.draw(view.internal().Max)
-		if err == nil {
-			out.Stdout = []byte(text)
-			r.place[Stdout].Store(max(offset, out.from[Stdout]))
-		}
-		return out, err
+		out, err = r.readScreen(ctx, outcome, view)
+	} else {
+		out = r.readStreams(outcome, view)
 	}
-	for stream, piece := range output.ReadBoth(r.shell.sources(out.from), view.internal()) {
+	if view.Show {
+		r.shell.echoSpans(out.taken)
+	}
+	return out, err
+}
+
+func (r *Reader) readStreams(outcome Outcome, view View) (out Output) {
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	var parts [2]output.Part
+	left := r.left()
+	for stream, u := range left {
+		parts[stream] = outcome.limit(u.first(r.shell.source(Stream(stream), 0)))
+	}
+	for stream, piece := range output.ReadBoth(parts, view.internal()) {
 		out.add(Stream(stream), piece)
-		r.place[stream].Store(piece.Next)
+		out.taken[stream] = r.take(Stream(stream), piece.Next)
+		out.Late = out.Late || len(left[stream].returned) > 0 && len(piece.Text) > 0
+		if part := parts[stream]; part.End != output.NoEnd && part.End < part.Log.Len() {
+			// What follows a span that was given back may all have been read.
+			out.More = out.More || !part.Final || r.left()[stream].size(part.Log.Len()) > 0
+		}
 	}
+	return out
+}
+
+func (r *Reader) readScreen(ctx context.Context, outcome Outcome, view View) (Output, error) {
+	s := r.shell
+	if err := s.CheckScreen(0, 0); err != nil {
+		return Output{}, err
+	}
+	drawing := s.screen.Draw(ctx)
+	text := drawing.Text
+	if most := view.internal().Max; len(text) > most {
+		const marker = "\n[... the screen goes on; raise maxOutput ...]\n"
+		text = strings.ToValidUTF8(text[:max(0, most-len(marker))], "") + marker[:min(most, len(marker))]
+	}
+	out := Output{Stdout: []byte(text), More: drawing.Behind, Skipped: drawing.Skipped}
+	r.changing.Lock()
+	defer r.changing.Unlock()
+	searched := outcome.limit(s.source(Stdout, r.left()[Stdout].start()).Rest())
+	out.taken[Stdout] = r.take(Stdout, min(drawing.Offset, searched.End))
 	return out, nil
 }
 
-// Unread moves back to before a Read whose output never reached its user.
-func (r *Reader) Unread(out Output) {
+// take moves past what is unread before offset. The caller holds r.changing.
+func (r *Reader) take(stream Stream, offset int64) []span {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for stream, offset := range out.from {
-		r.place[stream].Store(min(offset, r.place[stream].Load()))
+	return r.unread[stream].take(offset)
+}
+
+// Unread gives back the output of a Read that never reached its user. What other
+// Reads returned stays read: if any of that came later, this comes again as Late.
+func (r *Reader) Unread(out Output) {
+	r.changing.Lock()
+	r.mu.Lock()
+	for stream, spans := range out.taken {
+		r.unread[stream].giveBack(spans)
 	}
+	r.mu.Unlock()
+	r.changing.Unlock()
 	r.reportedAt.Store(0)
+	if len(out.taken[Stdout])+len(out.taken[Stderr]) > 0 {
+		r.shell.update(func() { r.returns.Add(1) })
+	}
 }
 
 // CheckScreen returns the error, if any, that reading the Screen would give
@@ -182,64 +247,10 @@ func (s *Shell) CheckScreen(rows, cols int) error {
 	return nil
 }
 
-func (s *Shell) draw(most int) (text string, offset int64, err error) {
-	if err := s.CheckScreen(0, 0); err != nil {
-		return "", 0, err
-	}
-	if text, offset = s.screen.Draw(); len(text) > most {
-		const marker = "\n[... the screen goes on; raise maxOutput ...]\n"
-		text = strings.ToValidUTF8(text[:max(0, most-len(marker))], "") + marker[:min(most, len(marker))]
-	}
-	return text, offset, nil
-}
-
 // ReadAt reads one stream forward from an offset, and moves no Reader. A
 // negative offset counts from the end. It also returns where to go on.
 func (s *Shell) ReadAt(stream Stream, offset int64, view View) (out Output, next int64) {
-	piece := s.sources([2]int64{offset, offset})[stream].Read(view.internal())
+	piece := s.source(stream, offset).Read(view.internal())
 	out.add(stream, piece)
 	return out, piece.Next
-}
-
-// Query describes a search of a shell's output.
-type Query struct {
-	// Pattern is matched against each line, cleaned as Text is.
-	Pattern *regexp.Regexp
-	// Streams are the streams to search. Nil means both.
-	Streams []Stream
-	// Offset is where to begin in each. A negative one counts from the end.
-	Offset int64
-	// Context is how many lines to add on either side of a match.
-	Context int
-	// Max bounds the bytes of the matches returned. Zero means 16 KiB.
-	Max int
-}
-
-// Match is a line that a search found.
-type Match struct {
-	Stream Stream
-	// Line counts from 1, and includes lines that are no longer retained.
-	Line int64
-	// Offset is where the line starts or, if it is too long to return, where Text does.
-	Offset int64
-	// Text is the line with its context.
-	Text string
-}
-
-// Search returns the first matching lines of all retained output, and how many
-// there are in all. It moves no Reader.
-func (s *Shell) Search(ctx context.Context, q Query) (matches []Match, count int, err error) {
-	if q.Streams == nil {
-		q.Streams = []Stream{Stdout, Stderr}
-	}
-	search := output.NewSearch(q.Pattern, max(q.Context, 0), View{Max: q.Max}.internal().Max)
-	for _, stream := range q.Streams {
-		if err := search.Scan(ctx, s.sources([2]int64{q.Offset, q.Offset})[stream]); err != nil {
-			return nil, 0, err
-		}
-		for _, m := range search.Matches[len(matches):] {
-			matches = append(matches, Match{stream, m.Line, m.Offset, m.Text})
-		}
-	}
-	return matches, search.Count, nil
 }

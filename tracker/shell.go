@@ -33,7 +33,7 @@ type Shell struct {
 	holds             int
 
 	// Locks are taken in this order: input.mu, signalMu, Tracker.reclaimMu, Tracker.mu,
-	// Shell.mu, eventQueue.mu. Reader.mu is taken with none of them held. The locks of
+	// Shell.mu, eventQueue.mu. Reader.changing is taken with none of them held. The locks of
 	// logs and screens come last. Command's hooks and the logger are called under none.
 	input input
 
@@ -52,10 +52,11 @@ type Shell struct {
 	// termination is the latest attempt to end the shell, or nil.
 	termination *termination
 	// stopTimers has a function to stop each timer that was set for the shell.
-	stopTimers            []func() bool
-	readers               map[string]*Reader
-	waiters               map[*waiter]struct{}
-	showStdin, showStdout bool
+	stopTimers []func() bool
+	readers    map[string]*Reader
+	waiters    map[*waiter]struct{}
+	// stdinShown and stdoutShown count the overrides of the echo that are in force.
+	stdinShown, stdoutShown overrides
 	// activity counts the inputs and outputs that have passed. blockedSince is
 	// when the shell was first seen blocked on stdin after the last of them.
 	activity     uint64
@@ -65,7 +66,7 @@ type Shell struct {
 func newShell(t *Tracker, cmd Command) *Shell {
 	s := &Shell{
 		tracker: t, id: uuid.NewString(), group: cmd.Group, done: make(chan struct{}), onExit: cmd.OnExit,
-		showStdin: cmd.ShowStdin, showStdout: cmd.ShowStdout, activity: 1,
+		activity: 1,
 	}
 	s.events = newEventQueue(s.deliver)
 	s.state = Snapshot{
@@ -170,7 +171,7 @@ func (s *Shell) attach(d driver, cmd Command) {
 	s.driver, s.state.PID = d, pid
 	s.mu.Unlock()
 	if len(cmd.Input) > 0 {
-		_ = s.write(cmd.Input, len(cmd.Input)) // A command need not read its input.
+		_ = s.write(cmd.Input, len(cmd.Input), cmd.ShowStdin) // A command need not read its input.
 	}
 	if len(cmd.Input) > 0 || cmd.CloseStdin {
 		s.CloseStdin()

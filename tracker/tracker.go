@@ -99,6 +99,12 @@ func (t *Tracker) Owner() string { return t.owner }
 // Clock returns the time in which the tracker waits.
 func (t *Tracker) Clock() Clock { return t.opts.Clock }
 
+func (t *Tracker) isClosed() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.closed
+}
+
 // Get returns the shell with that id.
 func (t *Tracker) Get(id string) (*Shell, bool) {
 	t.mu.Lock()

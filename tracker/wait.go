@@ -22,9 +22,12 @@ const (
 	resumePause = 500 * time.Millisecond
 )
 
+// searchGrace is how long past its timeout a wait goes on searching output that has arrived.
+const searchGrace = 100 * time.Millisecond
+
 // Until says when Wait returns, besides when the shell has exited.
 type Until struct {
-	// Timeout bounds the wait. Zero only looks.
+	// Timeout bounds the wait. Zero only looks. The search for Pattern may take 100 ms more.
 	Timeout time.Duration
 	// Background goes on waiting after the exit, while background children live.
 	Background bool
@@ -47,7 +50,7 @@ type Until struct {
 // Outcome is how things stood when Wait returned.
 type Outcome struct {
 	// Snapshot is taken before any Read that follows, so if it says that the
-	// shell has exited, that Read sees all that the shell wrote.
+	// shell has exited, that Read sees all that the shell wrote, or says More.
 	Snapshot
 	// Matched means that Until.Pattern matched or Until.Port listens.
 	Matched bool
@@ -55,6 +58,23 @@ type Outcome struct {
 	WaitingForInput bool
 	// Expired means that nothing but Until.Timeout ended the wait.
 	Expired bool
+	// Behind means that the wait expired before all output had been searched for
+	// Until.Pattern. ReadAfter leaves the rest unread, so another Wait goes on.
+	Behind bool
+	// Missed counts the bytes that were no longer retained when the search for Until.Pattern got to them.
+	Missed int64
+
+	unmatched *output.Watch // nil unless the wait was for a pattern, and in vain
+}
+
+// limit cuts a part of a stream short where the wait's search stopped.
+func (o Outcome) limit(part output.Part) output.Part {
+	if o.unmatched != nil {
+		if end := o.unmatched.Searched(part.Log, part.Offset); end < part.End {
+			part.End, part.Final = end, false
+		}
+	}
+	return part
 }
 
 // Wait returns at the first of until's conditions. Its only error is the context's.
@@ -62,22 +82,16 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 	s, clock := r.shell, r.shell.tracker.opts.Clock
 	w := s.newWaiter()
 	defer w.close()
-	var watches []*output.Watch
-	if until.Pattern != nil {
-		for _, source := range s.sources(r.offsets()) {
-			watches = append(watches, output.NewWatch(source.Log, source.Offset, until.Pattern))
-		}
-	}
-
 	began, eager := clock.Now(), 0
+	news := lookout{ctx: ctx, reader: r, until: &until, began: began}
 	nextLook := s.startTime.Add(firstLookDelay)
 	if s.input.takeFresh() && until.Input && s.input.idle() {
 		nextLook, eager = began.Add(minPause), eagerLooks
 	}
-	onOutput := until.Output || until.Bytes > 0 || watches != nil
+	onOutput := until.Output || until.Bytes > 0 || until.Pattern != nil
 	w.phase(onOutput || eager > 0)
 	// An answer to the input may have come before there was a waiter to wake.
-	for woken := r.unread() > 0; ; {
+	for woken := r.unreadBytes() > 0; ; {
 		if err := ctx.Err(); err != nil {
 			return Outcome{}, err
 		}
@@ -88,19 +102,19 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 
 		var outcome Outcome
 		var behind bool
-		outcome.Matched, behind = advance(watches)
+		outcome.Matched, behind = news.search()
 		outcome.Matched = outcome.Matched || look && until.Port != 0 && s.Listening(until.Port)
 		ended := phase.gone || phase.failure != nil || phase.exited && !until.Background
-		if outcome.Matched || ended && !behind || r.hasOutput(until) {
-			return r.conclude(outcome), nil
+		if outcome.Matched || ended && !behind || news.hasOutput() {
+			return news.finish(r.conclude(outcome))
 		}
 		if look && until.Input {
 			if activity, blocked := s.blocked(woken && eager > 0); blocked && r.reportedAt.Swap(activity) != activity {
-				return Outcome{Snapshot: s.Snapshot(), WaitingForInput: true}, nil
+				return news.finish(Outcome{Snapshot: s.Snapshot(), WaitingForInput: true})
 			}
 		}
-		if waited >= until.Timeout {
-			return r.conclude(Outcome{Expired: true}), nil
+		if waited >= until.Timeout || behind && news.stopped {
+			return news.finish(r.conclude(Outcome{Expired: true}))
 		}
 
 		if look {
@@ -116,25 +130,6 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 			woken = w.sleep(ctx, min(nextLook.Sub(now), until.Timeout-waited))
 		}
 	}
-}
-
-func advance(watches []*output.Watch) (matched, behind bool) {
-	for _, watch := range watches {
-		m, b := watch.Advance()
-		matched, behind = matched || m, behind || b
-	}
-	return matched, behind
-}
-
-func (r *Reader) hasOutput(until Until) bool {
-	if !until.Output && (until.Bytes == 0 || r.unread() < int64(until.Bytes)) {
-		return false
-	}
-	format, sources := View{Format: until.Format}.internal().Format, r.shell.sources(r.offsets())
-	if until.Format == Screen {
-		format = output.Text
-	}
-	return slices.ContainsFunc(sources[:], func(source output.Source) bool { return source.Ready(format) })
 }
 
 // conclude completes the outcome of a wait that something else ended.
@@ -189,66 +184,4 @@ func (s *Shell) endsInPrompt() bool {
 		text := append(out.Stdout, out.Stderr...)
 		return len(text) > 0 && text[len(text)-1] != '\n'
 	})
-}
-
-// A waiter is a call that sleeps until its shell changes.
-type waiter struct {
-	shell    *Shell
-	signal   chan struct{}
-	onOutput bool // output counts as a change; guarded by the shell's mutex
-	woken    bool // guarded likewise
-}
-
-// A phase is how far a shell has come.
-type phase struct {
-	exited, gone bool
-	failure      *TerminateError // the last attempt to end it was given up
-}
-
-func (s *Shell) newWaiter() *waiter {
-	w := &waiter{shell: s, signal: make(chan struct{}, 1)}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.waiters == nil {
-		s.waiters = map[*waiter]struct{}{}
-	}
-	s.waiters[w] = struct{}{}
-	return w
-}
-
-func (w *waiter) close() {
-	w.shell.mu.Lock()
-	defer w.shell.mu.Unlock()
-	delete(w.shell.waiters, w)
-}
-
-// phase returns the shell's phase. If onOutput, any output from now on ends the next sleep.
-func (w *waiter) phase(onOutput bool) phase {
-	s := w.shell
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	w.onOutput = onOutput
-	p := phase{exited: !s.state.EndTime.IsZero(), gone: s.gone}
-	if s.termination != nil {
-		p.failure = s.termination.failure
-	}
-	return p
-}
-
-// wake ends the waiter's sleep. The caller holds the shell's mu.
-func (w *waiter) wake() {
-	w.woken = true
-	select {
-	case w.signal <- struct{}{}:
-	default:
-	}
-}
-
-// sleep waits for a change or for d to pass, and reports whether there was a change.
-func (w *waiter) sleep(ctx context.Context, d time.Duration) (woken bool) {
-	w.shell.tracker.opts.Clock.Sleep(ctx, d, w.signal)
-	w.shell.mu.Lock()
-	defer w.shell.mu.Unlock()
-	woken, w.woken = w.woken, false
-	return woken
 }

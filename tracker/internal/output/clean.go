@@ -1,7 +1,7 @@
 package output
 
 import (
-	"bytes"
+	"encoding/binary"
 	"slices"
 	"sort"
 	"unicode/utf8"
@@ -47,6 +47,7 @@ type cleaner struct {
 
 	start, next int64 // the range of the stream that has been fed
 	settled     int64 // where an unfinished sequence or a last CR begins; else next
+	frame       int64 // where the text that last replaced a line begins; else start
 	state       state
 	afterCR     bool // the next text starts the line afresh
 }
@@ -62,7 +63,7 @@ type span struct {
 const replacement = "\uFFFD"
 
 func newCleaner(format Format, offset int64) *cleaner {
-	return &cleaner{format: format, start: offset, next: offset, settled: offset}
+	return &cleaner{format: format, start: offset, next: offset, settled: offset, frame: offset}
 }
 
 // feed cleans p, which must come from offset c.next. Unless p is the last of the
@@ -71,6 +72,10 @@ func (c *cleaner) feed(p []byte, last bool) {
 	for len(p) > 0 {
 		n := 1
 		switch {
+		case c.state == inString && p[0] > esc:
+			for n < len(p) && p[n] > esc {
+				n++
+			}
 		case c.state != ground:
 			if !c.step(p[0]) {
 				n = 0
@@ -78,7 +83,9 @@ func (c *cleaner) feed(p []byte, last bool) {
 		case c.format == Text && p[0] == esc:
 			c.state = escape
 		case c.format == Text && p[0] == '\r':
-			c.afterCR = true
+			for c.afterCR = true; n < len(p) && p[n] == '\r'; {
+				n++
+			}
 		default:
 			if n = c.plain(p); n > 0 {
 				c.emit(p[:n], false)
@@ -144,15 +151,24 @@ func (c *cleaner) plain(p []byte) int {
 		case b <= esc && (b == esc || b == '\r' || b == 0) && c.format == Text:
 			return i
 		default:
-			i++
+			for i++; i+8 <= len(p) && plainWord(binary.LittleEndian.Uint64(p[i:])); {
+				i += 8
+			}
 		}
 	}
 	return len(p)
 }
 
+// plainWord reports whether all eight bytes of a word are ASCII, and none is NUL, CR or ESC.
+func plainWord(word uint64) bool {
+	// Taking one from each byte sets the top bit of those that are zero.
+	const each = 0x0101010101010101
+	return (word|(word-each)|((word^'\r'*each)-each)|((word^esc*each)-each))&(0x80*each) == 0
+}
+
 func (c *cleaner) emit(p []byte, replaced bool) {
 	if c.afterCR && p[0] != '\n' {
-		c.text = c.text[:c.line]
+		c.text, c.frame = c.text[:c.line], c.next
 		for n := len(c.spans); n > 0 && int(c.spans[n-1].pos) >= c.line; n-- {
 			c.spans = c.spans[:n-1]
 		}
@@ -161,7 +177,7 @@ func (c *cleaner) emit(p []byte, replaced bool) {
 	if n := len(c.spans); n == 0 || c.spans[n-1].replaced != replaced || c.spans[n-1].at(len(c.text)) != c.next {
 		c.spans = append(c.spans, span{c.next, int32(len(c.text)), replaced})
 	}
-	if i := bytes.LastIndexByte(p, '\n'); i >= 0 {
+	if i := lastIndex(p, '\n'); i >= 0 {
 		c.line = len(c.text) + i + 1
 	}
 	c.text = append(c.text, p...)
@@ -179,6 +195,14 @@ func (s span) at(pos int) int64 {
 // spanOf returns the index of the span that holds text[pos].
 func (c *cleaner) spanOf(pos int) int {
 	return sort.Search(len(c.spans), func(i int) bool { return int(c.spans[i].pos) > pos }) - 1
+}
+
+// before returns the offset of the bytes that made text[pos], or where the next text can come from.
+func (c *cleaner) before(pos int) int64 {
+	if pos == len(c.text) {
+		return c.settled
+	}
+	return c.spans[c.spanOf(pos)].at(pos)
 }
 
 // after returns the offset just after the bytes that made text[:pos].
@@ -216,35 +240,4 @@ func (c *cleaner) drop(pos int) {
 	}
 	c.text = slices.Delete(c.text, 0, pos)
 	c.line = max(0, c.line-pos)
-}
-
-// fill feeds c from a retained range of the log, up to end or until more is
-// false, and reports whether it got to end.
-func (c *cleaner) fill(l *Log, end int64, step int, more func() bool) bool {
-	buf := getChunk()
-	defer chunks.Put(buf)
-	for more() {
-		p := buf[:min(int64(min(step, chunkSize)), end-c.next)]
-		l.readAt(p, c.next)
-		atEnd := c.next+int64(len(p)) == end
-		c.feed(p, atEnd && end == l.end && l.ended)
-		if atEnd {
-			return true
-		}
-	}
-	return false
-}
-
-// align moves an offset that was picked blindly past the rest of a character.
-func (l *Log) align(format Format, offset, end int64) int64 {
-	if format != Text && format != Raw {
-		return offset
-	}
-	var buf [utf8.UTFMax - 1]byte
-	p := buf[:min(int64(len(buf)), end-offset)]
-	l.readAt(p, offset)
-	for ; len(p) > 0 && !utf8.RuneStart(p[0]); p = p[1:] {
-		offset++
-	}
-	return offset
 }

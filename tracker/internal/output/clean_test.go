@@ -36,6 +36,11 @@ func TestText(t *testing.T) {
 	}
 }
 
+func ready(s Source, format Format) bool {
+	ready, _ := s.Ready(format)
+	return ready
+}
+
 func TestHoldsBackWhatIsUnfinished(t *testing.T) {
 	for _, c := range []struct {
 		format                     Format
@@ -50,11 +55,11 @@ func TestHoldsBackWhatIsUnfinished(t *testing.T) {
 		view, l := View{Format: c.format, Max: 100}, logOf(t, 100, c.first)
 		early := Source{"stdout", l, 0}.Read(view)
 		rest := Source{"stdout", l, early.Next}
-		if rest.Ready(c.format) || early.More {
+		if ready(rest, c.format) || early.More {
 			t.Errorf("%q: what is held back counts as news", c.first)
 		}
 		l.Append([]byte(c.rest))
-		if latter := rest.Read(view); string(early.Text) != c.early || string(latter.Text) != c.latter || !rest.Ready(c.format) {
+		if latter := rest.Read(view); string(early.Text) != c.early || string(latter.Text) != c.latter || !ready(rest, c.format) {
 			t.Errorf("%q then %q: got %q then %q", c.first, c.rest, early.Text, latter.Text)
 		}
 	}

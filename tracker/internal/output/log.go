@@ -5,6 +5,7 @@ package output
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -21,7 +22,7 @@ var newline = []byte{'\n'}
 // and the newest rest (the ring), with a gap between them. Offsets always count
 // every byte written. A Log is safe for concurrent use.
 type Log struct {
-	mu sync.Mutex // guards what follows; the methods that are not exported need it held
+	mu sync.Mutex // guards what follows; the methods that are not exported need it held, unless they say so
 	layout
 	end   int64 // bytes written
 	ended bool  // no more will come
@@ -30,6 +31,10 @@ type Log struct {
 	// Lines are counted as they pass, so that their numbers hold beyond the gap.
 	lines int64
 	marks []mark
+
+	held held
+	// bytesRead counts the bytes read back, by which tests tell the cost of a pass without timing it.
+	bytesRead int64
 }
 
 // A mark says how many newlines precede an offset.
@@ -183,29 +188,32 @@ func (l *Log) gap() (from, to int64) {
 	return from, max(from, l.floor, l.end-l.ring)
 }
 
-// run returns the first unbroken range of retained bytes at or after offset.
-func (l *Log) run(offset int64) (start, end int64) {
+// retains reports whether the log still has the n bytes that were written at offset.
+func (l *Log) retains(offset int64, n int) bool {
 	from, to := l.gap()
-	switch {
-	case from == to:
-		return offset, l.end
-	case offset < from:
-		return offset, from
-	default:
-		return max(offset, to), l.end
-	}
+	return n == 0 || from == to || offset+int64(n) <= from || offset >= to
 }
 
-// runStart returns where the unbroken range that leads up to offset begins.
-func (l *Log) runStart(offset int64) int64 {
-	if from, to := l.gap(); from < to && offset > from {
-		return min(offset, to)
+// pause lets whoever waits for the lock have it.
+func (l *Log) pause() {
+	l.mu.Unlock()
+	runtime.Gosched()
+	l.mu.Lock()
+}
+
+// copyAt fills p from a range that was retained, unless it has been overwritten since. It takes the lock.
+func (l *Log) copyAt(p []byte, offset int64) (ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if ok = l.retains(offset, len(p)); ok {
+		l.readAt(p, offset)
 	}
-	return 0
+	return ok
 }
 
 // readAt fills p from a retained range. Bytes that the disk will not give back read as NUL.
 func (l *Log) readAt(p []byte, offset int64) {
+	l.bytesRead += int64(len(p))
 	if err := l.each(p, offset, l.store.readAt); err != nil {
 		clear(p)
 		l.err = fmt.Errorf("cannot read output back from the temporary folder, so some is shown as NUL bytes: %w", err)
@@ -233,26 +241,6 @@ func (l *Log) countLines(offset, end int64) (lines int64) {
 		lines += int64(bytes.Count(p, newline))
 	}
 	return lines
-}
-
-// lineStart returns the start of the line that holds offset, or of the nth
-// line before that one. It looks back over at most reach bytes.
-func (l *Log) lineStart(offset int64, n int, reach int64) int64 {
-	const step = 4 << 10
-	least := max(l.runStart(offset), offset-reach)
-	buf := getChunk()
-	defer chunks.Put(buf)
-	for offset > least {
-		p := buf[:min(step, offset-least)]
-		offset -= int64(len(p))
-		l.readAt(p, offset)
-		for i := bytes.LastIndexByte(p, '\n'); i >= 0; i = bytes.LastIndexByte(p[:i], '\n') {
-			if n--; n < 0 {
-				return offset + int64(i) + 1
-			}
-		}
-	}
-	return offset
 }
 
 // chunkSize is small enough for a chunk to stay in the processor's cache between passes.

@@ -30,6 +30,8 @@ func logOf(t testing.TB, limit int64, writes ...string) *Log {
 	return l
 }
 
+func all(l *Log) Part { return Source{"stdout", l, 0}.Rest() }
+
 var markerLine = regexp.MustCompile(`\n?\[\.\.\. \d+ bytes omitted; [^\n]* \.\.\.\]\n`)
 
 // For any writes, reads and limits, returned plus omitted is exactly what was written.
@@ -140,14 +142,14 @@ func TestEachStreamGetsHalfPlusWhatTheOtherLeaves(t *testing.T) {
 	for _, c := range []struct{ out, err, wantOut, wantErr int }{
 		{1000, 1000, 50, 50}, {1000, 10, 90, 10}, {0, 1000, 0, 100}, {30, 70, 30, 70},
 	} {
-		sources := [2]Source{{"stdout", logOf(t, 1<<20, strings.Repeat("o", c.out)), 0}, {"stderr", logOf(t, 1<<20, strings.Repeat("e", c.err)), 0}}
+		sources := [2]Part{all(logOf(t, 1<<20, strings.Repeat("o", c.out))), all(logOf(t, 1<<20, strings.Repeat("e", c.err)))}
 		if got := ReadBoth(sources, View{Max: 100}); len(got[0].Text) != c.wantOut || len(got[1].Text) != c.wantErr {
 			t.Errorf("%+v: got %d and %d", c, len(got[0].Text), len(got[1].Text))
 		}
 	}
 	// The longer stream may be the one that cleans to less.
-	frames := Source{"stdout", logOf(t, 1<<20, strings.Repeat("\rframe", 1000)), 0}
-	if got := ReadBoth([2]Source{frames, {"stderr", logOf(t, 1<<20, strings.Repeat("e", 90)), 0}}, View{Max: 100}); len(got[1].Text) != 90 {
+	frames := all(logOf(t, 1<<20, strings.Repeat("\rframe", 1000)))
+	if got := ReadBoth([2]Part{frames, all(logOf(t, 1<<20, strings.Repeat("e", 90)))}, View{Max: 100}); len(got[1].Text) != 90 {
 		t.Errorf("got %q and %q", got[0].Text, got[1].Text)
 	}
 }

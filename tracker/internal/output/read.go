@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"math"
 )
 
 // View says how much of a stream to return, and in what form.
@@ -44,14 +45,31 @@ const (
 	slack = 256
 )
 
+// NoEnd is the End of a Part that goes on as far as its stream does.
+const NoEnd = math.MaxInt64
+
+// Part is a source that is read no further than End.
+type Part struct {
+	Source
+	End int64
+	// Final means that what follows End will not be read next, so nothing is held back for it.
+	Final bool
+}
+
+// Rest returns all of the stream from the source's offset on.
+func (s Source) Rest() Part { return Part{Source: s, End: NoEnd} }
+
+// Len returns how many bytes the part has so far.
+func (p Part) Len() int64 { return min(p.End, p.Log.Len()) - p.Offset }
+
 // ReadBoth reads two streams under one bound. Each gets half, plus what the other leaves.
-func ReadBoth(sources [2]Source, view View) (pieces [2]Piece) {
+func ReadBoth(parts [2]Part, view View) (pieces [2]Piece) {
 	read := func(i, most int) bool {
-		pieces[i] = sources[i].Read(View{Format: view.Format, Max: most, Cut: view.Cut})
+		pieces[i] = parts[i].Read(View{Format: view.Format, Max: most, Cut: view.Cut})
 		return !pieces[i].More && pieces[i].Omitted.Bytes == 0
 	}
 	small, large := 0, 1
-	if sources[0].Log.Len()-sources[0].Offset > sources[1].Log.Len()-sources[1].Offset {
+	if parts[0].Len() > parts[1].Len() {
 		small, large = 1, 0
 	}
 	smallFits := read(small, view.Max/2)
@@ -63,73 +81,72 @@ func ReadBoth(sources [2]Source, view View) (pieces [2]Piece) {
 }
 
 // Read returns text from the source's offset on. A negative offset counts from the end.
-func (s Source) Read(view View) Piece {
-	l := s.Log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.Offset = min(s.Offset, l.end); s.Offset < 0 {
-		s.Offset = max(0, l.end+s.Offset)
-		if start, end := l.run(s.Offset); start == s.Offset && start > 0 {
-			s.Offset = l.align(view.Format, start, end)
-		}
-	}
+func (s Source) Read(view View) Piece { return s.Rest().Read(view) }
+
+// Read is Source.Read within the part.
+func (p Part) Read(view View) (piece Piece) {
 	if view.Format == Base64 {
 		view.Max = view.Max / 4 * 3
 	}
-	var piece Piece
-	if view.Cut {
-		piece = s.cut(view)
-	} else {
-		piece = s.forward(view)
-	}
+	p.Log.inspect(p.End, func(s *snapshot) {
+		s.ended = s.ended || p.Final
+		if offset := s.resolve(view.Format, p.Offset); view.Cut {
+			piece = s.cut(p.Name, offset, view)
+		} else {
+			piece = s.forward(offset, view)
+		}
+	})
 	if view.Format == Base64 {
 		piece.Text = base64.StdEncoding.AppendEncode(nil, piece.Text)
 	}
 	return piece
 }
 
-// Ready reports whether a read would return any text or report a gap.
-func (s Source) Ready(format Format) bool {
-	l := s.Log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if s.Offset >= l.end {
-		return false
-	}
-	if start, end := l.run(s.Offset); start > s.Offset || end < l.end {
-		return true
-	}
-	c := newCleaner(format, s.Offset)
-	c.fill(l, l.end, slack, func() bool { return len(c.text) == 0 })
-	return len(c.text) > 0
+// Ready reports whether a read would return any text or report a gap. If not,
+// the same question can be asked more cheaply from the offset next.
+func (s Source) Ready(format Format) (ready bool, next int64) {
+	next = s.Offset
+	s.Log.inspect(NoEnd, func(now *snapshot) {
+		if s.Offset >= now.end {
+			return
+		}
+		if start, end := now.run(s.Offset); start > s.Offset || end < now.end {
+			ready, next = true, s.Offset
+			return
+		}
+		c := newCleaner(format, s.Offset)
+		c.fill(now, now.end, slack, func() bool { return len(c.text) == 0 })
+		if ready = len(c.text) > 0; !ready {
+			next = c.settled
+		}
+	})
+	return ready, next
 }
 
 // front cleans the unbroken range at offset until it has more than most bytes of
 // text. It reports whether the whole range, which may be empty, fits.
-func (l *Log) front(format Format, offset int64, most int) (c *cleaner, fits bool) {
+func (s *snapshot) front(format Format, offset int64, most int) (c *cleaner, fits bool) {
 	c = newCleaner(format, offset)
-	start, end := l.run(offset)
+	start, end := s.run(offset)
 	if start > offset || start == end {
 		return c, true
 	}
-	whole := c.fill(l, end, most+slack, func() bool {
+	whole := c.fill(s, end, most+slack, func() bool {
 		return len(c.text) <= most || format == Text && c.line <= most && len(c.text) <= most+lookahead
 	})
 	return c, whole && len(c.text) <= most
 }
 
 // gapAfter reports whether a cleaner that has reached the end of its range stands before the gap.
-func (l *Log) gapAfter(c *cleaner) bool {
-	from, to := l.gap()
-	return from < to && c.start < to
+func (s *snapshot) gapAfter(c *cleaner) bool {
+	return s.hasGap() && c.start < s.gapTo
 }
 
 // forward returns the first text after the offset, stepping over the gap.
-func (s Source) forward(view View) (piece Piece) {
-	l := s.Log
-	for offset := s.Offset; ; {
+func (s *snapshot) forward(offset int64, view View) (piece Piece) {
+	for {
 		room := view.Max - len(piece.Text)
-		c, fits := l.front(view.Format, offset, room)
+		c, fits := s.front(view.Format, offset, room)
 		n := c.boundary(min(room, len(c.text)), -1)
 		piece.Binary = piece.Binary || c.binary(0, n)
 		if piece.Text == nil {
@@ -137,31 +154,29 @@ func (s Source) forward(view View) (piece Piece) {
 		} else {
 			piece.Text = append(piece.Text, c.text[:n]...)
 		}
-		if !fits {
+		if !fits || s.stale {
 			piece.Next, piece.More = c.after(n), true
 			return piece
 		}
-		if !l.gapAfter(c) {
+		if !s.gapAfter(c) {
 			piece.Next = c.settled
 			return piece
 		}
-		_, to := l.gap()
-		offset = l.align(view.Format, to, l.end)
+		offset = s.align(view.Format, s.gapTo, s.end)
 		piece.Omitted = Range{c.settled, offset - c.settled}
 	}
 }
 
 // cut returns all text after the offset if it fits, and else its head and tail.
-func (s Source) cut(view View) Piece {
-	l := s.Log
-	head, fits := l.front(view.Format, s.Offset, view.Max)
-	if fits && !l.gapAfter(head) {
+func (s *snapshot) cut(stream string, offset int64, view View) Piece {
+	head, fits := s.front(view.Format, offset, view.Max)
+	if fits && !s.gapAfter(head) {
 		return Piece{Text: head.text, Next: head.settled, Binary: head.binary(0, len(head.text))}
 	}
 
 	// The marker is sized for the greatest numbers that it could hold.
 	const leastText = 16
-	room, markerRoom := view.Max, len(s.marker(Range{l.end, l.end}, l.gapAfter(head)))+1
+	room, markerRoom := view.Max, len(s.marker(stream, Range{s.end, s.end}, s.gapAfter(head)))+1
 	marked := (view.Format == Text || view.Format == Raw) && room >= markerRoom+leastText
 	if marked {
 		room -= markerRoom
@@ -174,7 +189,7 @@ func (s Source) cut(view View) Piece {
 	piece := Piece{Text: head.text[:n], Binary: head.binary(0, n)}
 	from := head.after(n)
 
-	tail := l.tail(view.Format, from, room-n)
+	tail := s.tail(view.Format, from, room-n)
 	pos := tail.boundary(max(0, len(tail.text)-(room-n)), +1)
 	if marked && pos > 0 {
 		if i := bytes.IndexByte(tail.text[pos-1:], '\n'); i >= 0 && i <= (room-n)/4 {
@@ -186,7 +201,7 @@ func (s Source) cut(view View) Piece {
 		if n > 0 && piece.Text[n-1] != '\n' {
 			piece.Text = append(piece.Text, '\n')
 		}
-		piece.Text = append(piece.Text, s.marker(piece.Omitted, l.gapAfter(head))...)
+		piece.Text = append(piece.Text, s.marker(stream, piece.Omitted, s.gapAfter(head))...)
 	}
 	piece.Text = append(piece.Text, tail.text[pos:]...)
 	piece.Binary = piece.Binary || tail.binary(pos, len(tail.text))
@@ -196,20 +211,31 @@ func (s Source) cut(view View) Piece {
 
 // tail cleans enough of the stream's end, going back no further than offset,
 // to have the last most bytes of text.
-func (l *Log) tail(format Format, offset int64, most int) *cleaner {
-	least := max(offset, l.runStart(l.end))
-	for reach := int64(most + 2*slack); ; reach *= 2 {
-		start := max(least, l.end-reach)
-		atLeast := start == least
+func (s *snapshot) tail(format Format, offset int64, most int) *cleaner {
+	least := max(offset, s.runStart(s.end))
+	cleanFrom := func(start int64) *cleaner {
 		if start > offset {
-			start = l.align(format, start, l.end)
+			start = s.align(format, start, s.end)
 		}
 		c := newCleaner(format, start)
-		c.fill(l, l.end, chunkSize, func() bool { return true })
-		if atLeast || len(c.text) >= most+slack {
+		c.fill(s, s.end, chunkSize, func() bool { return true })
+		return c
+	}
+	for reach := int64(most + 2*slack); ; reach *= 2 {
+		start := max(least, s.end-reach)
+		c := cleanFrom(start)
+		enough := func() bool { return start == least || len(c.text) >= most+slack }
+		farthest := reach >= int64(most)+tailReach
+		if format == Text && (enough() || farthest) {
+			// What looks like text may be the inside of an escape string.
+			if sequence := s.sequenceStart(start, least); sequence < start {
+				start, reach, c = sequence, s.end-sequence, cleanFrom(sequence)
+			}
+		}
+		if enough() {
 			return c
 		}
-		if reach >= int64(most)+tailReach {
+		if farthest {
 			// Little text in a long reach: begin at a line, where cleaning is sure.
 			c.drop(bytes.IndexByte(c.text[:max(0, c.line-1)], '\n') + 1)
 			return c
@@ -217,15 +243,15 @@ func (l *Log) tail(format Format, offset int64, most int) *cleaner {
 	}
 }
 
-func (s Source) marker(skipped Range, hasGap bool) string {
+func (s *snapshot) marker(stream string, skipped Range, hasGap bool) string {
 	how := fmt.Sprintf("use search, or offset %d", skipped.Offset)
-	if s.Name != "stdout" {
-		how += " with stream " + s.Name
+	if stream != "stdout" {
+		how += " with stream " + stream
 	}
 	switch {
-	case hasGap && s.Log.head+s.Log.ring == 0:
+	case hasGap && s.log.head+s.log.ring == 0:
 		how = "no longer retained"
-	case hasGap && s.Log.err != nil:
+	case hasGap && s.log.err != nil:
 		how = "some lost to an unusable temporary folder; " + how
 	case hasGap:
 		how = "not all retained; " + how

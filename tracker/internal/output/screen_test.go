@@ -1,15 +1,18 @@
 package output
 
 import (
+	"context"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func draw(t *testing.T, s *Screen) string {
 	t.Cleanup(s.Close)
-	text, _ := s.Draw()
-	return text
+	return s.Draw(t.Context()).Text
 }
 
 func TestScreen(t *testing.T) {
@@ -68,6 +71,31 @@ func TestScreenOfAFloodStaysSmall(t *testing.T) {
 			t.Errorf("holds %d MiB", grown>>20)
 		}
 	}
+}
+
+func TestScreenStopsAndGoesOn(t *testing.T) {
+	s := NewScreen(logOf(t, 1<<20, strings.Repeat("\x1bc", 25), "END"), 300, 330)
+	t.Cleanup(s.Close)
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	d := s.Draw(over)
+	check.Equal(t, "the first drawing", d, Drawing{Offset: 20, Behind: true})
+	for d.Behind {
+		d = s.Draw(over)
+	}
+	check.Equal(t, "the last drawing", d, Drawing{Text: "END\n", Offset: 53})
+
+	s.drawing <- struct{}{}
+	s.Resize(5, 5)
+	check.Equal(t, "a drawing while another goes on", s.Draw(over), Drawing{Behind: true})
+}
+
+func TestScreenSaysWhenItSkips(t *testing.T) {
+	s, e := NewScreen(logOf(t, 1<<20, strings.Repeat("line\r\n", 10_000), "END"), 2, 10), newEmulator()
+	behind, skipped := s.replay(t.Context(), e, time.Time{})
+	check.Equal(t, "behind", behind, false)
+	check.Equal(t, "skipped", skipped, true)
+	check.Equal(t, "the screen", e.String(), "line\nEND")
 }
 
 func TestScreenSurvivesAPanic(t *testing.T) {

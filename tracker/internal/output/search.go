@@ -2,17 +2,8 @@ package output
 
 import (
 	"bytes"
-	"context"
 	"regexp"
-)
-
-const (
-	// matchCost is charged to the budget for the fields around each match's text.
-	matchCost = 48
-	// overlap is the longest match that is sure to be found in a line longer than a chunk.
-	overlap = 4 << 10
-	// clipLength is how much is shown of a matching line that is too long to return.
-	clipLength = 512
+	"unicode/utf8"
 )
 
 // Match is a line that a search found.
@@ -28,193 +19,118 @@ type Search struct {
 	Count   int
 	Matches []Match
 
-	pattern    pattern
+	pattern    *pattern
+	meter      meter
 	context    int
 	most, room int
-	lastLine   int64 // the last line counted, which an over-long one could repeat
 }
 
-// NewSearch returns a Search that keeps most bytes of matches, each with
-// context lines on either side.
-func NewSearch(re *regexp.Regexp, context, most int) *Search {
-	return &Search{pattern: analyze(re), context: min(context, most), most: most, room: most}
+// NewSearch returns a Search that keeps most bytes of matches, each with context
+// lines on either side. It asks stop every few milliseconds of work, and does no
+// more once that has returned true.
+func NewSearch(re *regexp.Regexp, context, most int, stop func() bool) *Search {
+	return &Search{pattern: analyze(re), meter: meter{stop: stop}, context: min(context, most), most: most, room: most}
 }
 
-// A block is a chunk of a stream: whole lines, or a part of one over-long line.
-type block struct {
-	raw              []byte
-	offset, line     int64
-	cutHead, cutTail bool // its line begins before it, or goes on after it
+// A scan is a search's pass over one stream.
+type scan struct {
+	*Search
+	log *Log
+	buf []byte
+	// offset is the start of the first line that has not been searched, and line its number.
+	offset, line int64
+	// runEnd is where the unbroken range at offset ends, and ended means that the stream does too.
+	runEnd int64
+	ended  bool
+	lost   []Range
 }
 
-// Scan searches what a source retains from its offset on. The log is locked
-// for one chunk at a time, so a slow pattern does not hold up the shell.
-func (s *Search) Scan(ctx context.Context, source Source) error {
+// Scan searches a source from its offset to where it ends now. It returns the
+// ranges that were no longer retained, and the rest that it did not get to
+// before it was stopped. The log is locked for one chunk at a time, so a slow
+// pattern does not hold up the shell.
+func (s *Search) Scan(source Source) (lost []Range, rest Range) {
 	buf := getChunk()
 	defer chunks.Put(buf)
-	l := source.Log
-	end := l.Len()
-	b := block{offset: min(source.Offset, end)}
-	if b.offset < 0 {
-		b.offset = max(0, end+b.offset)
-	}
-	for s.lastLine = 0; l.nextBlock(&b, buf[:], end); {
-		if err := ctx.Err(); err != nil {
-			return err
+	sc := &scan{Search: s, log: source.Log, buf: buf[:]}
+	var end int64
+	sc.log.inspect(NoEnd, func(now *snapshot) { sc.offset, end = now.resolve(Text, source.Offset), now.end })
+	for sc.offset < end && !s.meter.stopped {
+		raw := sc.read(end)
+		if sc.offset+int64(len(raw)) == sc.runEnd {
+			sc.lines(raw)
+		} else if i := lastIndex(raw, '\n'); i >= 0 {
+			sc.lines(raw[:i+1])
+		} else {
+			sc.longLine()
 		}
-		s.scanBlock(source, &b)
-		b.line += int64(bytes.Count(b.raw, newline))
-		b.offset += int64(len(b.raw))
-		if b.cutHead = b.cutTail; b.cutTail {
-			b.offset -= overlap
-		}
+		s.meter.spend(int64(len(raw)))
 	}
-	return nil
+	return sc.lost, Range{sc.offset, end - sc.offset}
 }
 
-// nextBlock reads the block at b.offset, or after the gap if that has swallowed it.
-func (l *Log) nextBlock(b *block, buf []byte, end int64) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	start, runEnd := l.run(b.offset)
-	if start >= end {
-		return false
-	}
-	if start > b.offset || b.line == 0 {
-		b.offset, b.line, b.cutHead = start, l.linesBefore(start)+1, false
-	}
-	left := min(runEnd, end) - start
-	b.raw, b.cutTail = buf[:min(int64(len(buf)), left)], false
-	l.readAt(b.raw, start)
-	if left > int64(len(buf)) {
-		i := bytes.LastIndexByte(b.raw, '\n')
-		if b.cutTail = i < 0; !b.cutTail {
-			b.raw = b.raw[:i+1]
+// read returns the chunk at the scan's offset, or after the gap if that has swallowed it.
+func (s *scan) read(end int64) []byte {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	now := s.log.snapshot(end)
+	start, runEnd := now.run(s.offset)
+	if start > s.offset {
+		start = now.align(Text, start, runEnd)
+		if n := len(s.lost); n > 0 && s.lost[n-1].Offset+s.lost[n-1].Bytes == s.offset {
+			s.lost[n-1].Bytes += start - s.offset
+		} else {
+			s.lost = append(s.lost, Range{s.offset, start - s.offset})
 		}
 	}
-	return true
+	if start < end && (start > s.offset || s.line == 0) {
+		s.line = s.log.linesBefore(start) + 1
+	}
+	s.offset, s.runEnd, s.ended = start, runEnd, now.ended && runEnd == end
+	raw := s.buf[:min(int64(len(s.buf)), runEnd-start)]
+	now.readAt(raw, start)
+	return raw
 }
 
-func (s *Search) scanBlock(source Source, b *block) {
-	text := b.raw
-	offsetOf := func(pos int) int64 { return b.offset + int64(pos) }
-	if bytes.IndexByte(text, esc) >= 0 || bytes.IndexByte(text, '\r') >= 0 || bytes.IndexByte(text, 0) >= 0 {
-		c := newCleaner(Text, b.offset)
-		c.feed(text, true)
+// lines searches the whole lines at the scan's offset, and moves past those that it had time for.
+func (s *scan) lines(raw []byte) {
+	base, text := s.offset, raw
+	offsetOf := func(pos int) int64 { return base + int64(pos) }
+	last, _ := utf8.DecodeLastRune(raw)
+	// Invalid bytes need no cleaning, as package regexp too takes each for U+FFFD.
+	if last == utf8.RuneError || bytes.IndexByte(raw, esc) >= 0 || bytes.IndexByte(raw, '\r') >= 0 || bytes.IndexByte(raw, 0) >= 0 {
+		c := newCleaner(Text, base)
+		c.text = make([]byte, 0, len(raw))
+		c.feed(raw, s.ended)
 		text, offsetOf = c.text, c.after
 	}
-	if len(s.pattern.needles) > 1 && !s.pattern.mayMatch(text) {
-		return
+	counted := 0
+	moveTo := func(pos int) {
+		s.line += int64(bytes.Count(text[counted:pos], newline))
+		s.offset, counted = offsetOf(pos), pos
 	}
-	number, counted := b.line, 0
-	for start, end := 0, 0; start < len(text); start = end + 1 {
-		from := start
-		if len(s.pattern.needles) == 1 {
-			i := bytes.Index(text[start:], s.pattern.needles[0])
-			if i < 0 {
-				return
-			}
-			from += i
-			start += bytes.LastIndexByte(text[start:from], '\n') + 1
+	for line := range s.pattern.candidates(text) {
+		if line.start == len(text) {
+			break
 		}
-		end = len(text)
-		if i := bytes.IndexByte(text[from:], '\n'); i >= 0 {
-			end = from + i
+		matched, ok := line.certain, !s.meter.stopped
+		if !matched {
+			var match []int
+			match, ok = s.meter.find(s.pattern.re, s.pattern.size, text[line.start:line.end])
+			matched = match != nil
 		}
-		line := text[start:end]
-		if !s.matches(line, start == 0 && b.cutHead, b.cutTail) {
-			continue
+		if matched && ok && s.room > 0 {
+			moveTo(line.start)
+			ok = s.keepLine(raw[s.offset-base:])
 		}
-		number, counted = number+int64(bytes.Count(text[counted:start], newline)), start
-		if number == s.lastLine {
-			continue
+		if !ok {
+			moveTo(line.start)
+			return
 		}
-		s.lastLine = number
-		if s.Count++; s.room > 0 {
-			s.keep(source, number, offsetOf(start+s.pattern.FindIndex(line)[0]))
+		if matched {
+			s.Count++
 		}
 	}
-}
-
-// matches tests a line. Where it was cut out of a longer one, ^ and $ must not
-// match at the cut.
-func (s *Search) matches(line []byte, cutHead, cutTail bool) bool {
-	cutHead, cutTail = cutHead && s.pattern.caret, cutTail && s.pattern.dollar
-	switch {
-	case s.pattern.literal:
-		return true
-	case len(s.pattern.needles) > 1 && !s.pattern.mayMatch(line):
-		return false
-	case !cutHead && !cutTail:
-		return s.pattern.Match(line)
-	}
-	for _, match := range s.pattern.FindAllIndex(line, 2) {
-		if (match[0] > 0 || !cutHead) && (match[1] < len(line) || !cutTail) {
-			return true
-		}
-	}
-	return false
-}
-
-// keep adds the line that matched at offset, if there is room.
-func (s *Search) keep(source Source, number, offset int64) {
-	l := source.Log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if start, _ := l.run(offset); start > offset {
-		return // Overwritten since it was searched.
-	}
-	match := Match{Line: number}
-	// A match too long for any reply gives up its context, and then the ends of its line.
-	text, start, ok := l.excerpt(offset, s.context, s.most)
-	for context := s.context; !ok && context > 0; {
-		context /= 2
-		text, start, ok = l.excerpt(offset, context, s.most)
-	}
-	if !ok {
-		most := min(s.most, clipLength)
-		start = l.align(Text, l.lineStart(offset, 0, int64(most/4)), offset)
-		c, _ := l.front(Text, start, most)
-		text, _, _ = bytes.Cut(c.text[:c.boundary(min(most, len(c.text)), -1)], newline)
-	}
-	if len(text) > s.room {
-		s.room = 0
-		return
-	}
-	match.Offset, match.Text = start, string(text)
-	s.Matches = append(s.Matches, match)
-	s.room -= len(text) + matchCost
-}
-
-// excerpt returns the line that holds offset, with its context, and where that
-// line starts. It reports false if the text is longer than most.
-func (l *Log) excerpt(offset int64, context, most int) (text []byte, start int64, ok bool) {
-	reach := int64(most) + chunkSize
-	start = l.lineStart(offset, 0, reach)
-	first := l.lineStart(start, context, reach)
-	if offset-start == reach || start-first == reach {
-		return nil, 0, false
-	}
-	_, end := l.run(first)
-	c := newCleaner(Text, first)
-	short := func() bool { return c.line <= most+1 && len(c.text) <= most+lookahead }
-	if first < start && !c.fill(l, start, chunkSize, short) {
-		return nil, 0, false
-	}
-	stop, wanted := len(c.text), context+1
-	complete := func() bool {
-		for ; wanted > 0 && stop < c.line; wanted-- {
-			stop += bytes.IndexByte(c.text[stop:], '\n') + 1
-		}
-		return wanted == 0
-	}
-	whole := c.fill(l, end, 1<<10, func() bool { return !complete() && short() })
-	if !complete() {
-		if !whole {
-			return nil, 0, false
-		}
-		stop = len(c.text)
-	}
-	text = bytes.TrimSuffix(c.text[:stop], newline)
-	return text, start, len(text) <= most
+	moveTo(len(text))
+	s.offset = base + int64(len(raw))
 }

@@ -1,21 +1,27 @@
 package output
 
 import (
-	"context"
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-func search(t interface{ Fatal(...any) }, l *Log, pattern string, around, most int) *Search {
-	s := NewSearch(regexp.MustCompile("(?m)"+pattern), around, most)
-	if err := s.Scan(context.Background(), Source{"stdout", l, 0}); err != nil {
-		t.Fatal(err)
-	}
+func never() bool  { return false }
+func always() bool { return true }
+
+func compile(pattern string) *regexp.Regexp { return regexp.MustCompile("(?m)" + pattern) }
+
+func search(l *Log, pattern string, around, most int) *Search {
+	s := NewSearch(compile(pattern), around, most, never)
+	s.Scan(Source{"stdout", l, 0})
 	return s
 }
 
@@ -47,7 +53,7 @@ func TestSearchAgreesWithMatchingEachCleanedLine(t *testing.T) {
 			}
 			offset += int64(len(line))
 		}
-		if got := search(t, l, pattern, 0, 1<<30); got.Count != len(want) || !slices.Equal(got.Matches, want) {
+		if got := search(l, pattern, 0, 1<<30); got.Count != len(want) || !slices.Equal(got.Matches, want) {
 			t.Fatalf("got %d: %.300v\nwant %d: %.300v", got.Count, got.Matches, len(want), want)
 		}
 	})
@@ -59,7 +65,7 @@ func TestSearchNumbersLinesBeyondTheGap(t *testing.T) {
 	for chunk := range slices.Chunk([]byte(raw), 5000) {
 		l.Append(chunk)
 	}
-	got := search(t, l, "^line (1|50000|99999)$", 2, 1000)
+	got := search(l, "^line (1|50000|99999)$", 2, 1000)
 	want := []Match{
 		{1, 0, "line 1\nline 2\nline 3"},
 		{99999, int64(strings.Index(raw, "line 99999")), "line 99997\nline 99998\nline 99999\nline 100000"},
@@ -71,65 +77,112 @@ func TestSearchNumbersLinesBeyondTheGap(t *testing.T) {
 
 func TestSearchCountsAllAndKeepsWhatFits(t *testing.T) {
 	l := logOf(t, 1<<20, numbered(1000))
-	if got := search(t, l, "line", 0, 200); got.Count != 1000 || len(got.Matches) == 0 || len(got.Matches) > 20 {
+	if got := search(l, "line", 0, 200); got.Count != 1000 || len(got.Matches) == 0 || len(got.Matches) > 20 {
 		t.Errorf("counted %d, kept %d", got.Count, len(got.Matches))
 	}
-	if got := search(t, l, "line 500$", 1<<40, 64); len(got.Matches) != 1 || !strings.Contains(got.Matches[0].Text, "499\nline 500\nline 501") {
+	if got := search(l, "line 500$", 1<<40, 64); len(got.Matches) != 1 || !strings.Contains(got.Matches[0].Text, "499\nline 500\nline 501") {
 		t.Errorf("with too much context, got %+v", got.Matches)
 	}
 }
 
-func TestSearchInAnOverlongLine(t *testing.T) {
-	raw := strings.Repeat("x", chunkSize-3) + "NEEDLE" + strings.Repeat("x", 3*chunkSize) + "NEEDLE" + "\nend"
+func TestSearchTreatsALongLineAsOne(t *testing.T) {
+	filler := strings.Repeat("x", 3*chunkSize)
+	raw := "BEGIN" + filler[:chunkSize-8] + "NEEDLE" + filler + "\x1b[1mLAST\nend"
 	l := logOf(t, 1<<20, raw)
-	for pattern, count := range map[string]int{"NEEDLE": 1, "NE+DLE": 1, "x$": 0, "^x+NEEDLE$": 0, "^end": 1} {
-		got := search(t, l, pattern, 0, 1000)
-		if got.Count != count {
-			t.Errorf("%s: counted %d", pattern, got.Count)
+	for pattern, want := range map[string]string{
+		"NEEDLE": "xNEEDLEx", "NE+DLE": "xNEEDLEx", "(?i)xlast": "xLAST", "T$": "xLAST", "^BEGIN.*LAST$": "BEGINx", "E.{1000}.*T": "BEGINx",
+		"x$": "", "^x": "", `x\b`: "", "^end": "end",
+	} {
+		got := search(l, pattern, 0, 1000)
+		if got.Count != min(len(want), 1) || len(got.Matches) != got.Count {
+			t.Errorf("%s: counted %d, kept %d", pattern, got.Count, len(got.Matches))
 		}
 		for _, m := range got.Matches {
-			if !strings.HasPrefix(raw[m.Offset:], m.Text) || !regexp.MustCompile(pattern).MatchString(m.Text) {
+			if shown := (Source{"stdout", l, m.Offset}).Read(View{Max: 1000}).Text; !bytes.HasPrefix(shown, []byte(m.Text)) || !strings.Contains(m.Text, want) {
 				t.Errorf("%s: got %+v", pattern, m)
 			}
 		}
 	}
 }
 
-func TestWatch(t *testing.T) {
-	flood := numbered(200_000)
-	for _, c := range []struct {
-		pattern, read string
-		writes        []string // the match comes with the last, unless that is empty
+func TestSearchFindsWhatTextShows(t *testing.T) {
+	long := strings.Repeat("x", 2*chunkSize)
+	for name, c := range map[string]struct {
+		raw, pattern string
+		want         []Match
 	}{
-		{"^ready", "", []string{"not ready\nrea", "dy"}},
-		{"^ready$", "rea", []string{"dy\r\n"}},
-		{"^dy", "rea", []string{"dy\n", ""}},
-		{">>> ", ">>> ", []string{"1\n", ">>> "}},
-		{"ok", "ok", []string{" so far", ", ok"}},
-		{"up é", "", []string{"\x1b[32mup\x1b[", "0m \xc3", "\xa9"}},
-		{`a\nb`, "", []string{"a\n", "b"}},
-		{"^100%", "", []string{"99%\r", "100%"}},
-		{"(?i)DONE|failed", "", []string{flood, "done\n" + flood}},
-		{"^x{5}y", "", []string{"a" + strings.Repeat("x", 1<<20), "y", ""}},
+		"an erased frame":    {"old" + long + "\rnew\n", "old", nil},
+		"the last frame":     {"a\nold" + long + "\rnew\r\nb\n", "^new$", []Match{{2, 2, "a\nnew\nb"}}},
+		"an escape string":   {"\x1bP" + long + "secret\x1b\\shown\n", "secret", nil},
+		"around one":         {"be\x1b]" + long + "\afore\n", "before", []Match{{1, 0, "before"}}},
+		"half a character":   {"a\xc3", `\x{FFFD}`, nil},
+		"an invalid byte":    {"a\xffb\n", "a.b", []Match{{1, 0, "a\uFFFDb"}}},
+		"a short, last line": {"a\r\nb\r", "b$", []Match{{2, 3, "a\nb"}}},
 	} {
-		l := logOf(t, 64<<20, c.read)
-		w := NewWatch(l, l.Len(), regexp.MustCompile("(?m)"+c.pattern))
-		for i, write := range c.writes {
-			l.Append([]byte(write))
-			matched, behind := w.Advance()
-			for behind && !matched {
-				matched, behind = w.Advance()
-			}
-			if want := i == len(c.writes)-1 && write != ""; matched != want || !matched && len(w.window.text) > 2*watchReach {
-				t.Errorf("%s after %.20q: matched is %v, holding %d bytes", c.pattern, write, matched, len(w.window.text))
-			}
-		}
+		got := search(logOf(t, 1<<20, c.raw), c.pattern, 1, 100)
+		check.Equal(t, name+": matches", got.Matches, c.want)
+		check.Equal(t, name+": count", got.Count, len(c.want))
 	}
 }
 
-func TestWatchStepsOverTheGap(t *testing.T) {
-	l := logOf(t, 80, "123456789é", numbered(1000), "done\n")
-	if matched, _ := NewWatch(l, 0, regexp.MustCompile("(?m)^done")).Advance(); !matched {
-		t.Error("no match")
+func TestSearchGoesOnFromWhereItStopped(t *testing.T) {
+	l := logOf(t, 64<<20, numbered(100_000))
+	whole := search(l, `7\d*7$`, 0, 1<<24)
+	var matches []Match
+	var count, rounds int
+	for rest := (Range{0, l.Len()}); rest.Bytes > 0; rounds++ {
+		s := NewSearch(compile(`7\d*7$`), 0, 1<<24, always)
+		_, rest = s.Scan(Source{"stdout", l, rest.Offset})
+		matches, count = append(matches, s.Matches...), count+s.Count
 	}
+	check.Equal(t, "it stopped early", rounds > 1, true)
+	check.Equal(t, "count", count, whole.Count)
+	check.Equal(t, "matches", matches, whole.Matches)
+}
+
+func TestSearchStopsInsideALine(t *testing.T) {
+	for _, length := range []int{chunkSize / 2, 4 * chunkSize} {
+		l := logOf(t, 64<<20, "a\n", strings.Repeat("x", length), "y\n")
+		s := NewSearch(compile(`.{0,1000}x$`), 0, 100, always)
+		_, rest := s.Scan(Source{"stdout", l, 0})
+		check.Equal(t, "rest", rest, Range{2, l.Len() - 2})
+		check.Equal(t, "count", s.Count, 0)
+		check.Equal(t, "the work was bounded", s.meter.spent < 2*askEvery, true)
+	}
+}
+
+func TestSearchReportsWhatIsOverwrittenUnderIt(t *testing.T) {
+	for _, unit := range []string{"x", "x\n"} {
+		text := strings.Repeat(unit, 4<<20/len(unit))
+		l := logOf(t, 4<<20, text)
+		s := NewSearch(compile(`.{0,50}\PL\PL`), 0, 100, sync.OnceValue(func() bool { return l.Append([]byte(text)) < 0 }))
+		lost, rest := s.Scan(Source{"stdout", l, 0})
+		check.Equal(t, "lost", lost, []Range{{512 << 10, 3584 << 10}})
+		check.Equal(t, "bytes left", rest.Bytes, 0)
+	}
+}
+
+// benchmarkPatterns runs f on 60 MB in which nothing matches.
+func benchmarkPatterns(b *testing.B, f func(*Log, *regexp.Regexp)) {
+	l := logOf(b, 64<<20)
+	for i := range 750_000 {
+		l.Append(fmt.Appendf(nil, "2026-01-31 09:30:00 INFO compiling module %d of the project, all is well\n", i))
+	}
+	for _, c := range []struct{ name, pattern string }{
+		{"literal", "FAILED"},
+		{"words", "(?i)(error|fail|panic|fatal|warning|exception)"},
+		{"surrounded", `(?i).{0,200}\b(error|warn(ing)?)\b.{0,200}`},
+		{"classes", `\d{3}\.\d+ ?m?s`},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			b.SetBytes(l.Len())
+			for b.Loop() {
+				f(l, compile(c.pattern))
+			}
+		})
+	}
+}
+
+func BenchmarkSearch(b *testing.B) {
+	benchmarkPatterns(b, func(l *Log, re *regexp.Regexp) { NewSearch(re, 0, 1<<14, never).Scan(Source{"stdout", l, 0}) })
 }

@@ -2,101 +2,217 @@ package output
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
+	"slices"
+	"unicode/utf8"
 )
 
 const (
 	// watchReach bounds how much earlier text a match can take in: the start
 	// of an over-long line, or the lines before the last.
 	watchReach = 32 << 10
-	// watchStep bounds one Advance, so that a flood cannot keep a caller past its deadline.
-	watchStep = 8
+	// A part's turn in Advance ends after so many chunks or so much work, so that a flood starves nothing else.
+	turnChunks, turnWork = 8, 16 << 20
 )
 
-// Watch looks for a pattern in a stream's cleaned text as it arrives. A match
-// may begin earlier in its line, but must end after the offset given to NewWatch.
+// Watch looks for a pattern in the cleaned text of some parts of streams, as it
+// arrives. A match may begin earlier in its line, but must end within a part.
 type Watch struct {
-	log     *Log
-	pattern pattern
-	unread  int64
-	window  *cleaner
-	seen    int64 // the stream's length when the window was last searched
-	midLine bool  // the window does not begin at the start of a line
+	pattern *pattern
+	meter   meter
+	parts   []*watched
 }
 
-// NewWatch returns a Watch on a log whose unread output begins at offset.
-func NewWatch(l *Log, offset int64, re *regexp.Regexp) *Watch {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return &Watch{log: l, pattern: analyze(re), unread: offset, seen: offset, window: newCleaner(Text, l.lineStart(offset, 0, watchReach))}
+// watched is how far a Watch has come in one part.
+type watched struct {
+	Part
+	window  *cleaner // the text that a match may yet include
+	midLine bool     // the window does not begin at the start of a line
+	seen    int64    // how far the window has been fed
+	behind  bool     // there is more to search at once
+	missed  int64    // bytes that were overwritten before they were searched
+}
+
+// NewWatch returns a Watch on the parts. It asks stop every few milliseconds of
+// work, and does no more once that has returned true.
+func NewWatch(parts []Part, re *regexp.Regexp, stop func() bool) *Watch {
+	w := &Watch{pattern: analyze(re), meter: meter{stop: stop}}
+	for _, part := range parts {
+		p := &watched{Part: part, seen: part.Offset}
+		part.Log.inspect(NoEnd, func(s *snapshot) {
+			start, found := s.lineStart(part.Offset, 0, watchReach)
+			if !found {
+				start = s.align(Text, s.sequenceStart(start, 0), part.Offset)
+			}
+			p.window, p.midLine = newCleaner(Text, start), !found
+		})
+		w.parts = append(w.parts, p)
+	}
+	// The short ones go first, or waits that all run out of time would never reach them.
+	slices.SortStableFunc(w.parts, func(a, b *watched) int { return cmp.Compare(a.Len(), b.Len()) })
+	return w
 }
 
 // Advance searches new output. If behind is true, there is more to search at once.
 func (w *Watch) Advance() (matched, behind bool) {
-	for range watchStep {
-		fed, behind := w.feed()
-		if !fed {
-			return false, false
+	for _, p := range w.parts {
+		if w.turn(p) {
+			return true, false
 		}
-		if w.search() {
-			return true, behind
-		}
-		w.trim()
+		behind = behind || p.behind
 	}
-	return false, true
+	return false, behind
 }
 
-func (w *Watch) feed() (fed, behind bool) {
-	l := w.log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if w.seen == l.end && (!l.ended || w.window.next == l.end) {
-		return false, false
-	}
-	// Once all before the gap has been seen, only a split character can be left of it.
-	start, end := l.run(w.window.next)
-	if end < l.end && w.seen >= end {
-		start, end = l.run(end)
-	}
-	if start > w.window.next {
-		w.window, w.midLine = newCleaner(Text, l.align(Text, start, end)), true
-	}
-	buf := getChunk()
-	defer chunks.Put(buf)
-	p := buf[:min(chunkSize, end-w.window.next)]
-	l.readAt(p, w.window.next)
-	// Stop at a line's end where possible, or $ would match in the middle of one.
-	if i := bytes.LastIndexByte(p, '\n'); i >= 0 && len(p) == chunkSize {
-		p = p[:i+1]
-	}
-	w.seen = w.window.next + int64(len(p))
-	w.window.feed(p, l.ended && w.seen == l.end)
-	return true, w.seen < l.end
-}
-
-func (w *Watch) search() bool {
-	text := w.window.text
-	if !w.pattern.mayMatch(text) {
+func (w *Watch) turn(p *watched) (matched bool) {
+	if w.meter.stopped {
+		p.behind = p.behind || p.seen < p.Offset+p.Len()
 		return false
 	}
-	// Nearly always the first match will do, and finding all of them is dear.
-	for _, n := range []int{1, -1} {
-		matches := w.pattern.FindAllIndex(text, n)
-		if matches == nil {
-			break
+	for n, began := 0, w.meter.spent; n < turnChunks && w.meter.spent-began < turnWork; n++ {
+		if !p.feed() {
+			return false
 		}
-		for _, match := range matches {
-			if w.window.after(match[1]) > w.unread && (match[0] > 0 || !w.midLine || !w.pattern.caret) {
-				return true
-			}
+		if matched, ok := w.search(p); matched || !ok {
+			p.behind = true
+			return matched
+		}
+		if w.trim(p); !p.behind || !w.meter.spend(chunkSize) {
+			return false
 		}
 	}
 	return false
 }
 
+// Searched returns how far from offset on a log has been searched in vain. No
+// match is lost to a later Watch that begins there.
+func (w *Watch) Searched(l *Log, offset int64) int64 {
+	for _, p := range w.parts {
+		end := p.seen
+		if p.behind {
+			end = p.window.before(0)
+		}
+		if p.Log == l && p.Offset <= offset && offset < end {
+			return end
+		}
+	}
+	return offset
+}
+
+// Missed returns how many bytes were no longer retained when the search got to them.
+func (w *Watch) Missed() (bytes int64) {
+	for _, p := range w.parts {
+		bytes += p.missed
+	}
+	return bytes
+}
+
+// feed adds the next chunk to the window, and reports whether there was one.
+func (p *watched) feed() bool {
+	buf := getChunk()
+	defer chunks.Put(buf)
+	chunk, last, ok := p.next(buf[:])
+	if !ok {
+		return false
+	}
+	c := p.window
+	hadText, first := len(c.text) > 0, c.before(0)
+	if c.feed(chunk, last); hadText && c.before(0) != first {
+		p.midLine = false // The line that was cut has been redrawn from its start.
+	}
+	return true
+}
+
+func (p *watched) next(buf []byte) (chunk []byte, last, ok bool) {
+	p.Log.mu.Lock()
+	defer p.Log.mu.Unlock()
+	s := p.Log.snapshot(p.End)
+	if p.seen == s.end && (!s.ended || p.window.next == s.end || p.seen == p.Offset) {
+		return nil, false, false
+	}
+	// Once all before the gap has been seen, only a split character can be left of it.
+	start, end := s.run(p.window.next)
+	if end < s.end && p.seen >= end {
+		start, end = s.run(end)
+	}
+	if start > p.window.next {
+		p.missed += max(0, start-max(p.seen, p.Offset))
+		p.window, p.midLine = newCleaner(Text, s.align(Text, start, end)), true
+	}
+	chunk = buf[:min(chunkSize, end-p.window.next)]
+	s.readAt(chunk, p.window.next)
+	if len(chunk) == chunkSize {
+		if i := lastIndex(chunk, '\n'); i >= 0 {
+			chunk = chunk[:i+1]
+		}
+	}
+	p.seen = p.window.next + int64(len(chunk))
+	p.behind = p.seen < s.end
+	return chunk, s.ended && !p.behind, true
+}
+
+// search looks for a match in the window. If ok is false it was stopped, and the window has what is left to search.
+func (w *Watch) search(p *watched) (matched, ok bool) {
+	text := p.window.text
+	if w.pattern.spansLines || w.pattern.anchored {
+		if pos, _ := w.pattern.filter.find(text); pos < 0 {
+			return false, true
+		}
+		return w.match(p, 0, len(text))
+	}
+	for line := range w.pattern.candidates(text) {
+		if line.certain && p.window.after(line.start) >= p.Offset {
+			return true, true
+		}
+		if matched, ok = w.match(p, line.start, line.end); !ok {
+			p.window.drop(line.start)
+		}
+		if matched || !ok {
+			return matched, ok
+		}
+	}
+	return false, true
+}
+
+// match goes through the matches in a range of the window, until one ends within the part.
+func (w *Watch) match(p *watched, start, end int) (matched, ok bool) {
+	text, pos := p.window.text[:end], start
+	advance := func() {
+		_, n := utf8.DecodeRune(text[pos:])
+		pos += max(n, 1)
+	}
+	if start == 0 && p.midLine && w.pattern.afterOne != nil {
+		advance() // What came before the first character is unknown.
+	}
+	for pos <= end {
+		re, from := w.pattern.re, pos
+		if pos > start && w.pattern.afterOne != nil {
+			_, n := utf8.DecodeLastRune(text[:pos])
+			re, from = w.pattern.afterOne(), pos-n
+		}
+		match, ok := w.meter.find(re, w.pattern.size, text[from:])
+		if match == nil {
+			return false, ok
+		}
+		matchEnd := from + match[1]
+		// The end of a chunk is not the end of a line or word. The next chunk will tell.
+		doubtful := p.behind && w.pattern.looksAhead && matchEnd == len(p.window.text)
+		if p.window.after(matchEnd) > p.Offset && !doubtful {
+			return true, true
+		}
+		if matchEnd > pos {
+			pos = matchEnd
+		} else {
+			advance()
+		}
+	}
+	return false, true
+}
+
 // trim drops the text that no later match can include.
-func (w *Watch) trim() {
-	c := w.window
+func (w *Watch) trim(p *watched) {
+	c := p.window
 	pos := c.line
 	if w.pattern.spansLines {
 		pos = 0
@@ -106,7 +222,7 @@ func (w *Watch) trim() {
 		pos += bytes.IndexByte(c.text[pos:], '\n') + 1
 	}
 	if pos > 0 {
-		w.midLine = c.text[pos-1] != '\n'
+		p.midLine = c.text[pos-1] != '\n'
 		c.drop(pos)
 	}
 }

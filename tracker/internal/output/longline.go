@@ -1,0 +1,105 @@
+package output
+
+import "bytes"
+
+// A longLine is a line that is longer than a chunk. It may be as long as the
+// log, so it is never held whole, but cleaned afresh for each pass over it.
+type longLine struct {
+	// Its text is that of the bytes from frame, where it was last redrawn, to end.
+	frame, end int64
+	length     int   // of that text
+	next       int64 // where the next line starts
+	// needle is where in the text the filter found something, or -1, and exact means that it is a match.
+	needle int
+	exact  bool
+}
+
+// longLine searches the long line at the scan's offset, and moves past it
+// unless it is stopped or a part of the line is overwritten meanwhile.
+func (s *scan) longLine() {
+	line, ok := s.measure()
+	if !ok {
+		return
+	}
+	pos := line.needle
+	if pos >= 0 && !line.exact {
+		text := s.open(line)
+		match, ok := s.meter.findIn(s.pattern.re, s.pattern.size, nil, func() []byte { return text.more(0) })
+		if !ok || text.lost {
+			return
+		}
+		if pos = -1; match != nil {
+			pos = match[0]
+		}
+	}
+	// As in a short line, bytes that leave no text are a line only if a newline follows.
+	if pos >= 0 && (line.length > 0 || line.next > line.end) {
+		if s.room > 0 && !s.keepLongLine(line, pos) {
+			return
+		}
+		s.Count++
+	}
+	s.offset, s.line = line.next, s.line+1
+}
+
+// measure finds the end and the last frame of the line at the scan's offset, and runs the filter over it.
+func (s *scan) measure() (line longLine, ok bool) {
+	c, dropped := newCleaner(Text, s.offset), 0
+	line = longLine{frame: s.offset, needle: -1}
+	for line.next == 0 {
+		p := s.buf[:min(int64(len(s.buf)), s.runEnd-c.next)]
+		if !s.meter.spend(int64(len(p))) || !s.log.copyAt(p, c.next) {
+			return line, false
+		}
+		last := false
+		if i := bytes.IndexByte(p, '\n'); i >= 0 {
+			p, last, line.next = p[:i], true, c.next+int64(i)+1
+		} else if c.next+int64(len(p)) == s.runEnd {
+			last, line.next = s.ended, s.runEnd
+		}
+		if c.feed(p, last); c.frame != line.frame {
+			line.frame, line.needle, dropped = c.frame, -1, 0
+		}
+		if line.needle < 0 {
+			if line.needle, line.exact = s.pattern.filter.find(c.text); line.needle >= 0 {
+				line.needle += dropped
+			}
+		}
+		pos := c.boundary(max(0, len(c.text)-maxNeedleLength), -1)
+		c.drop(pos)
+		dropped += pos
+	}
+	line.end, line.length = c.next, dropped+len(c.text)
+	return line, true
+}
+
+// A lineText is the text of a long line, a chunk at a time.
+type lineText struct {
+	*cleaner
+	scan    *scan
+	end     int64
+	dropped int  // how much of the text comes before the cleaner's
+	lost    bool // it was overwritten before it was all read
+}
+
+func (s *scan) open(line longLine) *lineText {
+	return &lineText{cleaner: newCleaner(Text, line.frame), scan: s, end: line.end}
+}
+
+// more forgets all but about the last keep bytes of text, and returns what
+// follows them. That is empty at the end of the line, and once it is lost or stopped.
+func (t *lineText) more(keep int) []byte {
+	if pos := t.boundary(max(0, len(t.text)-keep), -1); pos > 0 {
+		t.drop(pos)
+		t.dropped += pos
+	}
+	kept := len(t.text)
+	for len(t.text) == kept && t.next < t.end {
+		p := t.scan.buf[:min(int64(len(t.scan.buf)), t.end-t.next)]
+		if t.lost = !t.scan.log.copyAt(p, t.next); t.lost || !t.scan.meter.spend(int64(len(p))) {
+			break
+		}
+		t.feed(p, t.next+int64(len(p)) == t.end)
+	}
+	return t.text[kept:]
+}

@@ -1,0 +1,80 @@
+package tracker
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+
+	"github.com/shellhost/shellhost/tracker/internal/output"
+)
+
+// Query describes a search of a shell's output.
+type Query struct {
+	// Pattern is matched against each line, cleaned as Text is.
+	Pattern *regexp.Regexp
+	// Streams are the streams to search. Nil means both.
+	Streams []Stream
+	// Offset is where to begin in each. A negative one counts from the end.
+	Offset int64
+	// Context is how many lines to add on either side of a match.
+	Context int
+	// Max bounds the bytes of the matches returned. Zero means 16 KiB.
+	Max int
+}
+
+// Match is a line that a search found.
+type Match struct {
+	Stream Stream
+	// Line counts from 1, and includes lines that are no longer retained.
+	Line int64
+	// Offset is where the line starts or, if it is too long to return, where Text does.
+	Offset int64
+	// Text is the line with its context.
+	Text string
+}
+
+// Found is the result of a search.
+type Found struct {
+	// Matches has the first of the matching lines, and Count is how many there were in what was searched.
+	Matches []Match
+	Count   int
+	// Lost lists what could not be searched because it is no longer retained.
+	Lost []Range
+	// Left lists what the search did not get to, if it stopped early. A Query
+	// with the Stream and Offset of each range goes on from there.
+	Left []Range
+}
+
+// Find searches all retained output, or as much as it can before ctx ends or
+// the tracker closes. It moves no Reader.
+func (s *Shell) Find(ctx context.Context, q Query) (found Found) {
+	if q.Streams == nil {
+		q.Streams = []Stream{Stdout, Stderr}
+	}
+	stop := func() bool { return ctx.Err() != nil || s.tracker.isClosed() }
+	search := output.NewSearch(q.Pattern, max(q.Context, 0), View{Max: q.Max}.internal().Max, stop)
+	for _, stream := range q.Streams {
+		lost, left := search.Scan(s.source(stream, q.Offset))
+		for _, m := range search.Matches[len(found.Matches):] {
+			found.Matches = append(found.Matches, Match{stream, m.Line, m.Offset, m.Text})
+		}
+		for _, r := range lost {
+			found.Lost = append(found.Lost, Range{stream, r.Offset, r.Bytes})
+		}
+		if left.Bytes > 0 {
+			found.Left = append(found.Left, Range{stream, left.Offset, left.Bytes})
+		}
+	}
+	found.Count = search.Count
+	return found
+}
+
+// Search is Find for a caller who wants all or nothing: if it stops early, it
+// returns only the context's error, or ErrClosed.
+func (s *Shell) Search(ctx context.Context, q Query) (matches []Match, count int, err error) {
+	found := s.Find(ctx, q)
+	if err := ctx.Err(); err != nil || len(found.Left) > 0 {
+		return nil, 0, cmp.Or(err, ErrClosed)
+	}
+	return found.Matches, found.Count, nil
+}
