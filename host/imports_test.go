@@ -78,6 +78,7 @@ func TestImportGraph(t *testing.T) {
 		"github.com/goccy/go-yaml":        {"./host/internal/document"},
 		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
+		"golang.org/x/net":                {"./host/internal/egress"},
 		"github.com/segmentio":            {"./host/internal/wasm"},
 	}
 	allowed := func(pkg, imported string) bool {

@@ -1,0 +1,149 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A client is a connection that the gateway accepted.
+type client struct {
+	stream
+	from   netip.AddrPort
+	ctx    context.Context // ends when the client is done, is evicted, or the gateway closes
+	cancel context.CancelFunc
+	settle func() // lets Settle stop waiting for the decision on this client
+
+	// idleSince is set while the client owes a request, and may be evicted. Gateway.mu guards it.
+	idleSince time.Time
+}
+
+// listenFor listens inside for connections that are meant for one destination.
+func (g *Gateway) listenFor(at netip.AddrPort, to destination) error {
+	return g.listen(at, to, func(c *client) {
+		if to.port == 80 && g.upstream.chosen(to, true) {
+			g.serveHTTP(c, to)
+			return
+		}
+		server, err := g.connect(c, to, false)
+		if err != nil {
+			g.refuse(to, c.from, err)
+			reset(c.Conn)
+			return
+		}
+		defer server.close()
+		g.join(&c.stream, &server.stream)
+	})
+}
+
+// listen serves an address inside, unless it already does. The destination is
+// zero where each client says what it wants.
+func (g *Gateway) listen(at netip.AddrPort, to destination, serve func(*client)) error {
+	if g.poller.listensOn(at) {
+		return nil
+	}
+	fd, err := g.inside.listen(at)
+	if err != nil {
+		return err
+	}
+	return g.poller.add(fd, at, func(fd int) error {
+		for range backlog + 1 {
+			accepted, peer, err := unix.Accept4(fd, unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+			if errors.Is(err, unix.ECONNABORTED) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			file := os.NewFile(uintptr(accepted), "tcp")
+			conn, err := net.FileConn(file)
+			_ = file.Close()
+			if err != nil {
+				return err
+			}
+			g.admit(conn, addrPort(peer), to, serve)
+		}
+		return nil
+	})
+}
+
+func addrPort(sa unix.Sockaddr) netip.AddrPort {
+	switch sa := sa.(type) {
+	case *unix.SockaddrInet4:
+		return netip.AddrPortFrom(netip.AddrFrom4(sa.Addr), uint16(sa.Port))
+	case *unix.SockaddrInet6:
+		return netip.AddrPortFrom(netip.AddrFrom16(sa.Addr), uint16(sa.Port))
+	}
+	return netip.AddrPort{}
+}
+
+// admit serves a connection in a goroutine of its own, if there is room. It does
+// not block. For a connection to a published port, from and to are zero.
+func (g *Gateway) admit(conn net.Conn, from netip.AddrPort, to destination, serve func(*client)) {
+	c := &client{stream: stream{Conn: conn}, from: from, settle: func() {}}
+	c.ctx, c.cancel = context.WithCancel(g.ctx)
+	if to != (destination{}) {
+		c.settle = g.unsettle()
+	} else if from.IsValid() {
+		c.idleSince = time.Now()
+	}
+	stop := context.AfterFunc(c.ctx, func() { reset(conn) })
+	finish := func() {
+		stop()
+		c.cancel()
+		_ = conn.Close()
+		c.settle()
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.clients, c)
+	}
+	if g.makeRoom(c) && g.spawn(func() { defer finish(); serve(c) }) {
+		return
+	}
+	if to != (destination{}) {
+		g.queueStray(stray{from: from, to: to, cause: fmt.Errorf("the sandbox already has %d connections open", g.limits.connections)})
+	}
+	reset(conn)
+	finish()
+}
+
+// makeRoom counts a client in. If the gateway is full, the client that has owed
+// a request for longest makes way, so that silent connections shut nobody out.
+func (g *Gateway) makeRoom(c *client) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.clients) >= g.limits.connections {
+		var oldest *client
+		for other := range g.clients {
+			if !other.idleSince.IsZero() && (oldest == nil || other.idleSince.Before(oldest.idleSince)) {
+				oldest = other
+			}
+		}
+		if oldest == nil {
+			return false
+		}
+		oldest.cancel()
+		delete(g.clients, oldest)
+	}
+	g.clients[c] = struct{}{}
+	return true
+}
+
+// awaitRequest limits the time that a client has to send a request, and lets it
+// be evicted, until the function that it returns is called.
+func (g *Gateway) awaitRequest(c *client) (received func()) {
+	set := func(idleSince, deadline time.Time) {
+		_ = c.SetDeadline(deadline)
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		c.idleSince = idleSince
+	}
+	now := time.Now()
+	set(now, now.Add(g.limits.request))
+	return func() { set(time.Time{}, time.Time{}) }
+}

@@ -1,0 +1,60 @@
+// Package egress is the only way out of a network namespace that has just lo.
+//
+// A Gateway runs in the host process, and listens on sockets that were made
+// inside the namespace. A program reaches it in one of three ways:
+//
+//   - through an HTTP proxy, which Gateway.Environ names;
+//   - by name: a resolver stub that asks nobody gives each name an address of
+//     its own in 127.77/16, and the gateway listens there;
+//   - by a listed address, such as localhost:6379 or 10.0.0.5:5432.
+//
+// Each way ends in the same decision, which is made at the connection. Only
+// after it does the host look the name up. TLS is never opened.
+package egress
+
+import "net/netip"
+
+// Config describes a Gateway.
+type Config struct {
+	// Allow lists what may be reached. If it is empty, everything is refused.
+	Allow []Rule
+	// Environ is the host's environment, whose HTTP_PROXY, HTTPS_PROXY and
+	// NO_PROXY, in either case, choose an upstream proxy.
+	Environ []string
+	// Socket makes a blocking, close-on-exec socket inside the namespace, whose lo
+	// must be up. The gateway owns the descriptor, and needs every capability over
+	// that namespace. It may be called by several goroutines at once.
+	Socket func(domain, typ, proto int) (fd int, err error)
+	// Refused, if set, hears of each refusal, with no lock held, and before the
+	// program does unless the kernel answers for a port where nothing listens.
+	// Calls may overlap. It must not call Settle or Close, which wait for it.
+	Refused func(Refusal)
+}
+
+// A Refusal is a destination that a program did not reach.
+type Refusal struct {
+	// Target is host:port, and is safe to print.
+	Target string
+	// Reason is empty if the target is simply not listed. Otherwise it is a clause
+	// such as "it resolves to 127.0.0.1, a loopback address", and safe to print.
+	Reason string
+	// Failed means that the target was allowed, but could not be reached.
+	Failed bool
+	// From is the program's end of the TCP connection. It is zero if a look-up
+	// failed, since there was no connection yet.
+	From netip.AddrPort
+}
+
+var (
+	// nameRange holds the addresses that the stub gives to names.
+	nameRange = netip.MustParsePrefix("127.77.0.0/16")
+	// ownAddr is the one address in nameRange that stands for no name.
+	ownAddr  = netip.AddrFrom4([4]byte{127, 77, 0, 1})
+	stubAddr = netip.AddrPortFrom(ownAddr, 53)
+	// A listener here keeps a server from taking the same port on all addresses,
+	// so the port is an unassigned one below 1024.
+	proxyAddr = netip.AddrPortFrom(ownAddr, 977)
+
+	loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	loopback6 = netip.IPv6Loopback()
+)

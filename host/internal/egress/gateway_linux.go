@@ -1,0 +1,136 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// limits bound what the programs in one namespace can make the host hold.
+type limits struct {
+	connections    int           // of all kinds
+	perDestination int           // so that one flood leaves room for other destinations
+	names          int           // that a wildcard allows; as many again that nothing allows
+	listeners      int           // for names that a wildcard allows; a quarter as many for those that nothing allows
+	request        time.Duration // for a whole request head or query, or between two
+	dial           time.Duration // for the look-up, the connection and the upstream proxy's answer
+	halfClosed     time.Duration // of silence, once one direction has ended
+}
+
+var defaultLimits = limits{
+	connections: 1024, perDestination: 512, names: 16384, listeners: 1024,
+	request: time.Minute, dial: 30 * time.Second, halfClosed: 5 * time.Minute,
+}
+
+// A Gateway carries the connections that leave one namespace, and those to its
+// published ports. Its methods are safe for concurrent use.
+//
+// Its locks are taken in this order: names.mu, poller.mu, mu.
+type Gateway struct {
+	allow    list
+	inside   namespace
+	refused  func(Refusal)
+	upstream upstreams
+	hostName string
+	limits   limits
+
+	ctx        context.Context // ends at Close
+	cancel     context.CancelFunc
+	goroutines sync.WaitGroup
+	poller     *poller
+	names      nameTable
+	strays     chan stray
+
+	// mu guards the fields below, and orders each new goroutine before Close's wait.
+	mu        sync.Mutex
+	clients   map[*client]struct{}
+	dialled   map[destination]int // how many connections each destination has
+	unsettled map[chan struct{}]struct{}
+	published map[uint16]*publication
+}
+
+// Open starts a gateway. Call it before any program runs in the namespace, so that its ports are free.
+func Open(cfg Config) (*Gateway, error) { return open(cfg, defaultLimits) }
+
+func open(cfg Config, limits limits) (*Gateway, error) {
+	if cfg.Socket == nil {
+		return nil, errors.New("egress: Config.Socket is nil")
+	}
+	poller, err := newPoller()
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the sandbox's network: %w", err)
+	}
+	g := &Gateway{
+		allow: slices.Clone(cfg.Allow), inside: cfg.Socket, refused: cfg.Refused,
+		upstream: upstreamsOf(cfg.Environ), hostName: hostName(), limits: limits,
+		poller: poller, names: nameTable{byName: map[string]*nameEntry{}}, strays: make(chan stray, maxStrays),
+		clients: map[*client]struct{}{}, dialled: map[destination]int{},
+		unsettled: map[chan struct{}]struct{}{}, published: map[uint16]*publication{},
+	}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
+	for _, start := range []func() error{g.inside.claimFamilies, g.startStub, g.startProxy, g.listenOnListed, g.watchStrays} {
+		if err := start(); err != nil {
+			_ = g.Close()
+			return nil, fmt.Errorf("cannot open the sandbox's network: %w", err)
+		}
+	}
+	g.spawn(poller.run)
+	return g, nil
+}
+
+// listenOnListed listens inside on each address that the list has literally.
+func (g *Gateway) listenOnListed() error {
+	for _, r := range g.allow {
+		for _, addr := range r.addrs() {
+			for _, port := range r.ports() {
+				at := netip.AddrPortFrom(addr, port)
+				var err error
+				if !addr.IsLoopback() {
+					err = g.inside.addAddress(addr)
+				}
+				if err == nil {
+					err = g.listenFor(at, destinationAt(at))
+				}
+				if err != nil && (r.to.name != "localhost" || addr.Is4() || !lacksIPv6(err)) {
+					return fmt.Errorf("%s: %w", r, err)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func lacksIPv6(err error) bool {
+	return errors.Is(err, unix.EAFNOSUPPORT) || errors.Is(err, unix.EADDRNOTAVAIL)
+}
+
+// Close ends every listener, connection and goroutine. It waits for calls to Refused that have begun.
+func (g *Gateway) Close() error {
+	g.mu.Lock()
+	g.cancel()
+	for _, p := range g.published {
+		g.unpublish(p)
+	}
+	g.mu.Unlock()
+	g.poller.close()
+	g.goroutines.Wait()
+	pipes.closeIdle()
+	return nil
+}
+
+// spawn runs f in a goroutine that Close waits for. It returns false if the gateway is closed.
+func (g *Gateway) spawn(f func()) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ctx.Err() != nil {
+		return false
+	}
+	g.goroutines.Go(f)
+	return true
+}

@@ -1,0 +1,25 @@
+//go:build !linux
+
+package egress
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Gateway exists only on Linux.
+type Gateway struct{}
+
+// Open fails, since only Linux has network namespaces.
+func Open(Config) (*Gateway, error) {
+	return nil, fmt.Errorf("a private network needs Linux: %w", errors.ErrUnsupported)
+}
+
+// Close does nothing.
+func (*Gateway) Close() error { return nil }
+
+// Settle does nothing.
+func (*Gateway) Settle() {}
+
+// Publish fails.
+func (*Gateway) Publish(int, func() bool) error { return errors.ErrUnsupported }

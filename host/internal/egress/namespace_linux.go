@@ -1,0 +1,147 @@
+package egress
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A namespace is the private network, known only by the way to make a socket in it.
+type namespace func(domain, typ, proto int) (int, error)
+
+const backlog = 1024
+
+func sockaddr(at netip.AddrPort) (family int, sa unix.Sockaddr) {
+	if at.Addr().Is4() {
+		return unix.AF_INET, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}
+	}
+	return unix.AF_INET6, &unix.SockaddrInet6{Addr: at.Addr().As16(), Port: int(at.Port())}
+}
+
+// socket returns a non-blocking socket that has been through the given steps.
+func (ns namespace) socket(domain, typ, proto int, steps ...func(fd int) error) (int, error) {
+	fd, err := ns(domain, typ, proto)
+	if err != nil {
+		return -1, err
+	}
+	err = unix.SetNonblock(fd, true)
+	for _, step := range steps {
+		if err == nil {
+			err = step(fd)
+		}
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}
+
+func (ns namespace) listen(at netip.AddrPort) (int, error) {
+	family, sa := sockaddr(at)
+	fd, err := ns.socket(family, unix.SOCK_STREAM, 0,
+		func(fd int) error { return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) },
+		func(fd int) error { return unix.Bind(fd, sa) },
+		func(fd int) error { return unix.Listen(fd, backlog) })
+	if err != nil {
+		return -1, fmt.Errorf("listening on %s: %w", at, err)
+	}
+	return fd, nil
+}
+
+func (ns namespace) listenUDP(at netip.AddrPort) (net.PacketConn, error) {
+	family, sa := sockaddr(at)
+	fd, err := ns.socket(family, unix.SOCK_DGRAM, 0, func(fd int) error { return unix.Bind(fd, sa) })
+	if err != nil {
+		return nil, fmt.Errorf("listening on %s: %w", at, err)
+	}
+	file := os.NewFile(uintptr(fd), "udp")
+	defer file.Close()
+	return net.FilePacketConn(file)
+}
+
+// dial connects to an address inside.
+func (ns namespace) dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
+	family, sa := sockaddr(at)
+	fd, err := ns.socket(family, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "tcp")
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.SetDeadline(time.Now()) })()
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	// Connecting again gives the outcome of the first try.
+	if waitErr := raw.Write(func(fd uintptr) bool {
+		err = unix.Connect(int(fd), sa)
+		return !errors.Is(err, unix.EINPROGRESS) && !errors.Is(err, unix.EALREADY)
+	}); waitErr != nil {
+		return nil, waitErr
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.FileConn(file)
+	if err == nil && conn.LocalAddr().String() == at.String() {
+		// Nothing listens, and the kernel chose that very port for this end.
+		reset(conn)
+		return nil, unix.ECONNREFUSED
+	}
+	return conn, err
+}
+
+// claimFamilies gives lo a second address of each family. With AI_ADDRCONFIG,
+// glibc looks up no address of a family for which it sees only 127.0.0.1 or ::1.
+func (ns namespace) claimFamilies() error {
+	// This fails where IPv6 is off, and then no program needs it.
+	_ = ns.addAddress(netip.MustParseAddr("fd77:7f4d::1"))
+	return ns.addAddress(ownAddr)
+}
+
+// addAddress adds one address to lo, unless it has it.
+func (ns namespace) addAddress(addr netip.Addr) error {
+	const loIndex = 1 // in every namespace
+	family, _ := sockaddr(netip.AddrPortFrom(addr, 0))
+	size := unix.SizeofRtAttr + addr.BitLen()/8
+	var request []byte
+	for _, part := range []any{
+		unix.NlMsghdr{
+			Len:  uint32(unix.SizeofNlMsghdr + unix.SizeofIfAddrmsg + size),
+			Type: unix.RTM_NEWADDR, Flags: unix.NLM_F_REQUEST | unix.NLM_F_ACK | unix.NLM_F_CREATE | unix.NLM_F_REPLACE,
+		},
+		unix.IfAddrmsg{Family: uint8(family), Prefixlen: uint8(addr.BitLen()), Flags: unix.IFA_F_NODAD, Index: loIndex},
+		unix.RtAttr{Len: uint16(size), Type: unix.IFA_LOCAL},
+		addr.AsSlice(),
+	} {
+		request, _ = binary.Append(request, binary.NativeEndian, part) // Each part has a fixed size.
+	}
+	fd, err := ns.socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE, func(fd int) error {
+		// The kernel checks a request that names its receiver against the sender's
+		// capabilities alone, and has answered by the time the call returns.
+		if err := unix.Sendto(fd, request, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
+			return err
+		}
+		reply := make([]byte, 256)
+		if _, err := unix.Read(fd, reply); err != nil {
+			return err
+		}
+		if code := int32(binary.NativeEndian.Uint32(reply[unix.SizeofNlMsghdr:])); code != 0 {
+			return unix.Errno(-code)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("adding %s to lo: %w", addr, err)
+	}
+	return unix.Close(fd)
+}

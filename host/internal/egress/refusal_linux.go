@@ -1,0 +1,110 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/shellhost/shellhost/abi/phrase"
+)
+
+// A denial is an error that means the gateway chose not to connect. Its text is the Refusal's Reason.
+type denial string
+
+func (d denial) Error() string { return string(d) }
+
+const errNotListed denial = ""
+
+func isDenial(err error) bool { return errors.As(err, new(denial)) }
+
+// decide is the one place that says whether a client may reach a destination.
+// It runs in the client's goroutine with no lock held, before any look-up.
+func (g *Gateway) decide(c *client, to destination) error {
+	if !g.allow.allows(to) {
+		return errNotListed
+	}
+	c.settle()
+	return nil
+}
+
+// refuse tells Config.Refused why a destination was not reached.
+func (g *Gateway) refuse(to destination, from netip.AddrPort, cause error) Refusal {
+	r := Refusal{Target: to.String(), Reason: printable(describe(cause)), Failed: !isDenial(cause), From: from}
+	if g.refused != nil && g.ctx.Err() == nil {
+		defer g.unsettle()()
+		g.refused(r)
+	}
+	return r
+}
+
+// describe words an error as a clause, without the addresses of the machine's resolver.
+func describe(err error) string {
+	var (
+		denied denial
+		lookUp *net.DNSError
+		errno  syscall.Errno
+		timed  net.Error
+	)
+	switch {
+	case errors.As(err, &denied):
+		return string(denied)
+	case errors.As(err, &lookUp) && lookUp.IsNotFound:
+		return "there is no such name"
+	case lookUp != nil:
+		return "the machine could not look the name up"
+	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &timed) && timed.Timeout():
+		return "the connection timed out"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "the connection was refused"
+	case errors.As(err, &errno):
+		return fmt.Sprintf("the connection failed (%v)", errno)
+	}
+	return err.Error()
+}
+
+// printable makes text safe for a terminal or a log, since an error may quote a server.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, phrase.Clip(text, 300))
+}
+
+// unsettle makes Settle wait until the function that it returns has been called.
+func (g *Gateway) unsettle() (settle func()) {
+	done := make(chan struct{})
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unsettled[done] = struct{}{}
+	return sync.OnceFunc(func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.unsettled, done)
+		close(done)
+	})
+}
+
+// Settle returns once every refusal that has already happened has been passed to
+// Config.Refused. That includes a connection that the kernel has accepted for a
+// destination that is not listed. When there is none it costs one system call.
+func (g *Gateway) Settle() {
+	g.poller.poll()
+	g.mu.Lock()
+	waits := slices.Collect(maps.Keys(g.unsettled))
+	g.mu.Unlock()
+	for _, done := range waits {
+		select {
+		case <-done:
+		case <-g.ctx.Done():
+		}
+	}
+}
