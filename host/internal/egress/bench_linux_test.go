@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -47,12 +51,15 @@ type way struct {
 	connect func() *wire
 }
 
+// benchmarkFetch alternates each way with the direct one, so that load falls on
+// both alike, and reports the median ratios of time and of the process's CPU.
 func benchmarkFetch(b *testing.B, size int) {
 	piece := make([]byte, min(size, 256<<10))
-	for _, way := range ways(b, size) {
-		b.Run(way.name, func(b *testing.B) {
-			b.SetBytes(int64(size))
-			for b.Loop() {
+	all := ways(b, size)
+	for _, tried := range all {
+		b.Run(tried.name, func(b *testing.B) {
+			fetch := func(way way) (wall, cpu float64) {
+				start, startCPU := time.Now(), cpuTime()
 				w := way.connect().send("GET http://a.test/ HTTP/1.1\r\n\r\n")
 				w.head()
 				for range size / len(piece) {
@@ -60,9 +67,28 @@ func benchmarkFetch(b *testing.B, size int) {
 					check.Must(b, err)
 				}
 				_ = w.Close()
+				return float64(time.Since(start)), cpuTime() - startCPU
 			}
+			var walls, cpus []float64
+			for b.Loop() {
+				b.StopTimer()
+				directWall, directCPU := fetch(all[0])
+				b.StartTimer()
+				wall, cpu := fetch(tried)
+				walls, cpus = append(walls, wall/directWall), append(cpus, cpu/directCPU)
+			}
+			slices.Sort(walls)
+			slices.Sort(cpus)
+			b.ReportMetric(walls[len(walls)/2], "x-direct")
+			b.ReportMetric(cpus[len(cpus)/2], "x-direct-cpu")
 		})
 	}
+}
+
+func cpuTime() float64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now)
+	return float64(now.Nano())
 }
 
 func BenchmarkDownload(b *testing.B) { benchmarkFetch(b, 256<<20) }

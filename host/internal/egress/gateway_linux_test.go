@@ -159,6 +159,14 @@ func TestBytesArriveWholeWhenPipesRunOut(t *testing.T) {
 	transfers.Wait()
 }
 
+func TestAnUrgentByteDoesNotEndATunnel(t *testing.T) {
+	serve(t, listen(t, remote+":443"), echo)
+	w := newSandbox(t, "a.test", options{}).open("a.test:443").send("before ")
+	check.Must(t, rawTCP(w.Conn).Control(func(fd uintptr) { check.Must(t, syscall.Sendto(int(fd), []byte("!"), syscall.MSG_OOB, nil)) }))
+	closeWrite(w.send("after").Conn)
+	check.Equal(t, "echo", w.rest(), "before after")
+}
+
 func heldPipes() int {
 	pipes.mu.Lock()
 	defer pipes.mu.Unlock()
