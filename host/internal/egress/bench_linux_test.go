@@ -13,10 +13,14 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// ways returns each way of reaching a server that answers a request with size bytes.
-func ways(b *testing.B, size int) []way {
+// ways returns each way of reaching a server that answers a request with size
+// bytes, and sends at most rate of them in a second unless that is 0.
+func ways(b *testing.B, size, rate int) []way {
 	piece := make([]byte, min(size, 256<<10))
 	handle := func(w *wire) {
+		if rate > 0 {
+			_ = rawTCP(w.Conn).Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_MAX_PACING_RATE, rate) })
+		}
 		w.head()
 		w.send(fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", size))
 		for range size / len(piece) {
@@ -38,7 +42,13 @@ func ways(b *testing.B, size int) []way {
 	return []way{
 		{"direct", onMachine(remote + ":80")},
 		// This one passes no gateway, and shows what the raw socket costs every packet inside.
-		{"within", func() *wire { return s.open("127.0.0.1:3000") }},
+		{"within", func() *wire {
+			var conn net.Conn
+			var err error
+			s.enter(func() { conn, err = net.Dial("tcp", "127.0.0.1:3000") })
+			check.Must(b, err)
+			return newWire(b, conn)
+		}},
 		{"name", func() *wire { return s.open(name + ":80") }},
 		{"tunnel", func() *wire { return s.tunnel("a.test:80") }},
 		{"plain", s.proxy},
@@ -53,9 +63,9 @@ type way struct {
 
 // benchmarkFetch alternates each way with the direct one, so that load falls on
 // both alike, and reports the median ratios of time and of the process's CPU.
-func benchmarkFetch(b *testing.B, size int) {
+func benchmarkFetch(b *testing.B, size, rate int) {
 	piece := make([]byte, min(size, 256<<10))
-	all := ways(b, size)
+	all := ways(b, size, rate)
 	for _, tried := range all {
 		b.Run(tried.name, func(b *testing.B) {
 			fetch := func(way way) (wall, cpu float64) {
@@ -91,6 +101,8 @@ func cpuTime() float64 {
 	return float64(now.Nano())
 }
 
-func BenchmarkDownload(b *testing.B) { benchmarkFetch(b, 256<<20) }
+func BenchmarkDownload(b *testing.B) { benchmarkFetch(b, 256<<20, 0) }
 
-func BenchmarkConnection(b *testing.B) { benchmarkFetch(b, 1) }
+func BenchmarkGigabitDownload(b *testing.B) { benchmarkFetch(b, 16<<20, 125e6) }
+
+func BenchmarkConnection(b *testing.B) { benchmarkFetch(b, 1, 0) }

@@ -44,9 +44,17 @@ func (ns namespace) socket(domain, typ, proto int, steps ...func(fd int) error) 
 	return fd, nil
 }
 
+// unpaced gives a socket the congestion control that every kernel has and every
+// user may choose. BBR, where it is the default, paces even loopback with timers.
+// It never fails, since that would cost only speed.
+func unpaced(fd int) error {
+	_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	return nil
+}
+
 func (ns namespace) listen(at netip.AddrPort) (int, error) {
 	family, sa := sockaddr(at)
-	fd, err := ns.socket(family, unix.SOCK_STREAM, 0,
+	fd, err := ns.socket(family, unix.SOCK_STREAM, 0, unpaced,
 		func(fd int) error { return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1) },
 		func(fd int) error { return unix.Bind(fd, sa) },
 		func(fd int) error { return unix.Listen(fd, backlog) })
@@ -70,7 +78,7 @@ func (ns namespace) listenUDP(at netip.AddrPort) (net.PacketConn, error) {
 // dial connects to an address inside.
 func (ns namespace) dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
 	family, sa := sockaddr(at)
-	fd, err := ns.socket(family, unix.SOCK_STREAM, 0)
+	fd, err := ns.socket(family, unix.SOCK_STREAM, 0, unpaced)
 	if err != nil {
 		return nil, err
 	}

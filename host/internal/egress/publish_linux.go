@@ -7,13 +7,14 @@ import (
 	"net/netip"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
 // A publication is a port of the private loopback that is served on the machine's.
 type publication struct {
 	port      uint16
-	listeners []*net.TCPListener
+	listeners []net.Listener
 	wanted    atomic.Pointer[func() bool] // is replaced only under Gateway.mu
 	stopped   chan struct{}
 }
@@ -51,8 +52,12 @@ func (g *Gateway) publish(port int, wanted func() bool) error {
 	}
 	p := &publication{port: uint16(port), stopped: make(chan struct{})}
 	p.wanted.Store(&wanted)
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error {
+		return raw.Control(func(fd uintptr) { _ = unpaced(int(fd)) })
+	}}
+	config.SetMultipathTCP(false)
 	for _, addr := range []netip.Addr{loopback4, loopback6} {
-		l, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.AddrPortFrom(addr, p.port)))
+		l, err := config.Listen(g.ctx, "tcp", netip.AddrPortFrom(addr, p.port).String())
 		if err == nil {
 			p.listeners = append(p.listeners, l)
 		} else if addr.Is4() || !lacksIPv6(err) {
@@ -103,7 +108,7 @@ func (g *Gateway) stillWanted(p *publication) bool {
 	}
 }
 
-func (g *Gateway) acceptPublished(p *publication, l *net.TCPListener) {
+func (g *Gateway) acceptPublished(p *publication, l net.Listener) {
 	for {
 		conn, err := l.Accept()
 		if errors.Is(err, net.ErrClosed) {
