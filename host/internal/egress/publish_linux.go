@@ -24,7 +24,8 @@ type publication struct {
 // and twice a second, and stops listening for good once that is false; open
 // connections go on. Publishing a port again replaces its wanted.
 //
-// If the port is taken on the machine, the error matches syscall.EADDRINUSE.
+// If the port is taken on the machine, the error matches syscall.EADDRINUSE. Close
+// waits for wanted, which therefore must not call it.
 func (g *Gateway) Publish(port int, wanted func() bool) error {
 	if err := g.publish(port, wanted); err != nil {
 		return fmt.Errorf("cannot publish port %d: %w", port, err)
