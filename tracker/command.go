@@ -32,6 +32,8 @@ type Command struct {
 
 	// KillAfter terminates the shell and its descendants after this long. Zero means never.
 	KillAfter time.Duration
+	// Limits terminate the shell and its descendants if they use too much. Zero is no limit.
+	Limits Limits
 	// Confine has the kernel hold the shell and its descendants. Nil leaves
 	// them all of this user's powers.
 	Confine *Confinement

@@ -22,8 +22,8 @@ func (s *Shell) follow() {
 	final := s.finalState(exit, err)
 	s.announceExit(final)
 	s.update(func() {
-		if !exit.Alone { // While OnExit ran, its background children may have been timed out or given up on.
-			final.TimedOut, final.Err = s.state.TimedOut, cmp.Or(final.Err, s.state.Err)
+		if !exit.Alone { // While OnExit ran, its background children may have been stopped or given up on.
+			final.TimedOut, final.Exceeded, final.Err = s.state.TimedOut, s.state.Exceeded, cmp.Or(final.Err, s.state.Err)
 		}
 		s.state, s.gone = final, exit.Alone
 		close(s.done)

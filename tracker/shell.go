@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
 // Shell is a handle on one command and its descendants. It is safe for
@@ -136,6 +137,12 @@ func checkSize(rows, cols int) error {
 // Listening reports whether a process of this shell listens on the TCP port.
 func (s *Shell) Listening(port int) bool { return !s.isGone() && s.driver.Listening(port) }
 
+// Connected reports whether a process of this shell has a TCP connection from the local port.
+func (s *Shell) Connected(port int) bool {
+	p, ok := s.driver.(*proc.Process)
+	return ok && p.Connected(port)
+}
+
 func (s *Shell) isGone() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -177,7 +184,10 @@ func (s *Shell) attach(d driver, cmd Command) {
 		s.CloseStdin()
 	}
 	if cmd.KillAfter > 0 {
-		s.after(cmd.KillAfter, func() { s.stop(true) })
+		s.after(cmd.KillAfter, func() { s.stop(func(state *Snapshot) { state.TimedOut = true }) })
+	}
+	if p, ok := d.(*proc.Process); ok && cmd.Limits != (Limits{}) {
+		go (&limitWatch{shell: s, process: p, limits: cmd.Limits}).watch()
 	}
 }
 

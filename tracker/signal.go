@@ -64,9 +64,10 @@ func (s *Shell) Terminate(ctx context.Context) error {
 }
 
 // Stop begins what Terminate does, and does not wait.
-func (s *Shell) Stop() { s.stop(false) }
+func (s *Shell) Stop() { s.stop(func(*Snapshot) {}) }
 
-func (s *Shell) stop(timedOut bool) {
+// stop calls noteCause, unless the shell has gone or is already being ended.
+func (s *Shell) stop(noteCause func(*Snapshot)) {
 	s.signalMu.Lock()
 	defer s.signalMu.Unlock()
 	s.mu.Lock()
@@ -75,7 +76,7 @@ func (s *Shell) stop(timedOut bool) {
 		return
 	}
 	s.termination = new(termination)
-	s.state.TimedOut = s.state.TimedOut || timedOut
+	noteCause(&s.state)
 	s.mu.Unlock()
 
 	// A stopped process handles SIGTERM only once it is continued.

@@ -36,6 +36,8 @@ type Snapshot struct {
 	Signaled bool
 	// TimedOut means that Command.KillAfter ran out.
 	TimedOut bool
+	// Exceeded names the one of Command.Limits for which the shell was terminated, if any.
+	Exceeded Resource
 	// Background counts the descendants that outlive the exited shell.
 	Background int
 	// Err says why the shell could not be started, followed or ended.

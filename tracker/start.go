@@ -24,7 +24,7 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 	if (cmd.Line == "") == (len(cmd.Argv) == 0) {
 		return nil, errors.New("a Command needs exactly one of Line and Argv")
 	}
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(cmd.Limits.Check(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	return t.add(cmd, func(s *Shell, cmd Command) (driver, error) {
@@ -153,13 +153,17 @@ func (t *Tracker) spawn(s *Shell, cmd Command) (driver, error) {
 	if cmd.TTY {
 		spec.Rows, spec.Cols = cmd.Rows, cmd.Cols
 	}
+	pool := t.pool
 	if cmd.Confine != nil {
 		spec.Rules = cmd.Confine.rules
 		if spec.Rules == nil {
 			return nil, errors.New("cannot confine it: a Confinement must come from NewConfinement")
 		}
+		if in := cmd.Confine.isolation; in != nil && pool != nil {
+			pool = &in.holder.Pool
+		}
 	}
-	p, err := proc.Start(t.pool, spec)
+	p, err := proc.Start(pool, spec)
 	if err != nil {
 		return nil, err
 	}

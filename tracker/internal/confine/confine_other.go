@@ -26,3 +26,18 @@ func (*Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err er
 
 // Close does nothing.
 func (*Rules) Close() error { return nil }
+
+// HoldsUnixSockets is false.
+func HoldsUnixSockets() bool { return false }
+
+// View cannot be made here.
+type View struct{}
+
+// Open fails.
+func (*View) Open(string, int) (int, error) { return -1, errUnsupported }
+
+// Mount fails.
+func (*View) Mount(Mount) error { return errUnsupported }
+
+// Rules fails.
+func (*View) Rules(Spec) (*Rules, error) { return nil, errUnsupported }

@@ -20,10 +20,15 @@ const (
 	writeDir  = writeFile | unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE |
 		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
 		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_SYM | unix.LANDLOCK_ACCESS_FS_REFER
-	allRights = writeDir | useDevice | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
+	// useSocket is needed only for a socket that was made outside the shell.
+	useSocket = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	allRights = writeDir | useDevice | useSocket | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// newerParts is what Landlock gained after its first version.
+// socketsVersion is the first that can tell one Unix socket from another.
+const socketsVersion = 9
+
+// newerParts is what Landlock gained after its first version. Where lack is empty, shells are held as tightly without it.
 var newerParts = []struct {
 	version        int
 	rights, scopes uint64
@@ -33,33 +38,37 @@ var newerParts = []struct {
 	{3, unix.LANDLOCK_ACCESS_FS_TRUNCATE, 0, "Landlock's hold on truncation (Linux 6.2), so a confined shell can empty any file of its user's"},
 	{5, unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, 0, "Landlock's hold on device ioctls (Linux 6.10), so a confined shell can control the devices that it can read"},
 	{6, 0, unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET, "Landlock's hold on signals (Linux 6.12), so a confined shell can signal any process of its user's"},
+	{socketsVersion, useSocket, 0, ""},
 }
 
 func lackingIn(version int) []string {
 	var lacking []string
 	for _, part := range newerParts {
-		if version < part.version {
+		if version < part.version && part.lack != "" {
 			lacking = append(lacking, part.lack)
 		}
 	}
 	return lacking
 }
 
+const sharedMemory = "/dev/shm"
+
 // shared is what real programs write to, wherever they run.
 var shared = map[string]uint64{
 	"/dev/null": useDevice, "/dev/zero": useDevice, "/dev/full": useDevice,
 	"/dev/tty": useDevice, "/dev/ptmx": useDevice, "/dev/pts": useDevice,
-	"/dev/shm": writeDir,
+	sharedMemory: writeDir,
 }
 
 // A ruleset is a Landlock ruleset, and the state of the files that it was built from.
 type ruleset struct {
 	fd      int
+	root    folder // where its paths begin
 	handled uint64
 	stamps  []stamp
 }
 
-func newRuleset(spec Spec, version int) (*ruleset, error) {
+func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: allRights}
 	for _, part := range newerParts {
 		if version < part.version {
@@ -68,11 +77,17 @@ func newRuleset(spec Spec, version int) (*ruleset, error) {
 			attr.Scoped |= part.scopes
 		}
 	}
+	var root folder
+	if view != nil {
+		if root = view.root; view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
+			attr.Scoped &^= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+		}
+	}
 	fd, err := createRuleset(&attr)
 	if err != nil {
 		return nil, os.NewSyscallError("landlock_create_ruleset", err)
 	}
-	r := &ruleset{fd: fd, handled: attr.Handled_access_fs}
+	r := &ruleset{fd: fd, root: root, handled: attr.Handled_access_fs}
 	if err := r.fill(spec); err != nil {
 		r.close()
 		return nil, err
@@ -89,7 +104,7 @@ func (r *ruleset) fill(spec Spec) error {
 	for _, path := range spec.Hide {
 		hidden = append(hidden, aliases(path)...)
 	}
-	if err := checkHidden(hidden, append([]string{"/dev/shm"}, spec.Write...)); err != nil {
+	if err := checkHidden(hidden, append([]string{sharedMemory}, spec.Write...)); err != nil {
 		return err
 	}
 	if os.Geteuid() == 0 {
@@ -104,15 +119,23 @@ func (r *ruleset) fill(spec Spec) error {
 			}
 		}
 	}
-	for _, path := range spec.Write {
-		r.stamps = append(r.stamps, stampOf(path, false))
-		if err := r.allow(path, writeDir); errors.Is(err, unix.ELOOP) {
-			return fmt.Errorf("the write path %s passes through a symbolic link; give the path that it leads to", path)
+	if err := errors.Join(r.allowEach("write", spec.Write, writeDir), r.allowEach("read", spec.Read, readFile), r.allowEach("socket", spec.Sockets, useSocket)); err != nil {
+		return err
+	}
+	return r.allowReading("/", treeOf(hidden))
+}
+
+// allowEach adds a rule for each of the paths that exists.
+func (r *ruleset) allowEach(kind string, paths []string, rights uint64) error {
+	for _, path := range paths {
+		r.stamps = append(r.stamps, stampOf(r.root, path, false))
+		if err := r.allow(path, rights); errors.Is(err, unix.ELOOP) {
+			return fmt.Errorf("the %s path %s passes through a symbolic link; give the path that it leads to", kind, path)
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	return r.allowReading("/", treeOf(hidden))
+	return nil
 }
 
 // allowReading lets all at path be read but what is hidden. Landlock has no
@@ -128,7 +151,7 @@ func (r *ruleset) allowReading(path string, hidden *tree) error {
 	if hidden.whole {
 		return nil
 	}
-	r.stamps = append(r.stamps, stampOf(path, true))
+	r.stamps = append(r.stamps, stampOf(folder{}, path, true))
 	entries, err := os.ReadDir(path)
 	switch {
 	case errors.Is(err, unix.ENOTDIR):
@@ -164,13 +187,16 @@ func outOfReach(err error) bool {
 // allow adds a rule. It follows no link, or a shell could widen the next
 // shell's rules by putting one in the place of a folder.
 func (r *ruleset) allow(path string, rights uint64) error {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+	if rights&r.handled == 0 {
+		return nil
+	}
+	fd, err := r.root.open(path, unix.O_PATH, unix.RESOLVE_NO_SYMLINKS)
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
-	if rights&^useDevice != 0 && unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+	if rights == writeDir && unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights = useDevice // all that Landlock takes for a single file
 	}
 	if err := addRule(r.fd, fd, rights&r.handled); err != nil {

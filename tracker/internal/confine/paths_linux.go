@@ -9,7 +9,7 @@ import (
 
 // cleaned returns a copy with clean paths.
 func (s Spec) cleaned() (Spec, error) {
-	for _, list := range []*[]string{&s.Write, &s.Hide} {
+	for _, list := range []*[]string{&s.Write, &s.Hide, &s.Read, &s.Sockets} {
 		paths := make([]string, len(*list))
 		for i, path := range *list {
 			if !filepath.IsAbs(path) {

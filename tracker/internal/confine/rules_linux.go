@@ -38,6 +38,7 @@ var landlockVersion = sync.OnceValues(func() (int, error) {
 // Rules is a Spec in the kernel's terms. It is safe for concurrent use.
 type Rules struct {
 	spec    Spec
+	view    *View // nil for the machine's own
 	version int
 	filter  []byte
 
@@ -46,7 +47,12 @@ type Rules struct {
 }
 
 // New builds the rules for spec.
-func New(spec Spec) (*Rules, error) {
+func New(spec Spec) (*Rules, error) { return newRules(spec, nil) }
+
+// Rules builds the rules for spec, with its paths as they are in the view.
+func (v *View) Rules(spec Spec) (*Rules, error) { return newRules(spec, v) }
+
+func newRules(spec Spec, view *View) (*Rules, error) {
 	version, err := landlockVersion()
 	if err != nil {
 		return nil, err
@@ -54,11 +60,23 @@ func New(spec Spec) (*Rules, error) {
 	if spec, err = spec.cleaned(); err != nil {
 		return nil, err
 	}
-	set, err := newRuleset(spec, version)
+	set, err := newRuleset(spec, version, view)
 	if err != nil {
 		return nil, err
 	}
-	return &Rules{spec: spec, version: version, filter: newFilter(spec.Network), ruleset: set}, nil
+	r := &Rules{spec: spec, view: view, version: version, ruleset: set}
+	r.filter = newFilter(r.sockets())
+	return r, nil
+}
+
+func (r *Rules) sockets() sockets {
+	return sockets{inet: r.spec.Network, unix: r.version >= socketsVersion, listing: r.view != nil && r.view.ownNetwork}
+}
+
+// HoldsUnixSockets reports whether the kernel can tell one Unix socket from another. If not, confined processes get none.
+func HoldsUnixSockets() bool {
+	version, _ := landlockVersion()
+	return version >= socketsVersion
 }
 
 // Prepare returns the Landlock ruleset and the seccomp program for one start.
@@ -70,7 +88,7 @@ func (r *Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err 
 		return nil, nil, nil, errors.New("the confinement is closed")
 	}
 	if r.ruleset.stale() {
-		fresh, err := newRuleset(r.spec, r.version)
+		fresh, err := newRuleset(r.spec, r.version, r.view)
 		if err != nil {
 			return nil, nil, nil, err
 		}

@@ -37,19 +37,30 @@ var (
 	kill   = verdict(unix.SECCOMP_RET_KILL_PROCESS)
 )
 
+// sockets says which kinds of socket may be made.
+type sockets struct {
+	inet    bool
+	unix    bool // Landlock then holds what they reach
+	listing bool // the netlink socket that lists the sockets of a network, as ss does
+}
+
 // newFilter returns the seccomp program, as an array of struct sock_filter.
 // Sockets are held here because Landlock knows only some protocols.
-func newFilter(network bool) []byte {
-	socket := deny
-	if network {
-		socket = slices.Concat(
-			load(arg0), when(unix.AF_INET, allow), when(unix.AF_INET6, allow), unless(unix.AF_NETLINK, deny),
-			// This is how a program lists the machine's addresses.
-			load(arg2), when(unix.NETLINK_ROUTE, allow), deny)
+func newFilter(may sockets) []byte {
+	only := func(allowed bool, b block) block {
+		if allowed {
+			return b
+		}
+		return nil
 	}
+	socket := slices.Concat(
+		load(arg0), only(may.inet, slices.Concat(when(unix.AF_INET, allow), when(unix.AF_INET6, allow))),
+		only(may.unix, when(unix.AF_UNIX, allow)), unless(unix.AF_NETLINK, deny),
+		// The first is how a program lists the machine's interfaces.
+		load(arg2), when(unix.NETLINK_ROUTE, allow), only(may.listing, when(unix.NETLINK_SOCK_DIAG, allow)), deny)
 	// A connected pair serves as a pipe. A datagram pair could also send to any named socket.
 	socketpair := slices.Concat(
-		load(arg0), unless(unix.AF_UNIX, deny),
+		load(arg0), unless(unix.AF_UNIX, deny), only(may.unix, allow),
 		load(arg1), mask(socketTypeMask), when(unix.SOCK_STREAM, allow), when(unix.SOCK_SEQPACKET, allow), deny)
 	// These type into a terminal, perhaps one where an unconfined shell reads.
 	ioctl := slices.Concat(load(arg1), when(unix.TIOCSTI, deny), when(unix.TIOCLINUX, deny), allow)

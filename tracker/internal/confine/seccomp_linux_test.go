@@ -82,6 +82,12 @@ var attempts = map[string]func(target string) error{
 	"tcp": dial("tcp"), "udp": dial("udp"), "unix": dial("unix"), "abstract": dial("unix"), "unixgram": dial("unixgram"),
 	"listen":     func(string) error { _, err := net.Listen("tcp", "127.0.0.1:0"); return err },
 	"interfaces": func(string) error { _, err := net.Interfaces(); return err },
+	"own unix": func(path string) error {
+		if _, err := net.Listen("unix", path); err != nil {
+			return err
+		}
+		return dial("unix")(path)
+	},
 	"other netlink": func(string) error {
 		_, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_USERSOCK)
 		return err
@@ -126,14 +132,18 @@ func TestSystemCalls(t *testing.T) {
 
 	none, inet := newRules(t, confine.Spec{Write: y.at(".")}), newRules(t, confine.Spec{Write: y.at("."), Network: true})
 	const ok, denied, varies = "", "EACCES", "varies" // with how the kernel was built
+	scoped := denied
+	if confine.HoldsUnixSockets() {
+		scoped = "EPERM"
+	}
 	for _, c := range []struct{ name, target, free, inet, none string }{
 		{"tcp", listen("tcp", "127.0.0.1:0"), ok, ok, denied},
 		{"udp", receive("udp", "127.0.0.1:0"), ok, ok, denied},
 		{"listen", "", ok, ok, denied},
-		{"interfaces", "", ok, ok, denied},
+		{"interfaces", "", ok, ok, ok},
 		{"other netlink", "", ok, denied, denied},
 		{"unix", stream, ok, denied, denied},
-		{"abstract", listen("unix", fmt.Sprint("@confine-test-", os.Getpid())), ok, denied, denied},
+		{"abstract", listen("unix", fmt.Sprint("@confine-test-", os.Getpid())), ok, scoped, scoped},
 		{"unixgram", datagram, ok, denied, denied},
 		{"stream pair", "", ok, ok, ok},
 		{"packet pair", "", ok, ok, ok},
@@ -190,4 +200,34 @@ func TestForeignABI(t *testing.T) {
 	if _, err := y.run(t, newRules(t, confine.Spec{}), path); err == nil || !strings.Contains(err.Error(), "SIGSYS") {
 		t.Errorf("got %v, want SIGSYS", err)
 	}
+}
+
+func TestUnixSockets(t *testing.T) {
+	y := newYard(t, "mkdir own")
+	t.Chdir(string(y)) // a socket's path must be short
+	for _, path := range []string{"own/s", "other"} {
+		l, err := net.Listen("unix", path)
+		check.Must(t, err)
+		defer l.Close()
+	}
+	check.Must(t, os.Symlink("../other", "own/link"))
+	self, err := os.Executable()
+	check.Must(t, err)
+	rules := newRules(t, confine.Spec{Write: y.at("."), Sockets: y.at("own")})
+	try := func(name, target, want string) {
+		t.Helper()
+		got, err := y.run(t, rules, self, "attempt", name, target)
+		check.Must(t, err)
+		check.Equal(t, name+" "+target, got, want)
+	}
+	if confine.HoldsUnixSockets() {
+		try("unix", "own/s", "")
+		try("own unix", "made", "")
+		try("unix", "other", "EACCES")
+		try("unix", "own/link", "EACCES")
+	}
+	check.Must(t, rules.Downgrade(6)) // It cannot tell them apart, so it allows none.
+	try("unix", "own/s", "EACCES")
+	try("own unix", "made again", "EACCES")
+	try("send by datagram pair", "other", "EACCES")
 }

@@ -9,6 +9,7 @@ import (
 // A stamp tells whether the rules made for a path still fit it. Rules hold
 // inodes, not names, so they miss whatever is created or replaced later.
 type stamp struct {
+	root     folder
 	path     string
 	listed   bool // its entries matter, not only which file it is
 	dev, ino uint64
@@ -17,11 +18,11 @@ type stamp struct {
 	unsettled bool
 }
 
-func stampOf(path string, listed bool) stamp {
+func stampOf(root folder, path string, listed bool) stamp {
 	const tick = 10 * time.Millisecond // the coarsest of the kernel's clocks
-	s := stamp{path: path, listed: listed}
+	s := stamp{root: root, path: path, listed: listed}
 	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
+	if root.lstat(path, &stat) != nil {
 		return s
 	}
 	s.dev, s.ino = uint64(stat.Dev), stat.Ino //nolint:unconvert // Dev is narrower on some architectures
@@ -32,4 +33,4 @@ func stampOf(path string, listed bool) stamp {
 	return s
 }
 
-func (s stamp) changed() bool { return s.unsettled || stampOf(s.path, s.listed) != s }
+func (s stamp) changed() bool { return s.unsettled || stampOf(s.root, s.path, s.listed) != s }

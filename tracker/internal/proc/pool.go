@@ -24,6 +24,8 @@ const (
 // Pool starts processes under supervisors, and keeps a few idle ones so that
 // starting a supervisor is off the usual path. The zero value is ready.
 type Pool struct {
+	holder *Holder // forks the supervisors, if they are isolated
+
 	mu       sync.Mutex // guards idle and closed; it is taken after Process.mu
 	idle     []*supervisorConn
 	closed   bool
@@ -75,11 +77,7 @@ type supervisorConn struct {
 	garbage int // an estimate of the bytes that the supervisor has allocated
 }
 
-func startSupervisor() (*supervisorConn, error) {
-	path, err := supervisor.Executable()
-	if err != nil {
-		return nil, err
-	}
+func (p *Pool) startSupervisor() (*supervisorConn, error) {
 	null, err := devNull.get()
 	if err != nil {
 		return nil, err
@@ -90,12 +88,7 @@ func startSupervisor() (*supervisorConn, error) {
 	}
 	defer closeAll(ends[1])
 	born := ticksSinceBoot()
-	pid, err := syscall.ForkExec(path, []string{supervisor.Name}, &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   supervisor.Environ(),
-		Files: []uintptr{uintptr(ends[1]), uintptr(null), uintptr(null)},
-		Sys:   supervisor.Isolation(),
-	})
+	pid, err := p.forkSupervisor(ends[1], null, null)
 	if err != nil {
 		closeAll(ends[0])
 		return nil, err
@@ -103,6 +96,13 @@ func startSupervisor() (*supervisorConn, error) {
 	c := &supervisorConn{pid: pid, born: born}
 	c.socket, c.raw = pollable(ends[0])
 	return c, nil
+}
+
+func (p *Pool) forkSupervisor(files ...int) (pid int, err error) {
+	if p.holder != nil {
+		return p.holder.forkSupervisor(files)
+	}
+	return supervisor.Fork(files, supervisor.Isolation())
 }
 
 func (c *supervisorConn) send(request []byte, files []int) error {

@@ -48,6 +48,7 @@ type status struct {
 	state                  byte // as ps shows it
 	parent, group, session int
 	threads                int
+	resident               int    // pages
 	start                  uint64 // with its id, this tells it from any later process
 }
 

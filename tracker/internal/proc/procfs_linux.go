@@ -35,6 +35,8 @@ func readStatus(path string) (s status, err error) {
 			s.threads = atoi(field)
 		case 22:
 			s.start, _ = strconv.ParseUint(string(field), 10, 64)
+		case 24:
+			s.resident = atoi(field)
 			return s, nil
 		}
 		index++

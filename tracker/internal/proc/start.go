@@ -7,11 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -42,12 +39,12 @@ func Start(pool *Pool, spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the working directory: %w", err)
 	}
-	path, err := lookPath(spec.Program, dir, spec.Env)
+	path, err := pool.lookPath(spec.Program, dir, spec.Env)
 	if err != nil {
 		return nil, err
 	}
 	request := &supervisor.Request{Path: path, Dir: dir, Argv: spec.Argv, Env: spec.Env, Terminal: spec.Rows > 0}
-	ends, err := openEnds(spec)
+	ends, err := openEnds(pool, spec)
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the standard streams: %w", err)
 	}
@@ -81,7 +78,7 @@ func (p *Process) startDirectly(request *supervisor.Request, files []int) (err e
 		return errors.New("cannot confine it without a supervisor")
 	}
 	if p.pid, err = syscall.ForkExec(request.Path, request.Argv, request.Attributes(files)); err != nil {
-		return explain(request, err)
+		return p.pool.explain(request, err)
 	}
 	return nil
 }
@@ -98,7 +95,7 @@ func (p *Process) startSupervised(request *supervisor.Request, files []int) erro
 		}
 	}
 	defer admitSupervisor()()
-	c, err := startSupervisor()
+	c, err := p.pool.startSupervisor()
 	if err != nil {
 		return fmt.Errorf("cannot start a supervisor: %w", err)
 	}
@@ -128,7 +125,7 @@ func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, enc
 	}
 	switch event.Kind {
 	case supervisor.SpawnFailed:
-		return explain(request, errno)
+		return p.pool.explain(request, errno)
 	case supervisor.ConfineFailed:
 		return fmt.Errorf("cannot confine it: %w", errno)
 	case supervisor.NoSubreaper:
@@ -149,43 +146,4 @@ func isCrash(status syscall.WaitStatus) bool {
 func isShortage(err error) bool {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return errno == unix.EAGAIN || errno == unix.EMFILE || errno == unix.ENFILE || errno == unix.ENOMEM
-}
-
-// explain names the path behind an errno, which may come from chdir or from exec.
-// A path past PATH_MAX is cut short, since the error is kept with its shell.
-func explain(request *supervisor.Request, err error) error {
-	if dirErr := unix.Access(request.Dir+"/.", unix.X_OK); dirErr != nil {
-		return fmt.Errorf("cannot use %.4096s as the working directory: %w", request.Dir, dirErr)
-	}
-	if _, statErr := os.Stat(request.Path); statErr == nil && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot run %.4096s: its interpreter: %w", request.Path, err)
-	}
-	return fmt.Errorf("cannot run %.4096s: %w", request.Path, err)
-}
-
-// lookPath is exec.LookPath for the environment and directory of the child.
-func lookPath(program, dir string, env []string) (string, error) {
-	if strings.Contains(program, "/") {
-		return program, nil
-	}
-	var search string
-	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
-			search = value
-		}
-	}
-	problem := "not found in PATH"
-	for _, entry := range filepath.SplitList(search) {
-		if !filepath.IsAbs(entry) {
-			entry = filepath.Join(dir, entry)
-		}
-		path := filepath.Join(entry, program)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
-			if unix.Access(path, unix.X_OK) == nil {
-				return path, nil
-			}
-			problem = path + " is not executable"
-		}
-	}
-	return "", fmt.Errorf("cannot run %.4096s: %s", program, problem)
 }

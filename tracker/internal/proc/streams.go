@@ -38,9 +38,9 @@ func (f *sharedFile) get() (fd int, err error) {
 	return f.fd, err
 }
 
-func openEnds(spec Spec) (e ends, err error) {
+func openEnds(pool *Pool, spec Spec) (e ends, err error) {
 	if spec.Rows > 0 {
-		master, slave, err := openTerminal(spec.Rows, spec.Cols)
+		master, slave, err := openTerminal(pool, spec.Rows, spec.Cols)
 		return ends{[3]int{slave, slave, slave}, [3]int{master, master, -1}, []int{master, slave}}, err
 	}
 	e.all = make([]int, 0, 6)

@@ -89,6 +89,18 @@ func (p *Process) probe() Verdict { return guess }
 // Listening is always false: a process's sockets cannot be seen.
 func (p *Process) Listening(int) bool { return false }
 
+// Connected is always false too.
+func (p *Process) Connected(int) bool { return false }
+
+// MeasuresUsage says whether Usage and Memory work on this system.
+const MeasuresUsage = false
+
+// Usage returns zeros.
+func (p *Process) Usage() (processes int, resident int64) { return 0, 0 }
+
+// Memory returns zero.
+func (p *Process) Memory() int64 { return 0 }
+
 func yieldCPU() {}
 
 func pause() { time.Sleep(50 * time.Microsecond) }

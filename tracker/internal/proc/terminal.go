@@ -11,8 +11,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openTerminal returns plain, blocking descriptors.
-func openTerminal(rows, cols int) (master, slave int, err error) {
+// openTerminal returns plain, blocking descriptors of a terminal for the processes of pool, which may be nil.
+func openTerminal(pool *Pool, rows, cols int) (master, slave int, err error) {
+	open := openMachineTerminal
+	if pool != nil && pool.holder != nil {
+		open = pool.holder.openTerminal
+	}
+	if master, slave, err = open(); err != nil {
+		return 0, 0, err
+	}
+	if err := errors.Join(unix.SetNonblock(slave, false), setSize(master, rows, cols)); err != nil {
+		closeAll(master, slave)
+		return 0, 0, err
+	}
+	return master, slave, nil
+}
+
+func openMachineTerminal() (master, slave int, err error) {
 	m, s, err := pty.Open()
 	if err != nil {
 		return 0, 0, err
@@ -24,10 +39,6 @@ func openTerminal(rows, cols int) (master, slave int, err error) {
 	}
 	if slave, err = unix.FcntlInt(s.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
 		closeAll(master)
-		return 0, 0, err
-	}
-	if err := errors.Join(unix.SetNonblock(slave, false), setSize(master, rows, cols)); err != nil {
-		closeAll(master, slave)
 		return 0, 0, err
 	}
 	return master, slave, nil

@@ -46,6 +46,24 @@ func admitSupervisor() (done func()) {
 	}
 }
 
+// limitMu is held while keepHeadroom has the limit lowered.
+var limitMu sync.Mutex
+
+// keepHeadroom lowers this process's limit for the making of a user namespace. Inside one, a shell's
+// own limit counts only the processes there; all the user's are held to the limit that its maker had.
+func keepHeadroom() (restore func()) {
+	limitMu.Lock()
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NPROC, &limit) != nil || limit.Cur == unix.RLIM_INFINITY {
+		return limitMu.Unlock
+	}
+	_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: limit.Cur - uint64(supervisor.Headroom(limit.Cur)/2), Max: limit.Max})
+	return func() {
+		_ = unix.Setrlimit(unix.RLIMIT_NPROC, &limit)
+		limitMu.Unlock()
+	}
+}
+
 var threadsReserved atomic.Bool
 
 // reserveThreads has the runtime start the threads that it may come to need, which it then

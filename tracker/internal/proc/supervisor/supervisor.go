@@ -26,6 +26,19 @@ func Environ() []string {
 	return []string{marker + "=1", "GOGC=off", "GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"}
 }
 
+// Fork starts a supervisor on the given standard streams.
+func Fork(files []int, sys *syscall.SysProcAttr) (pid int, err error) {
+	path, err := Executable()
+	if err != nil {
+		return 0, err
+	}
+	attributes := &syscall.ProcAttr{Dir: "/", Env: Environ(), Sys: sys}
+	for _, fd := range files {
+		attributes.Files = append(attributes.Files, uintptr(fd))
+	}
+	return syscall.ForkExec(path, []string{Name}, attributes)
+}
+
 // control is a supervisor's stdin: a stream socket to the host.
 const control = 0
 

@@ -1,0 +1,116 @@
+package tracker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"github.com/shellhost/shellhost/tracker/internal/confine"
+	"github.com/shellhost/shellhost/tracker/internal/proc"
+)
+
+// Isolation is a view of the machine that some shells share. Its files are the
+// machine's, read-only until a Mount says otherwise. It has its own /dev/shm,
+// terminals and System V IPC. It is safe for concurrent use.
+//
+// A process of this program's binary holds it, and ends with this one.
+type Isolation struct{ holder *proc.Holder }
+
+// Mount is one change to the files of an Isolation. Its paths are absolute, and pass through no link.
+type Mount struct {
+	Kind MountKind
+	// Path is where shells find it. Source is a path of the machine's, for the kinds that name one.
+	Path, Source string
+}
+
+// MountKind is what a Mount does.
+type MountKind int
+
+// The kinds of Mount. Those with a Source make their Path if it is missing and can be made.
+const (
+	// MountWritable shows Source as it is. ConfineRules must allow writing too.
+	MountWritable = MountKind(confine.Writable)
+	// MountReadable shows Source read-only.
+	MountReadable = MountKind(confine.Readable)
+	// MountCopy shows the machine's folder at Path, and keeps all changes to it in the
+	// folder Source, which it makes, and which only one Isolation may use at a time.
+	MountCopy = MountKind(confine.Copy)
+	// MountProtected makes Path, and all below it, read-only and immovable.
+	MountProtected = MountKind(confine.Protected)
+	// MountPinned makes Path immovable. It must come after the MountWritable that shows it.
+	MountPinned = MountKind(confine.Pinned)
+	// MountHidden makes Path unreadable and immovable.
+	MountHidden = MountKind(confine.Hidden)
+)
+
+// NewIsolation makes the namespaces. With ownNetwork, shells have a loopback of their own and no other network.
+func NewIsolation(ownNetwork bool) (*Isolation, error) {
+	h, err := proc.StartHolder(ownNetwork)
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, namespaceMend(err))
+	}
+	return &Isolation{h}, nil
+}
+
+// IsolationSupport tries to make an Isolation, and returns why that failed, with the mend.
+func IsolationSupport() error {
+	i, err := NewIsolation(true)
+	if err == nil {
+		i.Close()
+	}
+	return err
+}
+
+// namespaceMend returns a clause about the setting that refuses namespaces.
+func namespaceMend(err error) string {
+	is := func(name, value string) bool {
+		text, _ := os.ReadFile("/proc/sys/" + name)
+		return strings.TrimSpace(string(text)) == value
+	}
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		return "; a limit on namespaces is zero or used up: raise user.max_user_namespaces, max_mnt_namespaces, max_net_namespaces or max_ipc_namespaces with sysctl"
+	case errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOSYS):
+		return "; this kernel lacks namespaces, or the mount calls of Linux 5.12"
+	case !errors.Is(err, os.ErrPermission):
+		return ""
+	case is("kernel/apparmor_restrict_unprivileged_userns", "1"):
+		return "; AppArmor lets only programs with a profile use user namespaces, as on Ubuntu 24.04: give this program one"
+	case is("kernel/unprivileged_userns_clone", "0"):
+		return "; allow user namespaces with sysctl kernel.unprivileged_userns_clone=1"
+	}
+	return "; a container must be allowed user namespaces and mounts, as Docker's is by --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+}
+
+// Mount makes a change, for running shells too. A mount goes when its Path is removed or
+// replaced from outside, so Mount may be called again, and does nothing if it is still in place.
+// If Path or Source is missing, the error matches fs.ErrNotExist.
+func (i *Isolation) Mount(m Mount) error {
+	return i.holder.View.Mount(confine.Mount{Kind: confine.Kind(m.Kind), Path: m.Path, Source: m.Source})
+}
+
+// Confine returns a Confinement whose shells run in the Isolation. The paths of its rules are as they find them.
+func (i *Isolation) Confine(rules ConfineRules) (*Confinement, error) {
+	built, err := i.holder.View.Rules(confine.Spec(rules))
+	if err != nil {
+		return nil, err
+	}
+	return &Confinement{built, i}, nil
+}
+
+// Socket makes a socket in the shells' network, as syscall.Socket does, and sets close-on-exec.
+func (i *Isolation) Socket(domain, typ, proto int) (fd int, err error) {
+	return i.holder.Socket(domain, typ, proto)
+}
+
+// Done is closed once the Isolation is closed, or the process that holds it has been killed.
+// Its shells run on as they were, but it must not be used for more.
+func (i *Isolation) Done() <-chan struct{} { return i.holder.Done() }
+
+// Alive asks the process that holds the Isolation, and so is false from the moment that it is killed.
+func (i *Isolation) Alive() bool { return i.holder.Alive() }
+
+// Close frees the Isolation, as soon as its last shell has ended.
+func (i *Isolation) Close() { i.holder.Close() }
