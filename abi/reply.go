@@ -48,6 +48,11 @@ type ShellReply struct {
 	Matches []Match `json:"matches,omitzero"`
 	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
 	Warning string `json:"warning,omitempty" description:"Trouble of the host's that affects this shell."`
+	// Hint is a sentence or two for a model: what probably went wrong, and what
+	// mends it. Ordinary replies have none. Programs must not parse it.
+	Hint string `json:"hint,omitempty" description:"What probably went wrong, and what mends it."`
+	// Exceeded is "memory" or "processes" if the host terminated the shell for passing that limit.
+	Exceeded string `json:"exceeded,omitempty" description:"memory or processes: the host terminated it for passing that limit."`
 }
 
 // Exit is how a shell ended, and what it left behind.

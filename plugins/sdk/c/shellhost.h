@@ -278,6 +278,11 @@ typedef struct {
   struct { sh_match *items; size_t count; } matches;
   // `warning` reports trouble of the host's that affects this shell, such as a full temporary folder.
   const char *warning;
+  // `hint` is a sentence or two for a model: what probably went wrong, and what
+  // mends it. Ordinary replies have none. Programs must not parse it.
+  const char *hint;
+  // `exceeded` is "memory" or "processes" if the host terminated the shell for passing that limit.
+  const char *exceeded;
 } sh_reply;
 
 // `sh_process` is one shell in a list.
@@ -954,6 +959,8 @@ static const sh_field sh__shell_reply_fields[] = {
   {SH_FIELD("matchCount", sh_reply, match_count)},
   {.name = "matches", .type = SH_TYPE_RECORDS, .offset = offsetof(sh_reply, matches), .fields = sh__match_fields, .size = sizeof(sh_match)},
   {SH_FIELD("warning", sh_reply, warning)},
+  {SH_FIELD("hint", sh_reply, hint)},
+  {SH_FIELD("exceeded", sh_reply, exceeded)},
   {0}};
 
 static const sh_field sh__process_fields[] = {

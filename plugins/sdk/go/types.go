@@ -211,6 +211,11 @@ type ShellReply struct {
 	Matches []Match `json:"matches,omitempty"`
 	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
 	Warning string `json:"warning,omitempty"`
+	// Hint is a sentence or two for a model: what probably went wrong, and what
+	// mends it. Ordinary replies have none. Programs must not parse it.
+	Hint string `json:"hint,omitempty"`
+	// Exceeded is "memory" or "processes" if the host terminated the shell for passing that limit.
+	Exceeded string `json:"exceeded,omitempty"`
 }
 
 // Process is one shell in a list.

@@ -331,6 +331,11 @@ export class Reply extends Exit {
   matches: Match[];
   /** `warning` reports trouble of the host's that affects this shell, such as a full temporary folder. */
   warning: string;
+  /** `hint` is a sentence or two for a model: what probably went wrong, and what
+   * mends it. Ordinary replies have none. Programs must not parse it. */
+  hint: string;
+  /** `exceeded` is "memory" or "processes" if the host terminated the shell for passing that limit. */
+  exceeded: string;
 
   constructor(json: Json) {
     super(json);
@@ -350,6 +355,8 @@ export class Reply extends Exit {
     this.matchCount = <i64>json.get("matchCount").integer(-1);
     this.matches = each<Match>(json.get("matches"));
     this.warning = json.get("warning").text;
+    this.hint = json.get("hint").text;
+    this.exceeded = json.get("exceeded").text;
   }
 
   toJson(): Json {
@@ -370,6 +377,8 @@ export class Reply extends Exit {
     if (this.matchCount >= 0) json.set("matchCount", this.matchCount);
     json.setAny("matches", this.matches);
     json.setAny("warning", this.warning);
+    json.setAny("hint", this.hint);
+    json.setAny("exceeded", this.exceeded);
     return json;
   }
 }

@@ -327,6 +327,13 @@ pub struct Reply {
     /// `warning` reports trouble of the host's that affects this shell, such as a full temporary folder.
     #[serde(default, skip_serializing_if = "is_default")]
     pub warning: Option<String>,
+    /// `hint` is a sentence or two for a model: what probably went wrong, and what
+    /// mends it. Ordinary replies have none. Programs must not parse it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hint: Option<String>,
+    /// `exceeded` is "memory" or "processes" if the host terminated the shell for passing that limit.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exceeded: Option<String>,
 }
 
 /// Process is one shell in a list.
