@@ -64,16 +64,16 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 	if name == "" {
 		return nil, errors.New("a client needs a name")
 	}
-	plugins, err := h.pluginsFor(name, opts)
-	if err != nil {
-		return nil, fmt.Errorf("client %s: %w", name, err)
-	}
 	cfg := &h.cfg
-	c := &Client{host: h, name: name, plugins: plugins, tracker: tracker.New(name, tracker.Options{
+	c := &Client{host: h, name: name, tracker: tracker.New(name, tracker.Options{
 		RunningShells: cfg.Limits.RunningShells, FinishedShells: cfg.Limits.FinishedShells,
 		OutputPerStream: cfg.Limits.OutputPerStream, OutputTotal: cfg.Limits.OutputTotal,
 		Logger: cfg.Logger, Spawn: cfg.Spawn, Clock: cfg.Clock, NoSupervisor: cfg.NoSupervisor,
 	})}
+	var err error
+	if c.plugins, err = c.choosePlugins(opts); err != nil {
+		return nil, fmt.Errorf("client %s: %w", name, err)
+	}
 	c.aborted, c.abort = context.WithCancelCause(context.Background())
 	c.close = sync.OnceValue(c.closeAll)
 	if h.audit != nil {
@@ -93,7 +93,8 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 	return c, nil
 }
 
-func (h *Host) pluginsFor(client string, opts ClientOptions) (plugins []*clientPlugin, err error) {
+func (c *Client) choosePlugins(opts ClientOptions) (plugins []*clientPlugin, err error) {
+	h := c.host
 	workspace, err := checkWorkspace(cmp.Or(opts.Workspace, h.cfg.Workspace))
 	if err != nil {
 		return nil, err
@@ -108,7 +109,10 @@ func (h *Host) pluginsFor(client string, opts ClientOptions) (plugins []*clientP
 		if own.policy, err = p.policy(&h.cfg, workspace); err != nil {
 			return nil, p.describe(err)
 		}
-		if own.sandbox, err = h.sandboxes.New(p.Name, client, workspace); err != nil {
+		blocked := func(target, shellID string) {
+			c.events.Publish(event.Event{Source: event.Source{Client: c.name, Plugin: p.Name}, What: event.Blocked{ShellID: shellID, Target: target}})
+		}
+		if own.sandbox, err = h.sandboxes.New(p.Name, c.name, workspace, blocked); err != nil {
 			return nil, err
 		}
 		plugins = append(plugins, own)

@@ -4,8 +4,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/policy"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -27,7 +25,7 @@ type Config struct {
 	// Secrets names variables that no shell inherits, whatever its grant says.
 	Secrets []string
 	// Protected lists more files, such as the configuration's own, that no
-	// confined shell should be able to write. The host warns if one can.
+	// confined shell should be able to write. Isolated ones cannot; the host warns if others can.
 	Protected []string
 
 	// Logger gets a line for each call and each result. Nil discards them.
@@ -96,6 +94,8 @@ type Plugin struct {
 	ComputeTime time.Duration
 	// MaxWait overrides Limits.MaxWait, unless it is zero.
 	MaxWait time.Duration
+	// EachShell terminates any of its shells that uses too much. Zero is no limit.
+	EachShell tracker.Limits
 }
 
 // Builtin returns the plugin that offers shellStart, shellMessage and
@@ -124,40 +124,4 @@ type Grant struct {
 	Confine *Confine
 	// Unconfined opts a closed grant out of confinement. Confine must then be nil.
 	Unconfined bool
-}
-
-// Confine is what a plugin's confined shells may reach. Paths are absolute or
-// relative to the workspace.
-type Confine struct {
-	// Write lists where they may write. Nil means the workspace under an open
-	// grant, and nowhere under a closed one.
-	Write []string
-	// Hide lists what they may not read, besides the usual homes of credentials.
-	Hide []string
-	// Network lets them use IPv4 and IPv6 sockets.
-	Network bool
-}
-
-// sandboxes returns the confinement of each plugin that has any, with the defaults filled in.
-func (cfg *Config) sandboxes() *sandbox.Config {
-	c := &sandbox.Config{Workspace: cfg.Workspace, CacheDir: cfg.CacheDir, Environ: cfg.Environ, Logger: cfg.Logger}
-	for _, path := range cfg.Protected {
-		c.Sensitive = append(c.Sensitive, sandbox.File{Path: path, What: "the configuration", Mend: "move it out"})
-	}
-	c.Sensitive = append(c.Sensitive, sandbox.File{Path: cfg.AuditFile, What: "the audit file", Mend: "move it out"})
-	for _, p := range cfg.Plugins {
-		if p.SHA256 == "" {
-			c.Sensitive = append(c.Sensitive, sandbox.File{Path: p.Path, What: "an unpinned plugin", Mend: "move it out, or pin its sha256"})
-		}
-		g, open := p.Grant, policy.IsOpen(p.Grant.Allow)
-		if len(g.Allow) == 0 || g.Confine == nil && (open || g.Unconfined) {
-			continue // It can start no shells, or they are not confined.
-		}
-		confine := valueOr(g.Confine, Confine{})
-		if open && confine.Write == nil {
-			confine.Write = []string{"."}
-		}
-		c.Grants = append(c.Grants, sandbox.Grant{Plugin: p.Name, Write: confine.Write, Hide: confine.Hide, Network: confine.Network})
-	}
-	return c
 }

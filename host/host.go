@@ -49,7 +49,11 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	if err := cfg.fillDefaults(); err != nil {
 		return nil, err
 	}
-	h := &Host{cfg: cfg, sandboxes: cfg.sandboxes(), clients: map[string]*Client{}}
+	sandboxes, err := cfg.sandboxes()
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{cfg: cfg, sandboxes: sandboxes, clients: map[string]*Client{}}
 	h.close = sync.OnceValue(h.closeAll)
 	if err := h.checkPlugins(); err != nil {
 		return nil, err
@@ -62,7 +66,6 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		h.loadErr = h.load(loading)
 	}()
 
-	var err error
 	if !cfg.LoadInBackground {
 		err = h.Ready(ctx)
 	}
@@ -97,9 +100,7 @@ func (cfg *Config) fillDefaults() (err error) {
 	if cfg.Environ == nil {
 		cfg.Environ = os.Environ()
 	}
-	if dir, err := os.UserCacheDir(); cfg.CacheDir == "" && err == nil {
-		cfg.CacheDir = filepath.Join(dir, "shellhost")
-	}
+	cfg.CacheDir = cmp.Or(cfg.CacheDir, defaultCacheDir())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.Limits.MaxWait = cmp.Or(cfg.Limits.MaxWait, 55*time.Second)
 
@@ -119,6 +120,15 @@ func (cfg *Config) fillDefaults() (err error) {
 		}
 	}
 	return nil
+}
+
+// defaultCacheDir returns "" if the user has no cache directory.
+func defaultCacheDir() string {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "shellhost")
 }
 
 func checkWorkspace(dir string) (string, error) {

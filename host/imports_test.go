@@ -28,7 +28,7 @@ func imports(t *testing.T) map[string][]string {
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains([]string{".git", "testdata", "node_modules", "target"}, entry.Name()):
+		case entry.IsDir() && slices.Contains([]string{".git", "testdata", "node_modules", "target"}, entry.Name()):
 			return fs.SkipDir
 		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
 			return nil
@@ -77,6 +77,7 @@ func TestImportGraph(t *testing.T) {
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
 		"github.com/goccy/go-yaml":        {"./host/internal/document"},
 		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
+		"github.com/go-git":               {"./host/internal/sandbox"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
 		"golang.org/x/net":                {"./host/internal/egress"},
 		"github.com/segmentio":            {"./host/internal/wasm"},

@@ -72,6 +72,7 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	if refusal != nil {
 		return nil, refusal
 	}
+	c.review(m.shell, reply, m.until.Port)
 	reply.CallExpiring = c.remaining() <= 0
 	return reply, nil
 }
@@ -155,7 +156,7 @@ func (c *call) deliver(m *message) error {
 	}
 	if m.Stdin != "" || m.CloseStdin {
 		if err := c.client.host.audit.RecordInput(c.source, m.shell.ID()); err != nil {
-			return abi.Refuse(abi.CodeDenied, "no input was sent: %v", err)
+			return abi.Refuse(abi.CodeDenied, "no input was sent: %s", withLimit(err))
 		}
 	}
 	if m.Stdin != "" {

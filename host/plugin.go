@@ -109,6 +109,9 @@ func (p *Plugin) check(cfg *Config) (code []byte, err error) {
 	if p.Grant.Confine != nil && p.Grant.Unconfined {
 		return nil, errors.New("its grant has both Confine and Unconfined; set one")
 	}
+	if err := p.EachShell.Check(); err != nil {
+		return nil, err
+	}
 	if _, err := p.policy(cfg, cfg.Workspace); err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (c *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.U
 	c.waited = outcome
 	reply := &abi.ShellReply{
 		ShellID: outcome.ID, Status: abi.Status(outcome.Status), Completed: !outcome.EndTime.IsZero(), Exit: translate.Exit(outcome.Snapshot),
-		WaitingForInput: outcome.WaitingForInput, Matched: outcome.Matched, TimedOut: outcome.TimedOut,
+		WaitingForInput: outcome.WaitingForInput, Matched: outcome.Matched, TimedOut: outcome.TimedOut, Exceeded: string(outcome.Exceeded),
 	}
 	if trouble := cmp.Or(outcome.Err, outcome.OutputErr); trouble != nil {
 		warn(reply, trouble.Error())

@@ -31,7 +31,9 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 	cmd.KillAfter = milliseconds(req.KillAfter)
 	cmd.ShowStdin, cmd.ShowStdout = valueOr(req.ShowStdIn, false), valueOr(req.ShowStdout, false)
 	c.setHooks(&cmd, req.Format == abi.FormatScreen)
-	if err := c.plugin.sandbox.Apply(&cmd); err != nil {
+	cmd.Limits = c.plugin.EachShell
+	track, err := c.plugin.sandbox.Apply(&cmd)
+	if err != nil {
 		return nil, refusalFor(abi.CodeDenied, "nothing was started, since it could not be confined", err)
 	}
 
@@ -39,6 +41,7 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 	if err != nil {
 		return nil, cmp.Or(knownRefusal(err), refusalFor(abi.CodeSpawnFailed, "nothing was started", err))
 	}
+	track(shell)
 	c.started = append(c.started, shell)
 	if c.client.isClosed() { // Close may have ended the other shells before this one was listed.
 		shell.Stop()
@@ -55,6 +58,7 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 		if reply.Mode = abi.ModeAsync; reply.Completed {
 			reply.Mode = abi.ModeSync
 		}
+		c.review(shell, reply, until.Port)
 	}
 	reply.CallExpiring = c.remaining() <= 0
 	return reply, nil

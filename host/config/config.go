@@ -26,6 +26,8 @@ type File struct {
 	Host host.Config
 	// Clients are the holders of bearer tokens, for a host that serves HTTP.
 	Clients []Client
+
+	said map[*host.Confine]confineKeys
 }
 
 // Client is one holder of a bearer token.
@@ -62,20 +64,12 @@ func decode(file string, data []byte, f *File) error {
 	if err != nil {
 		return err
 	}
-	d := decoder{file}
+	d := newDecoder(file)
+	f.said = d.said
 	if err := d.checkSize(root); err != nil {
 		return err
 	}
 	return d.place(d.root(root, f), root, "the file")
-}
-
-// Confine confines each plugin whose entry does not say confine itself.
-func (f *File) Confine() {
-	for i := range f.Host.Plugins {
-		if grant := &f.Host.Plugins[i].Grant; grant.Confine == nil && !grant.Unconfined {
-			grant.Confine = &host.Confine{}
-		}
-	}
 }
 
 func (d decoder) root(v *document.Value, f *File) error {

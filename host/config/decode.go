@@ -7,11 +7,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
 )
 
 // A decoder turns the values of one file into settings.
-type decoder struct{ file string }
+type decoder struct {
+	file string
+	// said has the keys that each confine entry has, where a flag must tell them from their defaults.
+	said map[*host.Confine]confineKeys
+}
+
+func newDecoder(file string) decoder { return decoder{file, map[*host.Confine]confineKeys{}} }
 
 // A setter stores the value of one key. An error that does not yet say where
 // it happened is given the key's line and name.

@@ -6,12 +6,13 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/tracker"
 )
 
 // DecodePlugin lays a plugin's entry from another file over p. Keys that the entry
 // lacks leave p as it is. It is for the other packages of this module, which can make an entry.
 func DecodePlugin(file string, entry *document.Value, p *host.Plugin) error {
-	d := decoder{file}
+	d := newDecoder(file)
 	if err := d.checkSize(entry); err != nil {
 		return err
 	}
@@ -57,6 +58,7 @@ func (d decoder) pluginKeys(p *host.Plugin) map[string]setter {
 		"config":      func(v *document.Value) error { return d.extismConfig(v, p) },
 		"memory":      one(&p.Memory, parseMemory),
 		"computeTime": one(&p.ComputeTime, document.ParseDuration),
+		"eachShell":   func(v *document.Value) error { return d.eachShell(v, &p.EachShell) },
 		"maxWait":     one(&p.MaxWait, document.ParseDuration),
 	}
 }
@@ -70,24 +72,8 @@ func digest(v *document.Value, p *host.Plugin) error {
 	return err
 }
 
-func (d decoder) confine(v *document.Value, g *host.Grant) error {
-	c := &host.Confine{}
-	g.Confine, g.Unconfined = c, false
-	if v.Kind == document.Map {
-		return d.object(v, map[string]setter{
-			"write":   d.list(&c.Write, parseConfinePath),
-			"hide":    d.list(&c.Hide, parseConfinePath),
-			"network": one(&c.Network, choice("none", "inet")),
-		})
-	}
-	on := true
-	if err := one(&on, document.ParseBool)(v); err != nil {
-		return errors.New("write true, false, or keys such as {write: [.], network: inet}")
-	}
-	if !on {
-		g.Confine, g.Unconfined = nil, true
-	}
-	return nil
+func (d decoder) eachShell(v *document.Value, l *tracker.Limits) error {
+	return d.object(v, map[string]setter{"memory": one(&l.Memory, parseSize), "processes": one(&l.Processes, parseCount)})
 }
 
 func (d decoder) extismConfig(v *document.Value, p *host.Plugin) error {

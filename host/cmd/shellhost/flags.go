@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -18,7 +19,8 @@ const metricsTokenEnv = "SHELLHOST_METRICS_TOKEN"
 // hostFlags are the flags of every command that loads plugins.
 type hostFlags struct {
 	config, workspace, audit string
-	confine                  bool
+	confine, sandbox         bool
+	allowNet                 []string
 	logLevel                 slog.Level
 	logFormat                string
 }
@@ -27,8 +29,10 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.config, "config", "", "read plugins, grants and limits from this YAML `file` (default: the built-in shell plugin)")
 	flags.StringVar(&f.workspace, "workspace", "", "run shells in this `folder` (default: the configuration's, or the current one)")
+	flags.BoolVar(&f.sandbox, "sandbox", false, "isolate every shell: it writes only the workspace and a /tmp of its own, and reaches only its own loopback")
+	flags.StringArrayVar(&f.allowNet, "allow-net", nil, "let sandboxed shells reach this `destination`, such as example.com, '*.example.org' or localhost:6379; may be repeated")
 	flags.BoolVar(&f.confine, "confine", false, "have the kernel confine the shells of open grants too")
-	flags.StringVar(&f.audit, "audit", "", "append a JSON line to this `file` for each start, refusal, input, signal and exit")
+	flags.StringVar(&f.audit, "audit", "", "append a JSON line to this `file` for each start, refusal, input, signal, exit and blocked connection")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "log at this `level` and above: debug, info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "write the log in this `format`: text or json")
 	// These fail only for a flag that does not exist.
@@ -52,6 +56,12 @@ func (f *hostFlags) load() (*config.File, error) {
 	}
 	if f.confine {
 		file.Confine()
+	}
+	if f.sandbox {
+		err = file.Sandbox()
+	}
+	if err = cmp.Or(err, file.AllowNet(f.allowNet...)); err != nil {
+		return nil, usageError(err)
 	}
 	file.Host.AuditFile = f.audit
 	file.Host.Secrets = append(file.Host.Secrets, config.TokenEnv, metricsTokenEnv)

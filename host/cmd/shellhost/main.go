@@ -57,6 +57,7 @@ func rootCommand() *cobra.Command {
 		testCommand(),
 		checkCommand(),
 		doctorCommand(),
+		cleanCommand(),
 		versionCommand(),
 	)
 	// Left alone, it answers an unknown shell with its help and exit code 0.

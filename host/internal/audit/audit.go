@@ -27,6 +27,7 @@ type line struct {
 	Status   abi.Status `json:"status,omitempty"`
 	ExitCode *int       `json:"exitCode,omitempty"`
 	Signal   string     `json:"signal,omitempty"`
+	Target   string     `json:"target,omitempty"`
 }
 
 // File is an audit file. It is safe for concurrent use, also by several

@@ -30,6 +30,8 @@ func (f *File) Observer(logger *slog.Logger) func(event.Event) {
 			l = line{Event: "signal", ShellID: what.ShellID, Signal: translate.SignalName(what.Signal)}
 		case event.Refusal:
 			l = line{Event: "refusal", ShellID: what.ShellID, Command: what.Command, Cwd: what.Cwd, Code: what.Refusal.Code}
+		case event.Blocked:
+			l = line{Event: "blocked", ShellID: what.ShellID, Target: what.Target}
 		case event.Exit:
 			s, exit := what.Shell, translate.Exit(what.Shell)
 			l = line{Event: "exit", ShellID: s.ID, Command: s.Command, Cwd: what.Cwd, Status: abi.Status(s.Status), ExitCode: exit.ExitCode, Signal: exit.Signal}

@@ -20,6 +20,14 @@ func Set(env []string, name, value string) []string {
 	return append(env, name+"="+value)
 }
 
+// Unset removes a variable, in place.
+func Unset(env []string, name string) []string {
+	for i := index(env, name); i >= 0; i = index(env, name) {
+		env = slices.Delete(env, i, i+1)
+	}
+	return env
+}
+
 // index finds the last entry for name, which is the one that os/exec would keep.
 func index(env []string, name string) int {
 	for i, entry := range slices.Backward(env) {

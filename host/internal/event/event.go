@@ -44,6 +44,8 @@ type (
 		Subject
 		Refusal *abi.Refusal
 	}
+	// Blocked means that a sandbox refused a connection to Target, a host:port. ShellID is empty if it is not known.
+	Blocked struct{ ShellID, Target string }
 	// Call means that a tool call has ended.
 	Call struct {
 		Outcome Outcome

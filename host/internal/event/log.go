@@ -50,6 +50,8 @@ func describe(what any) (message string, attrs []slog.Attr) {
 		return "found", []slog.Attr{slog.Int("count", e.Count), slog.Int("total", e.Total)}
 	case Refusal:
 		return "refused", []slog.Attr{text("code", string(e.Refusal.Code)), text("error", e.Refusal.Message)}
+	case Blocked:
+		return "blocked", []slog.Attr{text("shellId", e.ShellID), text("target", e.Target)}
 	case Call:
 		if e.Outcome == Cancelled {
 			return "call cancelled", nil

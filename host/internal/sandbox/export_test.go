@@ -1,6 +1,3 @@
 package sandbox
 
-var (
-	KernelSupport = &kernelSupport
-	Lock, Sweep   = lock, sweep
-)
+var KernelSupport, IsolationSupport = &kernelSupport, &isolationSupport

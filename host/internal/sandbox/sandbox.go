@@ -14,130 +14,187 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// cacheFolders are the caches that outlast a Sandbox, by the variable that names each.
+// cacheFolders are the caches of shells that are not isolated, by the variable that names each.
 var cacheFolders = map[string]string{"XDG_CACHE_HOME": "cache", "GOCACHE": "go-build", "npm_config_cache": "npm"}
 
 // Sandbox confines the shells of one client and plugin, and keeps their private
 // folders. It is safe for concurrent use. A nil *Sandbox confines nothing.
 type Sandbox struct {
-	cfg   *Config
-	rules tracker.ConfineRules
-	// root holds the folders of all sandboxes, and is hidden from each of them.
-	// It is empty if there is no cache directory that is safe to use.
-	root string
-	// name is that of the folder in root which holds this sandbox's caches.
-	name string
+	cfg *Config
+	*layout
+	repository *repository // nil unless its shells are isolated and in one
+	shells     shellList
 
-	mu          sync.Mutex // guards what follows
-	closed      bool
-	confinement *tracker.Confinement // nil until the first start
-	folders     map[string]string    // the private folders, by the variable that names each
-	scratch     *os.File             // the folder that Close removes, locked while it is in use
+	mu      sync.Mutex // guards what follows; it is taken before shells.mu
+	closed  bool
+	folders folders
+	npmrc   npmrc
+	// confinement and env are what the next shell gets. They are nil until the first start.
+	confinement *tracker.Confinement
+	env         []variable
+
+	isolation    *isolation // nil until the first start, and unless its shells are isolated
+	placeholders placeholders
+	// absent has the protected paths that were missing at the last look, and
+	// appeared those that have come since and of which no reply has told yet.
+	absent, appeared []string
 }
 
-// New returns the sandbox of a plugin for one client, or nil if the plugin has
-// no Grant. It touches no folder until the first start.
-func (c *Config) New(plugin, client, workspace string) (*Sandbox, error) {
+// New returns the sandbox of a plugin for one client, or nil if the plugin has no Grant.
+// It changes no file until the first start. It calls blocked for each connection that it
+// refuses, with the id of the shell that tried, if that is known.
+func (c *Config) New(plugin, client, workspace string, blocked func(target, shellID string)) (*Sandbox, error) {
 	i := slices.IndexFunc(c.Grants, func(g Grant) bool { return g.Plugin == plugin })
 	if i < 0 {
 		return nil, nil
 	}
-	rules, err := c.rules(c.Grants[i], workspace)
+	l, err := c.layOut(c.Grants[i], workspace)
 	if err != nil {
 		return nil, err
 	}
 	if workspace != c.Workspace {
-		c.warnOfWritable(c.Grants[i], rules.Write)
+		c.warnOfWritable(l)
 	}
 	// The workspace counts too: a build cache holds code, and one repository must not fill another's.
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, plugin, workspace))
-	s := &Sandbox{cfg: c, rules: rules, name: fmt.Sprintf("%s-%x", plugin, id[:12])}
-	if c.CacheDir == "" || c.CacheIsWritable() {
-		return s, nil
+	s := &Sandbox{
+		cfg: c, layout: l, shells: shellList{blocked: blocked}, npmrc: newNpmrc(l, c.Environ), placeholders: placeholders{},
+		folders: folders{root: c.root(), name: fmt.Sprintf("%s-%x", plugin, id[:12]), isolated: l.isolated, logger: c.Logger},
 	}
 	// The host found the cache safe from its own workspace, and is running the compiled code in it.
-	if write, exposed := covering(rules.Write, c.CacheDir); exposed {
+	if write, exposed := covering(l.write, c.CacheDir); exposed && s.folders.root != "" {
 		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", plugin, c.CacheDir, write)
 	}
-	s.root = paths.Resolve(filepath.Join(c.CacheDir, "confined"))
+	if l.isolated {
+		if s.repository, err = findRepository(paths.Resolve(workspace)); err != nil && s.workspaceIsWritable() {
+			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", plugin)
+		}
+	}
 	return s, nil
 }
 
-// Apply confines cmd and points it at the private folders.
-func (s *Sandbox) Apply(cmd *tracker.Command) error {
+func (l *layout) workspaceIsWritable() bool { return within(l.write, paths.Resolve(l.workspace)) }
+
+// Apply confines cmd and points it at the private folders. Call started with its shell.
+func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err error) {
+	if s == nil {
+		return func(*tracker.Shell) {}, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return nil, errors.New("the client is closed")
+	}
+	if err := s.open(); err != nil {
+		return nil, err
+	}
+	cmd.Confine = s.confinement
+	env := s.env
+	if s.npmrc.exists {
+		env = append(slices.Clip(env), variable{name: "NPM_CONFIG_USERCONFIG"}, variable{name: "npm_config_userconfig", value: s.npmrcPath()})
+	}
+	cmd.Env = s.setVariables(cmd.Env, env)
+	dir, in := cmd.Dir, s.isolation
+	return func(shell *tracker.Shell) { s.shells.add(shell, dir, in) }, nil
+}
+
+// setVariables leaves alone what the request has set: an inherited folder cannot be written, but that one may be.
+func (s *Sandbox) setVariables(env []string, variables []variable) []string {
+	inherited := func(name string) bool {
+		value := environ.Get(env, name)
+		return value == "" || value == environ.Get(s.cfg.Environ, name)
+	}
+	for _, v := range variables {
+		switch {
+		case v.add:
+			env = environ.Set(env, v.name, v.value+" "+environ.Get(env, v.name))
+		case !inherited(v.name) || v.name == "npm_config_userconfig" && !inherited("NPM_CONFIG_USERCONFIG"):
+		case v.value == "":
+			env = environ.Unset(env, v.name)
+		default:
+			env = environ.Set(env, v.name, v.value)
+		}
+	}
+	return env
+}
+
+func (s *Sandbox) npmrcPath() string {
+	if s.isolated {
+		return filepath.Join(systemTemp, ".npmrc")
+	}
+	return s.folders.inScratch("npmrc")
+}
+
+// open brings the folders and the rules up to date for a start.
+func (s *Sandbox) open() error {
+	made, err := s.folders.ensure()
+	if made {
+		s.npmrc.written = nil
+	}
+	if err == nil {
+		err = s.npmrc.update(s.folders.inScratch("npmrc"))
+	}
+	if err != nil {
+		return err
+	}
+	if s.isolated {
+		return s.openIsolation(made)
+	}
+	return s.openFolders()
+}
+
+// openFolders is open for shells that are not isolated.
+func (s *Sandbox) openFolders() (err error) {
+	// Python adds 32 bytes to TMPDIR for the path of a socket, and others add more.
+	const longestTemp = 60
+	temp := s.folders.temp()
+	private, env := []string{temp}, []variable{{name: "TMPDIR", value: temp}}
+	if len(temp) > longestTemp && s.folders.linkTemp() == nil {
+		env[0].value = shortName(s.folders.scratch.path())
+	}
+	for name, folder := range cacheFolders {
+		folder = filepath.Join(s.folders.caches.path(), folder)
+		private, env = append(private, folder), append(env, variable{name: name, value: folder})
+	}
+	for _, folder := range private {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return err
+		}
+	}
+	if s.env = env; s.confinement == nil {
+		s.confinement, err = tracker.NewConfinement(tracker.ConfineRules{
+			Write: slices.Concat(s.write, private), Hide: s.allHidden(), Network: s.Network,
+			Read: append([]string{s.npmrcPath()}, s.shown...), Sockets: private,
+		})
+	}
+	return err
+}
+
+// allHidden adds the folders of other sandboxes to what the grant hides.
+func (s *Sandbox) allHidden() []string {
+	if root := s.folders.root; root != "" {
+		return append(s.hidden(), root)
+	} else if s.isolated && s.cfg.CacheDir != "" { // Other hosts may find it safe.
+		return append(s.hidden(), rootIn(s.cfg.CacheDir))
+	}
+	return s.hidden()
+}
+
+// Close frees all that lasts only as long as the sandbox. Its shells must have ended.
+func (s *Sandbox) Close() (err error) {
 	if s == nil {
 		return nil
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return errors.New("the client is closed")
-	}
-	if err := s.open(); err != nil {
-		return err
-	}
-	cmd.Confine = s.confinement
-	for name, folder := range s.folders {
-		// An inherited folder cannot be written, but one that the request chose may be.
-		if value := environ.Get(cmd.Env, name); value == "" || value == environ.Get(s.cfg.Environ, name) {
-			cmd.Env = environ.Set(cmd.Env, name, folder)
-		}
-	}
-	return nil
-}
-
-// open makes the folders and the rules. It makes the folders again if someone has cleared the cache meanwhile.
-func (s *Sandbox) open() error {
-	if s.confinement != nil {
-		if _, err := os.Lstat(s.folders["TMPDIR"]); err != nil {
-			return s.makeFolders()
-		}
 		return nil
 	}
-	caches, err := s.makeScratch()
-	if err != nil {
-		return err
+	if s.closed = true; s.isolation != nil {
+		s.isolation.close()
+	} else if s.confinement != nil {
+		err = s.confinement.Close()
 	}
-	s.folders = map[string]string{"TMPDIR": filepath.Join(s.scratch.Name(), "tmp")}
-	for name, folder := range cacheFolders {
-		s.folders[name] = filepath.Join(caches, folder)
-	}
-	rules := s.rules
-	for _, folder := range s.folders {
-		rules.Write = append(slices.Clip(rules.Write), folder)
-	}
-	if s.root != "" {
-		rules.Hide = append(slices.Clip(rules.Hide), s.root)
-	}
-	if err = s.makeFolders(); err == nil {
-		s.confinement, err = tracker.NewConfinement(rules)
-	}
-	if err != nil {
-		return errors.Join(err, s.removeScratch())
-	}
-	return nil
-}
-
-func (s *Sandbox) makeFolders() error {
-	for _, folder := range s.folders {
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Close removes the temporary folder. The sandbox's shells must have ended.
-func (s *Sandbox) Close() error {
-	if s == nil {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	inUse := !s.closed && s.confinement != nil
-	s.closed = true
-	if !inUse {
-		return nil
-	}
-	return errors.Join(s.confinement.Close(), s.removeScratch())
+	s.placeholders.remove()
+	return errors.Join(err, s.folders.remove())
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -153,24 +152,5 @@ func TestConfinementWarnsOfWritableFiles(t *testing.T) {
 	cfg.Plugins[0].Grant = host.Grant{Allow: []string{"ls"}}
 	if log := confinementWarnings(t, cfg); log != "" {
 		t.Errorf("a closed grant writes nowhere, but:\n%s", log)
-	}
-}
-
-func TestSweepRemovesOnlyAbandonedFolders(t *testing.T) {
-	e := newFolders(t)
-	for _, name := range []string{"abandoned", "locked", "new"} {
-		e.write(t, "run/"+name+"/tmp/f", "")
-		if old := time.Now().Add(-time.Hour); name != "new" {
-			check.Must(t, os.Chtimes(e.root+"/run/"+name, old, old))
-		}
-	}
-	dir, err := os.Open(e.root + "/run/locked")
-	if err != nil || sandbox.Lock(dir) != nil {
-		t.Fatal("cannot lock: ", err)
-	}
-	defer dir.Close()
-	sandbox.Sweep(e.root + "/run")
-	if left, _ := filepath.Glob(e.root + "/run/*"); len(left) != 2 || !strings.HasSuffix(left[0], "locked") {
-		t.Errorf("left %q", left)
 	}
 }

@@ -1,79 +1,126 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
-	"io/fs"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
-// makeScratch makes the folder that lasts as long as the sandbox, and returns the
-// one for its caches. Without a usable cache directory they are the same.
-func (s *Sandbox) makeScratch() (caches string, err error) {
-	var scratch string
-	if s.root != "" {
-		runs := filepath.Join(s.root, "run")
-		if os.MkdirAll(runs, 0o700) == nil {
-			sweep(runs)
-			scratch, _ = os.MkdirTemp(runs, "") // On failure, the temporary folder is used below.
-		}
-		caches = filepath.Join(s.root, s.name)
-	}
-	if scratch == "" {
-		if scratch, err = os.MkdirTemp(paths.Resolve(os.TempDir()), "shellhost-"); err != nil {
-			return "", err
-		}
-		s.cfg.Logger.Warn("the cache directory is missing, read-only or under a write path, so confined shells get caches that do not last and that others can read",
-			"cache", s.cfg.CacheDir, "instead", scratch)
-		caches = scratch
-	}
-	if s.scratch, err = os.Open(scratch); err != nil {
-		return "", errors.Join(err, os.Remove(scratch))
-	}
-	_ = lock(s.scratch) // On a file system without locks, sweep cannot lock either, and so removes nothing.
-	return caches, nil
+const (
+	// runs is the folder in the root that holds every scratch folder.
+	runs = "run"
+	// strayPrefix begins the name of a scratch folder that had to go in the temporary folder.
+	strayPrefix = "shellhost-scratch-"
+	copyPrefix  = "copy-"
+)
+
+// folders are the private folders of one sandbox:
+//
+//	ROOT/run/ID/       the scratch folder, which lasts as long as the sandbox
+//	ROOT/NAME/         the caches, which last for this client, plugin and workspace
+//	ROOT/NAME/copy-N/  its changes to the user's stores, for one host at a time
+//
+// Without a root that can be used, the caches are in the scratch folder.
+type folders struct {
+	root, name string
+	isolated   bool
+	logger     *slog.Logger
+
+	scratch, caches, copy *claim
 }
 
-func (s *Sandbox) removeScratch() error {
-	return errors.Join(removeAll(s.scratch.Name()), s.scratch.Close())
+// ensure makes the folders, and makes them again if someone has cleared the cache. It reports whether it had to.
+func (f *folders) ensure() (made bool, err error) {
+	if f.scratch.inPlace() && f.caches.inPlace() && (!f.isolated || f.copy.inPlace()) {
+		return false, nil
+	}
+	if !f.scratch.inPlace() {
+		if err := f.claimScratch(); err != nil {
+			return false, err
+		}
+	}
+	if !f.caches.inPlace() {
+		path := filepath.Join(f.root, f.name)
+		if f.root == "" {
+			path = f.inScratch("caches")
+		}
+		if err := reclaim(&f.caches, path, syscall.LOCK_SH); err != nil {
+			return false, err
+		}
+	}
+	for n := 0; f.isolated && !f.copy.inPlace(); n++ {
+		f.copy.release()
+		f.copy, err = makeClaim(filepath.Join(f.caches.path(), fmt.Sprint(copyPrefix, n)), syscall.LOCK_EX)
+		if err != nil && !errors.Is(err, errInUse) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
-func lock(dir *os.File) error { return syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
-
-// sweep removes the scratch folders of hosts that were killed, which are those that nobody has locked.
-func sweep(runs string) {
-	entries, _ := os.ReadDir(runs)
-	for _, entry := range entries {
-		// A new folder may be about to be locked.
-		if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
-			continue
-		}
-		if dir, err := os.Open(filepath.Join(runs, entry.Name())); err == nil {
-			if lock(dir) == nil {
-				_ = removeAll(dir.Name()) // The next sweep tries again.
-			}
-			dir.Close()
+// reclaim replaces a claim. It outwaits a sweep, which holds a folder for a moment.
+func reclaim(c **claim, path string, how int) error {
+	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
+		fresh, err := makeClaim(path, how)
+		if err == nil {
+			(*c).release()
+			*c = fresh
+			return nil
+		} else if !errors.Is(err, errInUse) || time.Now().After(deadline) {
+			return fmt.Errorf("cannot use %s: %w", path, err)
 		}
 	}
 }
 
-// removeAll also removes folders that a shell made read-only, as Go does those of its module cache.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
+func (f *folders) claimScratch() error {
+	if f.scratch != nil { // Running shells know its path.
+		return reclaim(&f.scratch, f.scratch.path(), syscall.LOCK_EX)
+	}
+	id := strings.ToLower(rand.Text()[:10])
+	if f.root != "" && reclaim(&f.scratch, filepath.Join(f.root, runs, id), syscall.LOCK_EX) == nil {
 		return nil
 	}
-	if root, err := os.OpenRoot(dir); err == nil {
-		_ = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = root.Chmod(path, 0o700) // RemoveAll reports what is left.
-			}
-			return nil
-		})
-		root.Close()
+	path := filepath.Join(paths.Resolve(os.TempDir()), strayPrefix+id)
+	f.logger.Warn("the cache directory is missing, read-only or under a write path, so confined shells get caches that do not last and that others can read", "instead", path)
+	f.root = ""
+	return reclaim(&f.scratch, path, syscall.LOCK_EX)
+}
+
+func (f *folders) inScratch(name string) string { return filepath.Join(f.scratch.path(), name) }
+
+// temp returns the folder that TMPDIR leads to.
+func (f *folders) temp() string { return f.inScratch("tmp") }
+
+// shortName returns the path in /tmp that stands for the TMPDIR of a scratch folder. The path
+// of a Unix socket has room for 107 bytes, and that of the folder itself may take most of them.
+func shortName(scratch string) string {
+	return filepath.Join(systemTemp, "sh-"+strings.TrimPrefix(filepath.Base(scratch), strayPrefix))
+}
+
+// linkTemp makes the short name lead to TMPDIR on the machine.
+func (f *folders) linkTemp() error {
+	link := shortName(f.scratch.path())
+	if target, _ := os.Readlink(link); target == f.temp() {
+		return nil
 	}
-	return os.RemoveAll(dir)
+	return os.Symlink(f.temp(), link)
+}
+
+// remove removes the scratch folder, and gives up the others.
+func (f *folders) remove() (err error) {
+	f.copy.release()
+	f.caches.release()
+	if f.scratch != nil {
+		err = removeScratch(f.scratch.path())
+	}
+	f.scratch.release()
+	return err
 }

@@ -1,0 +1,155 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/policy"
+)
+
+// confineKeys says which keys an entry has given a value.
+type confineKeys struct{ network, ask bool }
+
+// Confine confines each plugin whose entry does not say confine itself.
+func (f *File) Confine() {
+	for i := range f.Host.Plugins {
+		if grant := &f.Host.Plugins[i].Grant; grant.Confine == nil && !grant.Unconfined {
+			grant.Confine = &host.Confine{}
+		}
+	}
+}
+
+// Sandbox confines and isolates every plugin. Those with an open grant also get a loopback
+// of their own, and may ask, unless their entry says otherwise. It fails if an entry opts out.
+func (f *File) Sandbox() error {
+	f.Confine()
+	for _, p := range f.Host.Plugins {
+		const refusal = "plugin %s has %s: false, but --sandbox holds every plugin; remove the one or the other"
+		c := p.Grant.Confine
+		if c == nil {
+			return fmt.Errorf(refusal, p.Name, "confine")
+		} else if c.Isolate != nil && !*c.Isolate {
+			return fmt.Errorf(refusal, p.Name, "isolate")
+		}
+		if c.Isolate = new(true); policy.IsOpen(p.Grant.Allow) {
+			c.Loopback = c.Loopback || !c.Network && !f.said[c].network
+			c.Ask = c.Ask || !f.said[c].ask
+		}
+	}
+	return nil
+}
+
+// AllowNet adds entries such as example.com to what the confined shells of open grants may reach.
+func (f *File) AllowNet(entries ...string) error {
+	for _, entry := range entries {
+		if _, err := egress.ParseRule(entry); err != nil {
+			return fmt.Errorf("--allow-net: %w", err)
+		}
+	}
+	used := len(entries) == 0
+	for _, p := range f.Host.Plugins {
+		switch c := p.Grant.Confine; {
+		case !policy.IsOpen(p.Grant.Allow) || c == nil:
+		case c.Network: // They reach everything.
+			used = true
+		default:
+			c.Reach, used = slices.Concat(c.Reach, entries), true
+		}
+	}
+	if !used {
+		return errors.New("--allow-net would change nothing, since no plugin with an open grant is confined; add --sandbox, or name it in a closed grant's confine.network")
+	}
+	return nil
+}
+
+func (d decoder) confine(v *document.Value, g *host.Grant) error {
+	c := &host.Confine{}
+	g.Confine, g.Unconfined = c, false
+	if v.Kind == document.Map {
+		var ask *bool
+		var said confineKeys
+		err := d.object(v, map[string]setter{
+			"write":   d.list(&c.Write, parseConfinePath),
+			"hide":    d.list(&c.Hide, parseConfinePath),
+			"protect": d.list(&c.Protect, parseConfinePath),
+			"show":    d.list(&c.Show, parseConfinePath),
+			"isolate": one(&c.Isolate, parseOptionalBool),
+			"ask":     one(&ask, parseOptionalBool),
+			"publish": func(v *document.Value) error { return d.publish(v, c) },
+			"network": func(v *document.Value) (err error) {
+				said.network, err = d.network(v, c)
+				return err
+			},
+		})
+		said.ask, c.Ask = ask != nil, ask != nil && *ask
+		d.said[c] = said
+		return err
+	}
+	on := true
+	if err := one(&on, document.ParseBool)(v); err != nil {
+		return errors.New("write true, false, or keys such as {write: [.], network: inet}")
+	}
+	if !on {
+		g.Confine, g.Unconfined = nil, true
+	}
+	return nil
+}
+
+func parseOptionalBool(s string) (*bool, error) {
+	value, err := document.ParseBool(s)
+	return &value, err
+}
+
+// network reads one of three words, or a list of destinations. It reports whether there was a value.
+func (d decoder) network(v *document.Value, c *host.Confine) (said bool, err error) {
+	const choices = "write none, loopback, inet, or a list such as [example.com, localhost:6379]"
+	if v.Kind != document.List {
+		s, err := text(v)
+		switch word := squeeze(s); {
+		case err != nil:
+			return false, errors.New(choices)
+		case word == "" || word == "none" || word == "inet" || word == "loopback":
+			c.Network, c.Loopback = word == "inet", word == "loopback"
+			return word != "", nil
+		case !strings.ContainsAny(word, ".:"): // It is more likely a slip than the name of a host.
+			return false, fmt.Errorf("%q is not a choice; %s", strings.TrimSpace(s), choices)
+		}
+	}
+	c.Loopback = true
+	return true, d.list(&c.Reach, func(s string) (string, error) {
+		if word := squeeze(s); word == "none" || word == "inet" || word == "loopback" {
+			return "", fmt.Errorf("%s cannot be in a list, which always has a loopback; %s", word, choices)
+		}
+		_, err := egress.ParseRule(s)
+		return s, err
+	})(v)
+}
+
+// publish reads true, false or a list of ports.
+func (d decoder) publish(v *document.Value, c *host.Confine) error {
+	if _, err := strconv.Atoi(v.Text); err != nil && v.Kind != document.List {
+		all := true
+		if one(&all, document.ParseBool)(v) != nil {
+			return errors.New("write false, or a list of ports such as [3000, 8080]")
+		}
+		if !all {
+			c.Publish = []int{}
+		}
+		return nil
+	}
+	c.Publish = []int{}
+	return d.list(new([]string), func(s string) (string, error) {
+		port, err := strconv.ParseUint(s, 10, 16)
+		if err != nil || port == 0 {
+			return "", fmt.Errorf("%q is not a port; write a number from 1 to 65535", s)
+		}
+		c.Publish = append(c.Publish, int(port))
+		return s, nil
+	})(v)
+}

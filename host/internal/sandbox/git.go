@@ -1,0 +1,188 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
+)
+
+// A gitPlan adds to a plan the protection of a repository, its worktrees and its submodules.
+type gitPlan struct {
+	*plan
+	userConfig   []string // the user's own configuration files
+	placeholders placeholders
+	seen         map[visit]bool
+}
+
+// A visit is a path that has been looked at, and as what.
+type visit struct{ as, path string }
+
+func newGitPlan(p *plan, env []string, made placeholders) *gitPlan {
+	home := p.home()
+	config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	return &gitPlan{p, slices.Concat(below(home, ".gitconfig"), below(config, "git/config")), made, map[visit]bool{}}
+}
+
+// first reports whether this is the first visit to a path. A shell can make them form a circle.
+func (g *gitPlan) first(as, path string) bool {
+	seen := g.seen[visit{as, path}]
+	g.seen[visit{as, path}] = true
+	if len(g.seen) > maxMounts {
+		g.err = cmp.Or(g.err, fmt.Errorf("cannot protect the repository: it has more than %d worktrees, submodules and included files", maxMounts))
+		return false
+	}
+	return !seen
+}
+
+// project protects the repositories at the top of the workspace and of each write path.
+func (g *gitPlan) project(workspace string) {
+	for _, top := range append([]string{workspace}, g.write...) {
+		if isFolder(top) {
+			g.workTree(top)
+		}
+	}
+	if dotGit := filepath.Join(workspace, ".git"); within(g.writable, dotGit) && !follow(dotGit).exists() {
+		g.absent = append(g.absent, dotGit)
+	}
+}
+
+// mayBeGitDir also takes a folder whose HEAD a shell has moved away, to bring it back later.
+func (g *gitPlan) mayBeGitDir(dir string) bool {
+	config := g.follow(filepath.Join(dir, "config"))
+	return config.exists() && !isFolder(config.target) || isGitDir(dir)
+}
+
+// workTree protects the repository whose work tree is top, if there is one.
+func (g *gitPlan) workTree(top string) {
+	dotGit := filepath.Join(top, ".git")
+	t := g.follow(dotGit)
+	if !g.first("work tree", top) || !t.exists() {
+		return
+	}
+	if g.pin(t, whyGit); !isFolder(dotGit) {
+		g.guard(dotGit, whyGit)
+		g.stamps.watch(dotGit)
+	}
+	link := g.follow(gitLinkOf(dotGit))
+	g.pin(link, whyGit)
+	gitDir, common := link.target, commonOf(link.target)
+	if gitDir != common {
+		g.worktreeRecord(gitDir)
+	}
+	g.gitDir(common)
+
+	for _, file := range append([]string{filepath.Join(common, "config"), filepath.Join(gitDir, "config.worktree")}, g.userConfig...) {
+		g.config(file, top, 0)
+	}
+	for _, path := range g.read(filepath.Join(top, ".gitmodules"))["submodule.path"] {
+		if filepath.IsLocal(path) {
+			g.workTree(paths.Resolve(filepath.Join(top, path)))
+		}
+	}
+}
+
+func (g *gitPlan) read(file string) map[string][]string {
+	defer g.stamps.watch(file)
+	return readGitConfig(file)
+}
+
+// config protects the hooks and the further files that a configuration file names.
+func (g *gitPlan) config(file, top string, depth int) {
+	const deepest = 10 // as in git
+	expand := func(base, path string) string {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			return filepath.Join(g.home(), rest)
+		}
+		return paths.Abs(base, path)
+	}
+	if depth > deepest || !g.first("configuration of "+top, file) {
+		return
+	}
+	values := g.read(file)
+	for _, path := range values["core.hookspath"] {
+		g.guard(expand(top, path), whyGit)
+	}
+	for _, path := range slices.Concat(values["include.path"], values["includeif.path"]) {
+		included := expand(filepath.Dir(file), path)
+		g.guard(included, whyGit)
+		g.config(included, top, depth+1)
+	}
+}
+
+// gitDir protects a folder that has objects, and what it records of worktrees and submodules.
+func (g *gitPlan) gitDir(dir string) {
+	if !g.mayBeGitDir(dir) || !g.first("git folder", dir) {
+		return
+	}
+	g.hold(dir, "hooks", "config", "config.worktree", "commondir")
+	if top := workTreeOf(dir); top != "" {
+		g.workTree(top)
+	}
+	for _, record := range g.folders(filepath.Join(dir, "worktrees")) {
+		g.stamps.watch(record)
+		top := filepath.Dir(pointer(record, "gitdir"))
+		switch {
+		case !filepath.IsAbs(top): // git is still making it.
+		case within(g.writable, top) || g.seen[visit{"work tree", top}]:
+			g.worktreeRecord(record)
+			g.workTree(top)
+		case paths.Within(systemTemp, top) && !isFolder(top): // The shells made it in their own /tmp.
+		default:
+			g.guard(record, whyWorktree)
+		}
+	}
+	g.modules(filepath.Join(dir, "modules"))
+}
+
+// worktreeRecord protects the record of a worktree in which shells may commit.
+func (g *gitPlan) worktreeRecord(dir string) {
+	if g.first("record", dir) {
+		g.hold(dir, "config.worktree", "commondir", "gitdir")
+		g.modules(filepath.Join(dir, "modules"))
+	}
+}
+
+// modules finds the git folders of submodules, whose names may have slashes.
+func (g *gitPlan) modules(dir string) {
+	for _, path := range g.folders(dir) {
+		if g.mayBeGitDir(path) {
+			g.gitDir(path)
+		} else if g.first("modules", path) {
+			g.modules(path)
+		}
+	}
+}
+
+func (g *gitPlan) folders(dir string) (all []string) {
+	entries, err := os.ReadDir(dir)
+	if g.stamps.watch(dir); errors.Is(err, fs.ErrPermission) {
+		g.bar(dir)
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			all = append(all, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return all
+}
+
+// hold protects some names in a git folder, and makes those that are missing.
+func (g *gitPlan) hold(dir string, names ...string) {
+	i := slices.IndexFunc(g.writable, func(root string) bool { return paths.Within(root, dir) })
+	if i >= 0 {
+		if err := g.placeholders.make(g.writable[i], dir, names); err != nil {
+			g.err = cmp.Or(g.err, fmt.Errorf("cannot protect the repository: %w", err))
+		}
+	}
+	for _, path := range below(dir, names...) {
+		g.guard(path, whyGit)
+	}
+}

@@ -1,0 +1,300 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"syscall"
+
+	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// An isolation is one life of a sandbox's namespaces. The sandbox's mutex guards it.
+type isolation struct {
+	*tracker.Isolation
+	gateway *egress.Gateway // nil unless the shells have a loopback; never changed
+	// ended is closed once the holder has gone, and the gateway and the shells after it.
+	ended chan struct{}
+
+	// These are found once. A running shell could otherwise steer them, by changing a link.
+	stores  []*store
+	visible []string // what stays in sight though it lies in a private area
+
+	plan *plan // the last one that was carried out, or nil
+	// confinements has each that was made, since a start may still be using an old one.
+	confinements []*tracker.Confinement
+}
+
+// openIsolation is open for isolated shells. foldersAreNew means that the mounts of earlier ones lead nowhere.
+func (s *Sandbox) openIsolation(foldersAreNew bool) (err error) {
+	if s.isolation != nil && !s.isolation.Alive() {
+		s.cfg.Logger.Warn("the process that held the sandbox was killed, so its shells were ended; starting another", "plugin", s.Plugin)
+		s.isolation.close()
+		s.isolation = nil
+	}
+	if s.isolation == nil {
+		if s.isolation, err = s.newIsolation(); err != nil {
+			return err
+		}
+	}
+	in := s.isolation
+	if foldersAreNew || in.plan == nil {
+		in.plan = nil
+		if err := s.fillFolders(); err != nil {
+			return err
+		}
+	}
+	if err := s.folders.linkTemp(); err != nil && in.plan == nil {
+		s.cfg.Logger.Warn("the TMPDIR of isolated shells will not have the same path outside", "plugin", s.Plugin, "error", err)
+	}
+	return s.refresh()
+}
+
+func (s *Sandbox) newIsolation() (_ *isolation, err error) {
+	in := &isolation{ended: make(chan struct{})}
+	if in.Isolation, err = tracker.NewIsolation(!s.Network); err != nil {
+		return nil, err
+	}
+	if s.Loopback {
+		in.gateway, err = egress.Open(egress.Config{Allow: s.Reach, Environ: s.cfg.Environ, Socket: in.Socket, Refused: s.shells.refused})
+		if err != nil {
+			in.Close()
+			return nil, fmt.Errorf("cannot set up the network: %w", err)
+		}
+	}
+	go func() {
+		defer close(in.ended)
+		<-in.Done()
+		if in.gateway != nil {
+			_ = in.gateway.Close() // Nothing is left to use what it failed to close.
+		}
+		// They would share their copies of the stores with the next holder's shells, which corrupts them.
+		s.shells.terminate(in)
+	}()
+	return in, nil
+}
+
+func (in *isolation) close() {
+	for _, c := range in.confinements {
+		_ = c.Close() // It only closes a descriptor.
+	}
+	in.Close()
+	<-in.ended
+}
+
+// systemTempFolder is the folder that isolated shells have as /tmp.
+func (s *Sandbox) systemTempFolder() string { return s.folders.inScratch("system-tmp") }
+
+func (s *Sandbox) emptyStoresFolder() string { return filepath.Join(s.folders.copy.path(), "empty") }
+
+// networkFiles are the files of the machine's that shells with a loopback get others for.
+var networkFiles = []string{"/etc/resolv.conf", "/etc/hosts"}
+
+// fillFolders makes what the mounts need in the private folders.
+func (s *Sandbox) fillFolders() error {
+	err := errors.Join(
+		os.MkdirAll(s.folders.temp(), 0o700), os.MkdirAll(s.emptyStoresFolder(), 0o700),
+		os.MkdirAll(s.systemTempFolder(), 0o700), os.Chmod(s.systemTempFolder(), fs.ModeSticky|0o777),
+		os.WriteFile(s.folders.inScratch("resolv.conf"), egress.ResolvConf(), 0o644),
+		os.WriteFile(s.folders.inScratch("hosts"), egress.Hosts([]byte(readSettings("/etc/hosts"))), 0o644))
+	if err != nil {
+		return err
+	}
+	temp, err := os.OpenRoot(s.systemTempFolder())
+	if err != nil {
+		return err
+	}
+	defer temp.Close()
+	if in := s.isolation; in.stores == nil {
+		in.stores = findStores(s.cfg.Environ, s.layout, s.hiddenTargets())
+		in.visible = s.findVisible()
+	}
+	for _, path := range s.needed() {
+		for link, text := range follow(path).links {
+			if name, err := filepath.Rel(systemTemp, link); err == nil && filepath.IsLocal(name) && temp.MkdirAll(filepath.Dir(name), 0o700) == nil {
+				_ = temp.Symlink(text, name) // It may be there from an earlier holder.
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) hiddenTargets() (all []string) {
+	for _, path := range s.allHidden() {
+		all = append(all, follow(path).target)
+	}
+	return all
+}
+
+// needed returns the paths without which shells cannot work, wherever they lie.
+func (s *Sandbox) needed() []string {
+	all := slices.Concat([]string{s.workspace}, s.named, s.homes, filepath.SplitList(environ.Get(s.cfg.Environ, "PATH")), s.shown)
+	if r := s.repository; r != nil {
+		all = append(all, r.top, r.common)
+	}
+	for _, store := range s.isolation.stores {
+		all = append(all, store.path)
+	}
+	return slices.DeleteFunc(all, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+func (s *Sandbox) findVisible() (all []string) {
+	hidden := s.hiddenTargets()
+	for _, path := range s.needed() {
+		if t := follow(path); t.exists() && within(privateAreas, filepath.Dir(t.target)) && !within(hidden, t.target) {
+			all = append(all, t.target)
+		}
+	}
+	return all
+}
+
+// refresh makes the mounts and the rules fit the files, if those have changed.
+func (s *Sandbox) refresh() error {
+	in := s.isolation
+	if in.plan != nil && !in.plan.stamps.stale() {
+		return nil
+	}
+	const attempts = 3 // for a file that goes between the plan and its mount
+	for failed := 0; ; {
+		p := s.makePlan()
+		m, err := in.carryOut(p)
+		switch {
+		case err == nil:
+			return s.adopt(p)
+		case m.Kind == tracker.MountCopy && s.giveUpCopy(m.Path, err):
+		case errors.Is(err, fs.ErrNotExist) && failed < attempts:
+			failed++
+		default:
+			if in.plan != nil {
+				in.plan.stamps.unsettled = true
+			}
+			return err
+		}
+	}
+}
+
+// carryOut makes a plan's mounts. It returns the one that failed.
+func (in *isolation) carryOut(p *plan) (tracker.Mount, error) {
+	mounts, err := p.ordered()
+	if err != nil {
+		return tracker.Mount{}, err
+	}
+	for _, m := range mounts {
+		err := in.Mount(m)
+		// A copy is slow to notice a file that is new in the user's folder. Until it does, shells cannot read it either.
+		if errors.Is(err, fs.ErrNotExist) && m.Kind == tracker.MountHidden && p.enclosing(filepath.Dir(m.Path)).Kind == tracker.MountCopy {
+			p.stamps.unsettled = true
+		} else if err != nil {
+			return m, err
+		}
+	}
+	return tracker.Mount{}, nil
+}
+
+// giveUpCopy replaces a store of which no copy can be made with an empty one, unless the cause may pass.
+func (s *Sandbox) giveUpCopy(path string, cause error) (replaced bool) {
+	errno, isErrno := errors.AsType[syscall.Errno](cause)
+	if !isErrno || errno.Temporary() || errno == syscall.ENOMEM {
+		return false
+	}
+	for _, store := range s.isolation.stores {
+		if store.target == path && !store.empty {
+			store.empty, replaced = true, true
+		}
+	}
+	s.cfg.Logger.Warn("isolated shells get an empty store, as no copy of the user's can be made; it may hold a mount, or shellhost doctor names the cause",
+		"plugin", s.Plugin, "store", path, "error", cause)
+	return replaced
+}
+
+// adopt has later shells start under a plan whose mounts are in place.
+func (s *Sandbox) adopt(p *plan) error {
+	in := s.isolation
+	if in.plan == nil || !reflect.DeepEqual(p.rules, in.plan.rules) {
+		c, err := in.Confine(p.rules)
+		if err != nil {
+			return err
+		}
+		s.confinement, in.confinements = c, append(in.confinements, c)
+		if dir, err := os.OpenRoot(s.emptyStoresFolder()); err == nil {
+			for _, store := range in.stores {
+				store.linkSettings(dir)
+			}
+			dir.Close()
+		}
+	}
+	for _, path := range s.absent {
+		if !slices.Contains(p.absent, path) && follow(path).exists() {
+			s.cfg.Logger.Warn("a protected path has appeared, and an isolated shell may have made it; read it before you use it", "plugin", s.Plugin, "path", path)
+			s.appeared = append(s.appeared, path)
+		}
+	}
+	in.plan, s.env, s.absent = p, p.env, p.absent
+	return nil
+}
+
+func (s *Sandbox) makePlan() *plan {
+	p, in, r := newPlan(s.layout), s.isolation, s.repository
+	if r != nil && s.workspaceIsWritable() && !within(p.writable, r.common) && !within(s.hiddenTargets(), r.common) {
+		p.writable = append(p.writable, r.common)
+	}
+	s.planPrivate(p)
+	for _, path := range in.visible {
+		if p.stamps.watch(path); !within(p.writable, path) && follow(path).exists() {
+			p.mount(tracker.MountReadable, path, path)
+		}
+	}
+	p.addWritable()
+	p.addStores(in.stores, s.folders.copy.path())
+	for _, area := range privateAreas {
+		p.allowSockets(area)
+	}
+	for _, path := range s.allHidden() {
+		p.hide(path)
+	}
+
+	for _, file := range slices.Concat(s.cfg.Sensitive, ownFiles(s.cfg.Environ, s.homes)) {
+		p.protectAlways(file)
+	}
+	if s.cfg.CacheDir != "" {
+		p.protect(s.cfg.CacheDir, "it is the host's cache")
+	}
+	p.protectProject()
+	git := newGitPlan(p, s.cfg.Environ, s.placeholders)
+	if r != nil {
+		git.workTree(r.top)
+	}
+	git.project(paths.Resolve(s.workspace))
+	return p
+}
+
+// planPrivate adds to a plan what comes from the sandbox's own folders, and its network.
+func (s *Sandbox) planPrivate(p *plan) {
+	temp := shortName(s.folders.scratch.path())
+	p.mount(tracker.MountWritable, systemTemp, s.systemTempFolder())
+	p.mount(tracker.MountWritable, temp, s.folders.temp())
+	p.mount(tracker.MountWritable, emptyStores, s.emptyStoresFolder())
+	p.mount(tracker.MountReadable, s.npmrcPath(), s.folders.inScratch("npmrc"))
+	p.rules.Write, p.rules.Sockets = []string{systemTemp}, []string{temp, emptyStores}
+	p.env = []variable{{name: "TMPDIR", value: temp}}
+	if s.isolation.gateway == nil {
+		return
+	}
+	for name, value := range s.isolation.gateway.Environ() {
+		p.env = append(p.env, variable{name: name, value: value})
+	}
+	p.stamps.watch("/etc")
+	for _, path := range networkFiles {
+		if _, err := os.Lstat(path); err == nil {
+			p.mount(tracker.MountReadable, path, s.folders.inScratch(filepath.Base(path)))
+			p.rules.Read = append(p.rules.Read, path)
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// maxMounts bounds a plan, which grows with what shells put in the workspace.
+const maxMounts = 5000
+
+// A plan is what isolated shells must see, worked out from the files as they are. A mount
+// goes when its file is replaced from outside, so a plan is made again whenever its stamps are stale.
+type plan struct {
+	*layout
+	stamps *stamps
+	// writable has the machine's folders that shells change: the write paths, and the repository's.
+	writable []string
+	mounts   map[string]tracker.Mount // by path
+	pins     map[string]string        // why each is pinned
+	rules    tracker.ConfineRules
+	env      []variable
+	// held says why each protected path is.
+	held map[string]string
+	// absent has the paths that would be protected if they existed, and that shells can make.
+	absent []string
+	err    error
+}
+
+// A variable is set for every shell, unless its request has set it. An empty value removes it.
+type variable struct {
+	name, value string
+	// add means that the value goes before the present one, which can so override it.
+	add bool
+}
+
+func newPlan(l *layout) *plan {
+	return &plan{
+		layout: l, stamps: newStamps(), writable: slices.Clone(l.write),
+		mounts: map[string]tracker.Mount{}, pins: map[string]string{}, held: map[string]string{},
+		rules: tracker.ConfineRules{Network: l.Network || l.Loopback, Read: slices.Clone(l.shown)},
+	}
+}
+
+// follow is the function follow, and notes the folders in which a change would alter the trail's end.
+func (p *plan) follow(path string) trail {
+	t := follow(path)
+	p.stamps.watch(filepath.Dir(cmp.Or(t.missing, t.target)))
+	for link := range t.links {
+		p.stamps.watch(filepath.Dir(link))
+	}
+	if t.barred {
+		p.bar(filepath.Dir(t.missing))
+	}
+	return t
+}
+
+// bar holds a folder that the host may not look into. A shell could have taken away its
+// permissions, so as to give them back, and find what is in it unprotected.
+func (p *plan) bar(dir string) {
+	if within(p.writable, dir) {
+		p.pin(follow(dir), whyBarred)
+		p.held[dir] = cmp.Or(p.held[dir], whyBarred)
+		p.mount(tracker.MountProtected, dir, "")
+	}
+}
+
+// mount adds a mount. Of two for one path, the one that allows less stays.
+func (p *plan) mount(kind tracker.MountKind, path, source string) {
+	m, old := tracker.Mount{Kind: kind, Path: path, Source: source}, p.mounts[path]
+	switch {
+	case old.Kind == tracker.MountHidden:
+	case kind != tracker.MountProtected || old.Kind == 0:
+		p.mounts[path] = m
+	case old.Kind == tracker.MountWritable:
+		p.mounts[path] = tracker.Mount{Kind: tracker.MountReadable, Path: path, Source: old.Source}
+	}
+}
+
+// enclosing returns the mount in which path lies, or a zero one.
+func (p *plan) enclosing(path string) tracker.Mount {
+	for ; path != "/"; path = filepath.Dir(path) {
+		if m, ok := p.mounts[path]; ok {
+			return m
+		}
+	}
+	return tracker.Mount{}
+}
+
+// ordered returns the mounts, outer ones first and the pins last, without those that would change nothing.
+func (p *plan) ordered() (all []tracker.Mount, err error) {
+	for _, path := range slices.Sorted(maps.Keys(p.mounts)) {
+		m, outer := p.mounts[path], p.enclosing(filepath.Dir(path))
+		// A needless mount would stop renames across its edge, and of the file itself.
+		same := m.Kind == outer.Kind && (m.Kind == tracker.MountProtected || m.Source == m.Path && outer.Source == outer.Path)
+		if same || outer.Kind == tracker.MountHidden {
+			delete(p.mounts, path)
+		} else {
+			all = append(all, m)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.pins)) {
+		if _, mounted := p.mounts[path]; !mounted {
+			all = append(all, tracker.Mount{Kind: tracker.MountPinned, Path: path})
+		}
+	}
+	if len(all) > maxMounts {
+		return nil, fmt.Errorf("%d paths would have to be held, past the limit of %d; remove the submodules, worktrees or links that are not needed", len(all), maxMounts)
+	}
+	return all, p.err
+}
+
+func (p *plan) addWritable() {
+	for _, path := range p.writable {
+		p.stamps.watch(path)
+		if p.rules.Write = append(p.rules.Write, path); follow(path).exists() {
+			p.mount(tracker.MountWritable, path, path)
+		}
+	}
+}
+
+// addStores gives shells a copy of each store, with its changes in the folder copy.
+func (p *plan) addStores(stores []*store, copy string) {
+	var copied []string
+	for _, s := range stores {
+		path, value := s.target, s.home
+		switch covered := within(copied, path) || within(p.writable, path); {
+		case covered && !s.chosen:
+			value = ""
+		case covered:
+		case s.empty:
+			value = filepath.Join(emptyStores, s.name)
+		default:
+			copied, p.rules.Write = append(copied, path), append(p.rules.Write, path)
+			if p.mount(tracker.MountCopy, path, filepath.Join(copy, changesOf(path))); s.option != "" {
+				value = ""
+			}
+		}
+		if s.variable != "" && value != "" {
+			p.env = append(p.env, variable{s.variable, s.option + value, s.option != ""})
+		}
+	}
+	// A write to a workspace that is not writable must fail, and not go to a copy.
+	if workspace := paths.Resolve(p.workspace); within(copied, workspace) && !within(p.writable, workspace) {
+		p.mount(tracker.MountReadable, workspace, workspace)
+	}
+}
+
+// pin keeps shells from replacing any step of a trail.
+func (p *plan) pin(t trail, why string) {
+	for _, step := range t.steps {
+		if _, isLink := t.links[step]; within(p.writable, filepath.Dir(step)) && (t.exists() || isLink) {
+			p.pins[step] = cmp.Or(p.pins[step], why)
+			p.stamps.watch(filepath.Dir(step))
+		}
+	}
+}
+
+// protect keeps shells from changing what a path leads to. If that does not exist and they could make it, it returns false.
+func (p *plan) protect(path, why string) (held bool) {
+	t := p.follow(path)
+	if p.pin(t, why); !t.exists() {
+		return t.barred || !within(p.writable, t.missing)
+	}
+	if within(p.writable, t.target) {
+		p.held[t.target] = cmp.Or(p.held[t.target], why)
+		p.mount(tracker.MountProtected, t.target, "")
+	}
+	return true
+}
+
+// hide keeps shells from reading a path: by Landlock where it can, which also holds
+// for a file that appears later, and by a mask where a rule for writing covers the path.
+func (p *plan) hide(path string) {
+	mounted := slices.Concat(p.rules.Write, privateAreas)
+	if !follow(path).touches(mounted...) {
+		p.rules.Hide = append(p.rules.Hide, path)
+		return
+	}
+	t := p.follow(path)
+	p.pin(t, "it leads to "+path+", which is hidden")
+	outer := p.enclosing(t.target)
+	switch {
+	case !within(mounted, t.target):
+		p.rules.Hide = append(p.rules.Hide, t.target)
+	case !t.exists() || outer.Kind == 0 || outer.Path != outer.Source && outer.Kind == tracker.MountWritable: // Shells cannot see it.
+	case slices.ContainsFunc(p.writable, func(write string) bool { return paths.Within(t.target, write) }):
+		p.err = cmp.Or(p.err, fmt.Errorf("cannot hide %s, which holds a write path", path))
+	default:
+		p.mount(tracker.MountHidden, t.target, "")
+	}
+}
+
+// allowSockets lets shells use each other's sockets in a private area. A rule covers all
+// below its folder, so not if one of the machine's folders is visible there, with its sockets.
+func (p *plan) allowSockets(area string) {
+	visible := slices.Clone(p.writable)
+	for path, m := range p.mounts {
+		if m.Source == path {
+			visible = append(visible, path)
+		}
+	}
+	if !slices.ContainsFunc(visible, func(path string) bool { return paths.Within(area, path) }) {
+		p.rules.Sockets = append(p.rules.Sockets, area)
+	}
+}

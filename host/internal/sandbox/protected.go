@@ -1,0 +1,105 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
+)
+
+// launchers are the files of a project from which agents and editors run commands.
+var launchers = []string{".mcp.json", ".claude", ".codex", ".gemini", ".cursor", ".vscode", ".envrc"}
+
+var zshStartUp = []string{".zshenv", ".zprofile", ".zshrc", ".zlogin"}
+
+// Why a path is protected, in words that follow its name and a colon.
+const (
+	whyLauncher = "agents and editors run commands from it"
+	whyGit      = "git runs commands from its hooks and configuration"
+	whyWorktree = "it belongs to another worktree"
+	whyBarred   = "its permissions keep the host from seeing what it must protect inside"
+	whyProtect  = "confine.protect names it"
+)
+
+// ownFiles returns the files besides Config.Sensitive that decide what a later host runs or allows.
+func ownFiles(env, homes []string) []File {
+	var files []File
+	add := func(what string, list []string) {
+		for _, path := range list {
+			files = append(files, File{Path: path, What: what})
+		}
+	}
+	if binary, err := os.Executable(); err == nil {
+		add("the host's own program", []string{binary})
+	}
+	const startUp = "a start-up file of the user's shell"
+	add(startUp, slices.Concat([]string{"/etc/profile", "/etc/profile.d"}, below(environ.Get(env, "ZDOTDIR"), zshStartUp...)))
+	for _, home := range homes {
+		config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+		state := cmp.Or(environ.Get(env, "XDG_STATE_HOME"), filepath.Join(home, ".local/state"))
+		add(startUp, slices.Concat(
+			below(home, ".profile", ".bash_profile", ".bash_login", ".bashrc"), below(home, zshStartUp...), below(config, "fish/config.fish", "fish/conf.d")))
+		add("the user's git configuration", slices.Concat(below(home, ".gitconfig"), below(config, "git/config")))
+		add("the host's own settings", slices.Concat(below(config, "shellhost"), below(state, "shellhost"), below(state, "shellhost/approvals.json")))
+	}
+	return files
+}
+
+// protectAlways protects a file that no grant may make writable.
+func (p *plan) protectAlways(file File) {
+	why := "it is " + file.What
+	if file.Path == "" || p.protect(file.Path, why) {
+		return
+	}
+	// Nothing can be mounted on a missing file, so the folder in which it would be made is held.
+	t := follow(file.Path)
+	if folder := filepath.Dir(t.missing); slices.Contains(p.writable, folder) || slices.Contains(p.writable, t.missing) {
+		p.err = cmp.Or(p.err, fmt.Errorf("shells could create %s, which is %s; create %s yourself, so that it can be protected", file.Path, file.What, t.target))
+	} else {
+		p.protect(folder, file.Path+", "+file.What+", would be in it")
+	}
+}
+
+// guard protects a path unless a write entry names it, and notes it if it is absent.
+func (p *plan) guard(path, why string) {
+	spelt := func(entry string) bool {
+		return filepath.Join(paths.Resolve(filepath.Dir(entry)), filepath.Base(entry)) == path
+	}
+	if slices.ContainsFunc(p.named, spelt) {
+		return
+	}
+	if !p.protect(path, why) {
+		p.absent = append(p.absent, path)
+		return
+	}
+	// A hook, say, is often a link to a script in the work tree.
+	if entries, err := os.ReadDir(path); err == nil && follow(path).touches(p.writable...) {
+		p.stamps.watch(path)
+		for _, entry := range entries {
+			if link := filepath.Join(path, entry.Name()); entry.Type() == fs.ModeSymlink && !slices.Contains(p.writable, paths.Resolve(link)) {
+				p.protect(link, why)
+			}
+		}
+	}
+}
+
+// protectProject protects the launchers at the top of the workspace and of each write path, and what the grant lists.
+func (p *plan) protectProject() {
+	for _, top := range append([]string{paths.Resolve(p.workspace)}, p.write...) {
+		if isFolder(top) && !slices.Contains(launchers, filepath.Base(top)) {
+			for _, path := range below(top, launchers...) {
+				p.guard(path, whyLauncher)
+			}
+		}
+	}
+	for _, path := range p.layout.protect {
+		if !p.protect(path, whyProtect) {
+			p.absent = append(p.absent, path)
+		}
+	}
+}

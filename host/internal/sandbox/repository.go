@@ -1,0 +1,109 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/gcfg/v2"
+
+	"github.com/shellhost/shellhost/host/internal/paths"
+)
+
+// A repository is the one that a workspace lay in when its client opened. No path has links.
+type repository struct {
+	top    string // of the work tree
+	gitDir string // this work tree's own
+	common string // the one with the objects, which differs from gitDir in a linked worktree
+}
+
+// findRepository returns the repository of a workspace, or nil. A .git that leads elsewhere counts only
+// if that place leads back, since a shell may have written it, and what is found here becomes writable.
+func findRepository(workspace string) (*repository, error) {
+	for top := workspace; ; top = filepath.Dir(top) {
+		dotGit := filepath.Join(top, ".git")
+		info, err := os.Lstat(dotGit)
+		switch {
+		case err != nil && top == "/":
+			return nil, nil
+		case err != nil:
+			continue
+		case top != workspace && !ownedByUser(info): // As git does, since anyone can write to /tmp.
+			return nil, fmt.Errorf("%s belongs to another user", dotGit)
+		case info.IsDir() && isGitDir(dotGit):
+			return &repository{top, dotGit, dotGit}, nil
+		case info.IsDir():
+			return nil, nil
+		}
+		r := &repository{top: top, gitDir: gitDirOf(dotGit)}
+		r.common = commonOf(r.gitDir)
+		isWorktree := filepath.Dir(r.gitDir) == filepath.Join(r.common, "worktrees") && pointer(r.gitDir, "gitdir") == dotGit
+		isSubmodule := r.common == r.gitDir && workTreeOf(r.gitDir) == top
+		if isGitDir(r.common) && (isWorktree || isSubmodule || paths.Within(workspace, r.common) && paths.Within(workspace, r.gitDir)) {
+			return r, nil
+		}
+		return nil, fmt.Errorf("%s leads to %s, which does not lead back to it; git worktree repair mends a worktree that was moved", dotGit, r.gitDir)
+	}
+}
+
+func isGitDir(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
+	return err == nil && isFolder(filepath.Join(dir, "objects"))
+}
+
+// gitLinkOf returns the path that a .git file holds, or else that of the .git itself.
+func gitLinkOf(dotGit string) string {
+	if path, ok := strings.CutPrefix(readSettings(dotGit), "gitdir: "); ok {
+		return join(filepath.Dir(dotGit), strings.TrimRight(path, "\r\n"))
+	}
+	return dotGit
+}
+
+func gitDirOf(dotGit string) string { return follow(gitLinkOf(dotGit)).target }
+
+func commonOf(gitDir string) string {
+	if common := pointer(gitDir, "commondir"); common != "" {
+		return common
+	}
+	return gitDir
+}
+
+// pointer returns where the path in one of a git folder's files leads, or "".
+func pointer(gitDir, name string) string {
+	if path := strings.TrimRight(readSettings(filepath.Join(gitDir, name)), "\r\n"); path != "" {
+		return follow(join(gitDir, path)).target
+	}
+	return ""
+}
+
+// workTreeOf returns the work tree that a submodule's git folder names, or "".
+func workTreeOf(gitDir string) (top string) {
+	for _, name := range []string{"config", "config.worktree"} {
+		for _, path := range readGitConfig(filepath.Join(gitDir, name))["core.worktree"] {
+			top = follow(join(gitDir, path)).target
+		}
+	}
+	return top
+}
+
+// join does not clean, since ".." after a link does not undo it.
+func join(base, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return base + "/" + path
+}
+
+// readGitConfig returns the values in a file by section.key, in lower case and
+// without subsections. It stops at a mistake, at which git refuses to run.
+func readGitConfig(path string) map[string][]string {
+	values := map[string][]string{}
+	_ = gcfg.ReadWithCallback(strings.NewReader(readSettings(path)), func(section, _, name, value string, _ bool) error {
+		if key := strings.ToLower(section + "." + name); value != "" {
+			values[key] = append(values[key], value)
+		}
+		return nil
+	})
+	return values
+}

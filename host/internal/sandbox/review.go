@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// Review returns what to add to the reply about one of the sandbox's shells: a hint, if the sandbox
+// has stood in its way, and any warnings. If the call waited for a port, Review publishes it.
+func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) (hint string, warnings []string) {
+	if s == nil {
+		return "", nil
+	}
+	entry := s.shells.find(shell)
+	p, appeared := s.lookAgain()
+	for _, path := range appeared {
+		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")
+	}
+	e := s.newEvidence(shell, entry.dir, reply, p)
+	var published, network string
+	if in := entry.in; in != nil && in.isGone() && reply.Status == abi.StatusTerminated {
+		warnings = append(warnings, "the process that held the sandbox was killed, which ends its shells: start the command again")
+	} else if in != nil && in.gateway != nil {
+		if port != 0 && reply.Matched {
+			published = s.publish(in.gateway, shell, port)
+		}
+		in.gateway.Settle()
+		network = s.networkHint(s.refusalsOf(shell, e))
+		e.networkExplained = network != ""
+	}
+	return strings.Join(slices.DeleteFunc([]string{published, network, e.hint()}, func(part string) bool { return part == "" }), " "), warnings
+}
+
+// lookAgain protects what a command has made. It returns the plan in force, if any, and what no reply has told of yet.
+func (s *Sandbox) lookAgain() (p *plan, appeared []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if in := s.isolation; in != nil && in.plan != nil && !s.closed {
+		_ = s.refresh() // The next start tries again, and is refused with the cause.
+		p = in.plan
+	}
+	appeared, s.appeared = s.appeared, nil
+	return p, appeared
+}
+
+// publish serves a shell's port on the machine, if the grant allows that. It returns a hint if it cannot.
+func (s *Sandbox) publish(gateway *egress.Gateway, shell *tracker.Shell, port int) string {
+	if s.Publish != nil && !slices.Contains(s.Publish, port) || !shell.Listening(port) {
+		return ""
+	}
+	// The shells of another sandbox would take this one's server for the machine's.
+	for _, g := range s.cfg.Grants {
+		if slices.ContainsFunc(g.Reach, func(r egress.Rule) bool { return slices.Contains(r.LoopbackPorts(), port) }) {
+			return fmt.Sprintf("Port %d is not served outside the sandbox, since a grant names localhost:%[1]d. For a browser, use another port.", port)
+		}
+	}
+	switch err := gateway.Publish(port, func() bool { return shell.Listening(port) }); {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return fmt.Sprintf("Port %d is taken on the machine, so a browser reaches another server there. Commands in the sandbox reach this one. For a browser, use another port.", port)
+	case err != nil:
+		return fmt.Sprintf("Port %d is not served outside the sandbox: %v. Commands in the sandbox reach it.", port, err)
+	}
+	return ""
+}
+
+// refusalsOf takes the refusals that a shell has met.
+func (s *Sandbox) refusalsOf(shell *tracker.Shell, e *evidence) []refusal {
+	return s.shells.takeRefusals(func(r refusal) bool {
+		if r.shell != nil {
+			return r.shell == shell && (!r.Failed || e.failed)
+		}
+		// Of unknown owner, it is this shell's if the time fits, and the shell speaks of it or had no rival.
+		state := shell.Snapshot()
+		if r.at.Before(state.StartTime) || !state.Live() && r.at.After(state.EndTime.Add(time.Second)) || r.Failed && !e.failed {
+			return false
+		}
+		host, _, _ := net.SplitHostPort(r.Target)
+		return strings.Contains(e.text+state.Command, host) || !slices.ContainsFunc(s.shells.live(), func(other shellEntry) bool { return other.Shell != shell })
+	})
+}
+
+func (s *Sandbox) networkHint(refusals []refusal) string {
+	const most = 3
+	var targets, flags, sentences []string
+	for _, r := range refusals[:min(most, len(refusals))] {
+		switch {
+		case r.Failed:
+			sentences = append(sentences, fmt.Sprintf("The sandbox allows %s, but could not reach it: %s.", r.Target, r.Reason))
+		case r.Reason != "":
+			sentences = append(sentences, fmt.Sprintf("The sandbox refused a connection to %s: %s. The user can list that address itself in confine.network.", r.Target, r.Reason))
+		case !slices.Contains(targets, r.Target):
+			targets = append(targets, r.Target)
+			if flag := "--allow-net " + strings.TrimSuffix(strings.TrimSuffix(r.Target, ":443"), ":80"); !slices.Contains(flags, flag) {
+				flags = append(flags, flag)
+			}
+		}
+	}
+	if len(targets) > 0 {
+		if len(refusals) > most {
+			targets = append(targets, fmt.Sprintf("%d more", len(refusals)-most))
+		}
+		sentences = append(sentences, fmt.Sprintf("The sandbox refused a connection to %s. %s If the work needs more, ask the user to add %s, or an entry in confine.network.",
+			strings.Join(targets, ", "), s.mayReach(), strings.Join(flags, " ")))
+	}
+	return strings.Join(sentences, " ")
+}
+
+// mayReach is a sentence on the shells' network.
+func (l *layout) mayReach() string {
+	if !l.Loopback {
+		return "Shells have no network, not even a loopback."
+	} else if len(l.Reach) == 0 {
+		return "Its network is a loopback of its own, and nothing else."
+	}
+	var names []string
+	for _, rule := range l.Reach {
+		names = append(names, rule.String())
+	}
+	return "Its network is a loopback of its own, and " + list(names) + "."
+}
+
+// list joins the first few of some words.
+func list(words []string) string {
+	const most = 5
+	if len(words) > most {
+		words = append(words[:most:most], fmt.Sprintf("%d more", len(words)-most))
+	}
+	return strings.Join(words, ", ")
+}
