@@ -26,8 +26,6 @@ type File struct {
 	Host host.Config
 	// Clients are the holders of bearer tokens, for a host that serves HTTP.
 	Clients []Client
-
-	said map[*host.Confine]confineKeys
 }
 
 // Client is one holder of a bearer token.
@@ -42,7 +40,10 @@ type Client struct {
 
 // Load reads the file at path. An empty path gives the defaults. It opens
 // none of the files that the configuration names.
-func Load(path string) (*File, error) {
+func Load(path string) (*File, error) { return newDecoder(path).load() }
+
+func (d decoder) load() (*File, error) {
+	path := d.file
 	f := &File{Host: host.Config{Plugins: []host.Plugin{host.Builtin()}, Secrets: []string{TokenEnv}}}
 	if path == "" {
 		return f, nil
@@ -51,7 +52,7 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	if err := decode(path, data, f); err != nil {
+	if err := d.decode(data, f); err != nil {
 		return nil, err
 	}
 	abs, err := filepath.Abs(path)
@@ -59,13 +60,11 @@ func Load(path string) (*File, error) {
 	return f, err
 }
 
-func decode(file string, data []byte, f *File) error {
-	root, err := document.Parse(file, data)
+func (d decoder) decode(data []byte, f *File) error {
+	root, err := document.Parse(d.file, data)
 	if err != nil {
 		return err
 	}
-	d := newDecoder(file)
-	f.said = d.said
 	if err := d.checkSize(root); err != nil {
 		return err
 	}

@@ -257,7 +257,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add(sample(f))
 	f.Add("plugins:\n  a: &a {path: !!str x, allow: >\n   ls\n  }\n  b:\n    <<: *a\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		err := decode("f.yaml", []byte(text), &File{})
+		err := newDecoder("f.yaml").decode([]byte(text), &File{})
 		if err != nil && !strings.HasPrefix(err.Error(), "f.yaml:") {
 			t.Errorf("the error does not say where: %v", err)
 		}

@@ -25,24 +25,29 @@ func (f *File) Confine() {
 	}
 }
 
-// Sandbox confines and isolates every plugin. Those with an open grant also get a loopback
-// of their own, and may ask, unless their entry says otherwise. It fails if an entry opts out.
-func (f *File) Sandbox() error {
+// LoadSandboxed is Load, but confines and isolates every plugin, and fails if an entry opts out. Those
+// with an open grant also get a loopback of their own, and may ask, unless their entry says otherwise.
+func LoadSandboxed(path string) (*File, error) {
+	const refusal = "plugin %s has %s: false, but --sandbox holds every plugin; remove the one or the other"
+	d := newDecoder(path)
+	f, err := d.load()
+	if err != nil {
+		return nil, err
+	}
 	f.Confine()
 	for _, p := range f.Host.Plugins {
-		const refusal = "plugin %s has %s: false, but --sandbox holds every plugin; remove the one or the other"
 		c := p.Grant.Confine
 		if c == nil {
-			return fmt.Errorf(refusal, p.Name, "confine")
+			return nil, fmt.Errorf(refusal, p.Name, "confine")
 		} else if c.Isolate != nil && !*c.Isolate {
-			return fmt.Errorf(refusal, p.Name, "isolate")
+			return nil, fmt.Errorf(refusal, p.Name, "isolate")
 		}
 		if c.Isolate = new(true); policy.IsOpen(p.Grant.Allow) {
-			c.Loopback = c.Loopback || !c.Network && !f.said[c].network
-			c.Ask = c.Ask || !f.said[c].ask
+			c.Loopback = c.Loopback || !d.said[c].network
+			c.Ask = c.Ask || !d.said[c].ask
 		}
 	}
-	return nil
+	return f, nil
 }
 
 // AllowNet adds entries such as example.com to what the confined shells of open grants may reach.

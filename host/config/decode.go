@@ -14,7 +14,7 @@ import (
 // A decoder turns the values of one file into settings.
 type decoder struct {
 	file string
-	// said has the keys that each confine entry has, where a flag must tell them from their defaults.
+	// said has the keys that each confine entry has, where LoadSandboxed must tell them from their defaults.
 	said map[*host.Confine]confineKeys
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
-	"github.com/shellhost/shellhost/tracker"
 )
 
 // DecodePlugin lays a plugin's entry from another file over p. Keys that the entry
@@ -58,7 +57,7 @@ func (d decoder) pluginKeys(p *host.Plugin) map[string]setter {
 		"config":      func(v *document.Value) error { return d.extismConfig(v, p) },
 		"memory":      one(&p.Memory, parseMemory),
 		"computeTime": one(&p.ComputeTime, document.ParseDuration),
-		"eachShell":   func(v *document.Value) error { return d.eachShell(v, &p.EachShell) },
+		"eachShell":   func(v *document.Value) error { return d.eachShell(v, p) },
 		"maxWait":     one(&p.MaxWait, document.ParseDuration),
 	}
 }
@@ -72,7 +71,8 @@ func digest(v *document.Value, p *host.Plugin) error {
 	return err
 }
 
-func (d decoder) eachShell(v *document.Value, l *tracker.Limits) error {
+func (d decoder) eachShell(v *document.Value, p *host.Plugin) error {
+	l := &p.EachShell
 	return d.object(v, map[string]setter{"memory": one(&l.Memory, parseSize), "processes": one(&l.Processes, parseCount)})
 }
 

@@ -33,11 +33,12 @@ func TestSchemaAndManualHaveTheLoadersKeys(t *testing.T) {
 	schema, manual := publishedSchema(t), string(readDoc(t, "configuration.md"))
 	t.Chdir(t.TempDir())
 	for probe, part := range map[string]*jsonschema.Schema{
-		"zzz: 1":                            schema,
-		"limits: {zzz: 1}":                  schema.Properties["limits"],
-		"clients: {c: {zzz: 1}}":            schema.Defs["client"],
-		"plugins: {p: {zzz: 1}}":            schema.Defs["plugin"],
-		"plugins: {p: {confine: {zzz: 1}}}": schema.Defs["plugin"].Properties["confine"],
+		"zzz: 1":                              schema,
+		"limits: {zzz: 1}":                    schema.Properties["limits"],
+		"clients: {c: {zzz: 1}}":              schema.Defs["client"],
+		"plugins: {p: {zzz: 1}}":              schema.Defs["plugin"],
+		"plugins: {p: {eachShell: {zzz: 1}}}": schema.Defs["plugin"].Properties["eachShell"],
+		"plugins: {p: {confine: {zzz: 1}}}":   schema.Defs["plugin"].Properties["confine"],
 	} {
 		keys := slices.Sorted(maps.Keys(part.Properties))
 		if _, err := load(t, probe); err == nil || !strings.HasSuffix(err.Error(), "The keys here are "+strings.Join(keys, ", ")) {
@@ -62,6 +63,8 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		"clients: {c: {}}": false, "clients: {c: {tokenEnv: $T}}": false, "plugins: {p: {}}": false, "plugins: {shell: {path: x}}": false,
 		"plugins: {shell: {shells: some}}": false, "plugins: {shell: {sha256: abc}}": false, "plugins: {shell: {config: {a: [1]}}}": false,
 		"plugins: {shell: {confine: {network: all}}}": false, "plugins: {shell: {confine: [x]}}": false,
+		"plugins: {shell: {confine: {publish: [0]}}}": false, "plugins: {shell: {eachShell: {processes: 0}}}": false,
+		"plugins: {shell: {confine: {network: example.com, publish: 3000}}}": true,
 	}
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(readDoc(t, "configuration.md"), -1) {
 		cases[string(example[1])] = true

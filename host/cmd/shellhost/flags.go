@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -45,7 +44,11 @@ func (f *hostFlags) load() (*config.File, error) {
 	if f.logFormat != "text" && f.logFormat != "json" {
 		return nil, usageError(fmt.Errorf("--log-format is text or json, not %q", f.logFormat))
 	}
-	file, err := config.Load(f.config)
+	load := config.Load
+	if f.sandbox {
+		load = config.LoadSandboxed
+	}
+	file, err := load(f.config)
 	if err != nil {
 		return nil, usageError(err)
 	}
@@ -57,10 +60,7 @@ func (f *hostFlags) load() (*config.File, error) {
 	if f.confine {
 		file.Confine()
 	}
-	if f.sandbox {
-		err = file.Sandbox()
-	}
-	if err = cmp.Or(err, file.AllowNet(f.allowNet...)); err != nil {
+	if err := file.AllowNet(f.allowNet...); err != nil {
 		return nil, usageError(err)
 	}
 	file.Host.AuditFile = f.audit

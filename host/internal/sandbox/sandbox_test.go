@@ -100,9 +100,14 @@ func TestConfinementRefusesWhatItCannotHold(t *testing.T) {
 		grant host.Grant
 		want  string
 	}{
-		{confinedTo(host.Confine{Hide: []string{".env"}}), "cannot hide " + e.work + "/.env"},
+		{confinedTo(host.Confine{Hide: []string{".env"}, Isolate: new(false)}), "hiding " + e.work + "/.env"},
 		{confinedTo(host.Confine{Hide: []string{"."}}), "cannot hide " + e.work},
-		{confinedTo(host.Confine{Hide: []string{e.home + "/notes"}}), "cannot hide " + e.home + "/notes"},
+		{confinedTo(host.Confine{Hide: []string{e.home + "/notes"}, Isolate: new(false)}), "needs isolation"},
+		{confinedTo(host.Confine{Loopback: true, Isolate: new(false)}), "needs isolation"},
+		{confinedTo(host.Confine{Loopback: true, Network: true}), "choose one"},
+		{confinedTo(host.Confine{Publish: []int{80}}), "publish is for a loopback"},
+		{confinedTo(host.Confine{Show: []string{e.home + "/.shh"}}), "not on the list"},
+		{confinedTo(host.Confine{Write: []string{e.home}, Isolate: new(true)}), "cannot hide " + e.home + "/.ssh"},
 		{confinedTo(host.Confine{Write: []string{e.home}}), "cannot hide " + e.home + "/.ssh"},
 		{confinedTo(host.Confine{Write: []string{"/"}}), "below the write path /;"},
 		{confinedTo(host.Confine{Write: []string{"build"}}), "is a link that leads out of " + e.work},

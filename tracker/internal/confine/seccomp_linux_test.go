@@ -132,9 +132,9 @@ func TestSystemCalls(t *testing.T) {
 
 	none, inet := newRules(t, confine.Spec{Write: y.at(".")}), newRules(t, confine.Spec{Write: y.at("."), Network: true})
 	const ok, denied, varies = "", "EACCES", "varies" // with how the kernel was built
-	scoped := denied
+	scoped, connected := denied, "EISCONN"
 	if confine.HoldsUnixSockets() {
-		scoped = "EPERM"
+		scoped, connected = "EPERM", denied
 	}
 	for _, c := range []struct{ name, target, free, inet, none string }{
 		{"tcp", listen("tcp", "127.0.0.1:0"), ok, ok, denied},
@@ -150,7 +150,7 @@ func TestSystemCalls(t *testing.T) {
 		{"send by datagram pair", datagram, ok, denied, denied},
 		{"send by raw pair", datagram, ok, denied, denied},
 		{"send by packet pair", datagram, "EPIPE", "EPIPE", "EPIPE"},
-		{"connect by stream pair", stream, "EISCONN", "EISCONN", "EISCONN"},
+		{"connect by stream pair", stream, "EISCONN", connected, connected},
 		{"io_uring", "", varies, "ENOSYS", "ENOSYS"},
 		{"x32", "", varies, denied, denied},
 		{"keyring", "", varies, "ENOSYS", "ENOSYS"},
