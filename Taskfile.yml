@@ -39,6 +39,11 @@ tasks:
     desc: Test with MCP clients from npm
     cmds: [go test -tags interop -timeout 30m -run ForeignClients ./host/cmd/shellhost]
 
+  soak:
+    desc: Run OPERATIONS (default 100000) concurrent starts, reads, writes, cancellations and kills, picked by SEED (default 1)
+    cmds:
+      - go test -v -count 1 -timeout 1h -run '^TestSoak$' ./host -soak.operations {{.OPERATIONS | default 100000}} -soak.seed {{.SEED | default 1}}
+
   fuzz:
     desc: Run each fuzz target for FUZZTIME (default 20s)
     cmds:
