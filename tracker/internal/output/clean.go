@@ -1,9 +1,11 @@
 package output
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sort"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -62,16 +64,31 @@ type span struct {
 
 const replacement = "\uFFFD"
 
+// replacements stands for a run of NULs.
+var replacements = []byte(strings.Repeat(replacement, 128))
+
 func newCleaner(format Format, offset int64) *cleaner {
 	return &cleaner{format: format, start: offset, next: offset, settled: offset, frame: offset}
+}
+
+// reset has c begin afresh at offset, in the memory that it has.
+func (c *cleaner) reset(offset int64) {
+	text, spans := c.text[:0], c.spans[:0]
+	*c = *newCleaner(c.format, offset)
+	c.text, c.spans = text, spans
 }
 
 // feed cleans p, which must come from offset c.next. Unless p is the last of the
 // stream, a split character at its end is not taken and must be fed again.
 func (c *cleaner) feed(p []byte, last bool) {
+	// Most chunks need no cleaning, and the library is quicker to tell than plain is.
+	clean := len(p) > slack && c.format == Text && c.state == ground && !hasControls(p) && utf8.Valid(p)
 	for len(p) > 0 {
 		n := 1
 		switch {
+		case clean:
+			n = len(p)
+			c.emit(p, false)
 		case c.state == inString && p[0] > esc:
 			for n < len(p) && p[n] > esc {
 				n++
@@ -82,6 +99,11 @@ func (c *cleaner) feed(p []byte, last bool) {
 			}
 		case c.format == Text && p[0] == esc:
 			c.state = escape
+		case c.format == Text && p[0] == 0:
+			for n < min(len(p), len(replacements)/len(replacement)) && p[n] == 0 {
+				n++
+			}
+			c.emit(replacements[:n*len(replacement)], true)
 		case c.format == Text && p[0] == '\r':
 			for c.afterCR = true; n < len(p) && p[n] == '\r'; {
 				n++
@@ -92,7 +114,7 @@ func (c *cleaner) feed(p []byte, last bool) {
 			} else if !last && !utf8.FullRune(p) {
 				return
 			} else {
-				c.emit([]byte(replacement), true)
+				c.emit(replacements[:len(replacement)], true)
 				n = 1
 			}
 		}
@@ -104,6 +126,11 @@ func (c *cleaner) feed(p []byte, last bool) {
 	if last {
 		c.settled = c.next
 	}
+}
+
+// hasControls reports whether p has any of the bytes that Text treats specially, besides invalid ones.
+func hasControls(p []byte) bool {
+	return bytes.IndexByte(p, esc) >= 0 || bytes.IndexByte(p, '\r') >= 0 || bytes.IndexByte(p, 0) >= 0
 }
 
 // step advances an escape sequence, and reports whether b is part of it.

@@ -40,10 +40,8 @@ func (s *scan) keepLongLine(line longLine, pos int) bool {
 	if line.length > s.most {
 		keep, until = 2*clipLength, min(line.length, pos+clipLength)
 	}
-	for t.dropped+len(t.text) < until {
-		if len(t.more(keep)) == 0 {
-			return false
-		}
+	if !t.reach(until, keep) {
+		return false
 	}
 	if line.length > s.most {
 		s.keepClip(t.cleaner, pos-t.dropped)

@@ -70,6 +70,18 @@ func agreesWithRegexp(t *rapid.T) {
 		t.Fatalf("search for %+q in %+q: lines %v, count %d; want %v", source, raw, got, s.Count, want)
 	}
 
+	// A line is searched in another way once it is longer than a chunk.
+	if rapid.IntRange(0, 19).Draw(t, "rarely") == 7 {
+		line := strings.ReplaceAll(raw, "\n", " ")
+		cut := rapid.IntRange(0, len(line)).Draw(t, "before the end of the chunk")
+		long := NewLog(1<<20, nil)
+		long.store.inMemory = 1 << 20
+		long.Append([]byte(strings.Repeat("\r", chunkSize-cut) + line + "\n"))
+		if got := search(long, source, 0, 16); (got.Count == 1) != re.MatchString(line) || len(got.Matches) != got.Count {
+			t.Fatalf("search for %+q in the long line %+q: counted %d, kept %d", source, line, got.Count, len(got.Matches))
+		}
+	}
+
 	all := re.FindAllStringIndex(raw, -1)
 	if got, want := catchUp(watchFrom(l, 0, re, never)), len(all) > 0 && all[len(all)-1][1] > 0; got != want {
 		t.Fatalf("watch for %+q in %+q: matched is %v", source, raw, got)
@@ -95,6 +107,7 @@ func TestFilterRulesOutOrdinaryText(t *testing.T) {
 		`(?i).{0,200}(error|warn).{0,20}`: "WARN",
 		`(?i)ошибка`:                      "ОШИБКА",
 		`\d+ (passed|failed)`:             "3 failed",
+		`(?i)panic|E\d+`:                  "e42",
 		`exit code [1-9]`:                 "exit code 2",
 	} {
 		f := analyze(compile(pattern)).filter

@@ -1,6 +1,9 @@
 package output
 
-import "bytes"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 // A longLine is a line that is longer than a chunk. It may be as long as the
 // log, so it is never held whole, but cleaned afresh for each pass over it.
@@ -23,13 +26,8 @@ func (s *scan) longLine() {
 	}
 	pos := line.needle
 	if pos >= 0 && !line.exact {
-		text := s.open(line)
-		match, ok := s.meter.findIn(s.pattern.re, s.pattern.size, nil, func() []byte { return text.more(0) })
-		if !ok || text.lost {
+		if pos, ok = s.confirm(line); !ok {
 			return
-		}
-		if pos = -1; match != nil {
-			pos = match[0]
 		}
 	}
 	// As in a short line, bytes that leave no text are a line only if a newline follows.
@@ -40,6 +38,22 @@ func (s *scan) longLine() {
 		s.Count++
 	}
 	s.offset, s.line = line.next, s.line+1
+}
+
+// confirm runs the pattern over a line in which the filter found something, and returns about where it matches, or -1.
+func (s *scan) confirm(line longLine) (pos int, ok bool) {
+	t := s.open(line)
+	earliest := max(0, line.needle-s.pattern.longest)
+	if !t.reach(earliest, 2*utf8.UTFMax) {
+		return -1, false
+	}
+	re, from := s.pattern.resume(t.text, t.boundary(earliest-t.dropped, -1))
+	skipped := t.dropped + from
+	match, ok := s.meter.findIn(re, s.pattern.size, t.text[from:], func() []byte { return t.more(0) })
+	if match == nil {
+		return -1, ok && !t.lost
+	}
+	return skipped + match[0], !t.lost
 }
 
 // measure finds the end and the last frame of the line at the scan's offset, and runs the filter over it.
@@ -84,6 +98,16 @@ type lineText struct {
 
 func (s *scan) open(line longLine) *lineText {
 	return &lineText{cleaner: newCleaner(Text, line.frame), scan: s, end: line.end}
+}
+
+// reach cleans the text as far as pos, and holds at least keep bytes before that. It reports whether it got there.
+func (t *lineText) reach(pos, keep int) bool {
+	for t.dropped+len(t.text) < pos {
+		if len(t.more(keep)) == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // more forgets all but about the last keep bytes of text, and returns what

@@ -38,14 +38,22 @@ type needle struct {
 // needles are what every match of an expression contains one of.
 type needles struct {
 	any []needle
-	// whole means that a match is one of them, with nothing before or after.
-	whole bool
+	fit fit
 }
+
+// A fit says how much of a match its needles account for.
+type fit int
+
+const (
+	somewhere fit = iota // it contains one
+	bothEnds             // it begins with one and ends with one, as a match of x+ does with x
+	whole                // it is one
+)
 
 // Every match contains the empty string.
 var (
 	unknown = needles{any: []needle{{}}}
-	empty   = needles{any: []needle{{exact: true}}, whole: true}
+	empty   = needles{any: []needle{{exact: true}}, fit: whole}
 )
 
 // frequency estimates at what share of the places in ordinary text one of the needles occurs.
@@ -67,13 +75,13 @@ func (n needles) longest() (length int) {
 	return length
 }
 
-// part returns the needles of an expression that has more to it than n's.
-func (n needles) part() needles {
+// within returns the needles of an expression that has more to it than n's, and so fits them no better than f.
+func (n needles) within(f fit) needles {
 	all := slices.Clone(n.any)
 	for i := range all {
 		all[i].exact = false
 	}
-	return needles{any: all}
+	return needles{all, min(n.fit, f)}
 }
 
 // An extractor finds the needles of an expression.
@@ -85,14 +93,33 @@ type extractor struct{ strays []rune }
 
 func extractNeedles(tree *syntax.Regexp) needles {
 	var x extractor
-	found := x.of(tree)
+	found := x.of(core(tree))
 	for _, r := range x.strays {
-		found.any = append(slices.Clip(found.any), x.class([]rune{r}).part().any...)
+		found.any = append(slices.Clip(found.any), x.class([]rune{r}).within(somewhere).any...)
 	}
 	if len(found.any) > 2*maxNeedles {
 		return unknown
 	}
 	return found
+}
+
+// core returns an expression without the optional parts at its ends, such as the
+// two in .*error.*, which make no difference to whether a line matches.
+func core(tree *syntax.Regexp) *syntax.Regexp {
+	if tree.Op != syntax.OpConcat {
+		return tree
+	}
+	optional := func(sub *syntax.Regexp) bool {
+		return sub.Op == syntax.OpStar || sub.Op == syntax.OpQuest || sub.Op == syntax.OpRepeat && sub.Min == 0
+	}
+	subs := tree.Sub
+	for len(subs) > 1 && optional(subs[0]) {
+		subs = subs[1:]
+	}
+	for len(subs) > 1 && optional(subs[len(subs)-1]) {
+		subs = subs[:len(subs)-1]
+	}
+	return &syntax.Regexp{Op: syntax.OpConcat, Sub: subs}
 }
 
 func (x *extractor) of(tree *syntax.Regexp) needles {
@@ -104,7 +131,7 @@ func (x *extractor) of(tree *syntax.Regexp) needles {
 	case syntax.OpEmptyMatch:
 		return empty
 	case syntax.OpBeginLine, syntax.OpEndLine, syntax.OpBeginText, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary:
-		return needles{any: unknown.any, whole: true}
+		return needles{any: unknown.any, fit: whole}
 	case syntax.OpLiteral:
 		for _, r := range tree.Rune {
 			cases := []rune{r}
@@ -129,11 +156,11 @@ func (x *extractor) of(tree *syntax.Regexp) needles {
 	case syntax.OpQuest:
 		return choice(parts[0], empty)
 	case syntax.OpPlus:
-		return parts[0].part()
+		return parts[0].within(bothEnds)
 	case syntax.OpRepeat:
 		least := sequence(slices.Repeat(parts, min(tree.Min, maxNeedleLength)))
 		if tree.Max != tree.Min || tree.Min > maxNeedleLength {
-			return least.part()
+			return least.within(bothEnds)
 		}
 		return least
 	}
@@ -159,13 +186,13 @@ func (x *extractor) class(members []rune) needles {
 			x.strays = append(x.strays, r)
 		}
 	}
-	return needles{any: []needle{n}, whole: true}
+	return needles{any: []needle{n}, fit: whole}
 }
 
 func choice(parts ...needles) needles {
-	all := needles{whole: true}
+	all := needles{fit: whole}
 	for _, part := range parts {
-		all.any, all.whole = append(all.any, part.any...), all.whole && part.whole
+		all.any, all.fit = append(all.any, part.any...), min(all.fit, part.fit)
 	}
 	if len(all.any) > maxNeedles {
 		return unknown
@@ -185,12 +212,13 @@ func sequence(parts []needles) needles {
 		}
 	}
 	for _, part := range parts {
-		if part.whole && len(run.any)*len(part.any) <= maxNeedles && run.longest()+part.longest() <= maxNeedleLength {
-			run = join(run, part)
-			continue
+		if part.fit != somewhere && len(run.any)*len(part.any) <= maxNeedles && run.longest()+part.longest() <= maxNeedleLength {
+			if run = join(run, part); part.fit == whole {
+				continue
+			}
 		}
 		consider(run)
-		if run, broken = part, true; !part.whole {
+		if run, broken = part, true; part.fit == somewhere {
 			consider(part)
 			run = empty
 		}
@@ -199,11 +227,11 @@ func sequence(parts []needles) needles {
 		return run
 	}
 	consider(run)
-	return best.part()
+	return best.within(somewhere)
 }
 
 func join(heads, tails needles) needles {
-	joined := needles{whole: true}
+	joined := needles{fit: whole}
 	for _, head := range heads.any {
 		for _, tail := range tails.any {
 			joined.any = append(joined.any, needle{slices.Concat(head.places, tail.places), head.exact && tail.exact})

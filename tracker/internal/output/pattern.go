@@ -7,10 +7,14 @@ import (
 	"regexp/syntax"
 	"slices"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 )
 
 // maxAnalyzed bounds the length of an expression whose needles are looked for.
 const maxAnalyzed = 16 << 10
+
+const unbounded = 1 << 30
 
 // A pattern is a regular expression with what can be known of it beforehand.
 type pattern struct {
@@ -18,6 +22,7 @@ type pattern struct {
 	size   int64   // about how many instructions it has
 	filter *filter // finds what every match contains; nil if nothing is known
 
+	longest    int  // bounds the length of a match, in bytes; it is unbounded if nothing does
 	spansLines bool // a match may contain a newline
 	anchored   bool // it has \A or \z, so a line is not the same to it alone as among others
 	looksAhead bool // it has $, \z, \b or \B
@@ -29,10 +34,10 @@ type pattern struct {
 func analyze(re *regexp.Regexp) *pattern {
 	tree, err := syntax.Parse(re.String(), syntax.Perl)
 	if err != nil { // It is in POSIX syntax.
-		return &pattern{re: re, size: int64(len(re.String())), spansLines: true}
+		return &pattern{re: re, size: int64(len(re.String())), longest: unbounded, spansLines: true}
 	}
 	p := &pattern{
-		re: re, size: instructions(tree), spansLines: spansLines(tree),
+		re: re, size: instructions(tree), longest: longestMatch(tree), spansLines: spansLines(tree),
 		anchored:   hasOp(tree, syntax.OpBeginText, syntax.OpEndText),
 		looksAhead: hasOp(tree, syntax.OpEndLine, syntax.OpEndText, syntax.OpWordBoundary, syntax.OpNoWordBoundary),
 	}
@@ -65,6 +70,55 @@ func instructions(tree *syntax.Regexp) int64 {
 	return n
 }
 
+func longestMatch(tree *syntax.Regexp) int {
+	var n int64
+	for _, sub := range tree.Sub {
+		if length := int64(longestMatch(sub)); tree.Op == syntax.OpAlternate {
+			n = max(n, length)
+		} else {
+			n += length
+		}
+	}
+	switch tree.Op {
+	case syntax.OpLiteral:
+		for _, r := range tree.Rune {
+			longest := utf8.RuneLen(r)
+			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+				longest = max(longest, utf8.RuneLen(other))
+			}
+			n += int64(max(longest, 1))
+		}
+	case syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		n = utf8.UTFMax
+	case syntax.OpStar, syntax.OpPlus:
+		n = unbounded
+	case syntax.OpRepeat:
+		if n *= int64(tree.Max); tree.Max < 0 {
+			n = unbounded
+		}
+	}
+	return int(min(n, unbounded))
+}
+
+// resume returns an expression that finds the matches in text that begin at pos
+// or later, and the place before pos from which it must be run.
+func (p *pattern) resume(text []byte, pos int) (re *regexp.Regexp, from int) {
+	if pos == 0 || p.afterOne == nil {
+		return p.re, pos
+	}
+	_, n := utf8.DecodeLastRune(text[:pos])
+	return p.afterOne(), pos - n
+}
+
+// earliest returns where a match can begin at the earliest, if the filter's first find is at needle.
+func (p *pattern) earliest(text []byte, needle int) int {
+	pos := max(0, min(needle, needle+1-p.longest))
+	for pos > 0 && (pos >= len(text) || !utf8.RuneStart(text[pos])) {
+		pos--
+	}
+	return pos
+}
+
 func spansLines(tree *syntax.Regexp) bool {
 	switch tree.Op {
 	case syntax.OpAnyChar:
@@ -88,6 +142,7 @@ func hasOp(tree *syntax.Regexp, ops ...syntax.Op) bool {
 // A candidate is a line, without its newline, in which a pattern may match.
 type candidate struct {
 	start, end int
+	needle     int  // where the filter found something, counted from start
 	certain    bool // it does match
 }
 
@@ -101,7 +156,8 @@ func (p *pattern) candidates(text []byte) iter.Seq[candidate] {
 				return
 			}
 			pos += start
-			line := candidate{start + bytes.LastIndexByte(text[start:pos], '\n') + 1, len(text), exact}
+			start += bytes.LastIndexByte(text[start:pos], '\n') + 1
+			line := candidate{start, len(text), pos - start, exact}
 			if i := bytes.IndexByte(text[pos:], '\n'); i >= 0 {
 				line.end = pos + i
 			}

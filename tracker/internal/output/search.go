@@ -35,8 +35,9 @@ func NewSearch(re *regexp.Regexp, context, most int, stop func() bool) *Search {
 // A scan is a search's pass over one stream.
 type scan struct {
 	*Search
-	log *Log
-	buf []byte
+	log     *Log
+	buf     []byte
+	cleaner cleaner // of the present chunk, if it needs one
 	// offset is the start of the first line that has not been searched, and line its number.
 	offset, line int64
 	// runEnd is where the unbroken range at offset ends, and ended means that the stream does too.
@@ -98,9 +99,9 @@ func (s *scan) lines(raw []byte) {
 	offsetOf := func(pos int) int64 { return base + int64(pos) }
 	last, _ := utf8.DecodeLastRune(raw)
 	// Invalid bytes need no cleaning, as package regexp too takes each for U+FFFD.
-	if last == utf8.RuneError || bytes.IndexByte(raw, esc) >= 0 || bytes.IndexByte(raw, '\r') >= 0 || bytes.IndexByte(raw, 0) >= 0 {
-		c := newCleaner(Text, base)
-		c.text = make([]byte, 0, len(raw))
+	if last == utf8.RuneError || hasControls(raw) {
+		c := &s.cleaner
+		c.reset(base)
 		c.feed(raw, s.ended)
 		text, offsetOf = c.text, c.after
 	}
@@ -116,7 +117,9 @@ func (s *scan) lines(raw []byte) {
 		matched, ok := line.certain, !s.meter.stopped
 		if !matched {
 			var match []int
-			match, ok = s.meter.find(s.pattern.re, s.pattern.size, text[line.start:line.end])
+			text := text[line.start:line.end]
+			re, from := s.pattern.resume(text, s.pattern.earliest(text, line.needle))
+			match, ok = s.meter.find(re, s.pattern.size, text[from:])
 			matched = match != nil
 		}
 		if matched && ok && s.room > 0 {

@@ -186,11 +186,8 @@ func (w *Watch) match(p *watched, start, end int) (matched, ok bool) {
 		advance() // What came before the first character is unknown.
 	}
 	for pos <= end {
-		re, from := w.pattern.re, pos
-		if pos > start && w.pattern.afterOne != nil {
-			_, n := utf8.DecodeLastRune(text[:pos])
-			re, from = w.pattern.afterOne(), pos-n
-		}
+		re, from := w.pattern.resume(text[start:], pos-start)
+		from += start
 		match, ok := w.meter.find(re, w.pattern.size, text[from:])
 		if match == nil {
 			return false, ok
