@@ -81,14 +81,9 @@ func (c *cleaner) reset(offset int64) {
 // feed cleans p, which must come from offset c.next. Unless p is the last of the
 // stream, a split character at its end is not taken and must be fed again.
 func (c *cleaner) feed(p []byte, last bool) {
-	// Most chunks need no cleaning, and the library is quicker to tell than plain is.
-	clean := len(p) > slack && c.format == Text && c.state == ground && !hasControls(p) && utf8.Valid(p)
 	for len(p) > 0 {
 		n := 1
 		switch {
-		case clean:
-			n = len(p)
-			c.emit(p, false)
 		case c.state == inString && p[0] > esc:
 			for n < len(p) && p[n] > esc {
 				n++

@@ -98,6 +98,11 @@ func TestSearchAndWatchAgreeWithRegexp(t *testing.T) {
 
 func FuzzPattern(f *testing.F) { f.Fuzz(rapid.MakeFuzz(agreesWithRegexp)) }
 
+func TestAMixtureOfTwoCasesIsNoMatch(t *testing.T) {
+	// The first byte of one case and the second of the other spell a third letter.
+	check.Equal(t, "count", search(logOf(t, 100, "\u0400\n"), "(?i)\u0440", 0, 100).Count, 0)
+}
+
 func TestFilterRulesOutOrdinaryText(t *testing.T) {
 	const ordinary = "09:30:00 INFO compiling module 12 of the project, all is well"
 	for pattern, matching := range map[string]string{

@@ -139,6 +139,15 @@ func hasOp(tree *syntax.Regexp, ops ...syntax.Op) bool {
 	return slices.Contains(ops, tree.Op) || slices.ContainsFunc(tree.Sub, func(sub *syntax.Regexp) bool { return hasOp(sub, ops...) })
 }
 
+// rulesOut reports whether raw is whole lines that no match can include, and this shows without cleaning them.
+func (p *pattern) rulesOut(raw []byte) bool {
+	if p.spansLines || !bytes.HasSuffix(raw, newline) || hasControls(raw) {
+		return false
+	}
+	pos, _ := p.filter.find(raw)
+	return pos < 0
+}
+
 // A candidate is a line, without its newline, in which a pattern may match.
 type candidate struct {
 	start, end int

@@ -164,17 +164,27 @@ func TestSearchReportsWhatIsOverwrittenUnderIt(t *testing.T) {
 
 // benchmarkPatterns runs f on 60 MB in which nothing matches.
 func benchmarkPatterns(b *testing.B, f func(*Log, *regexp.Regexp)) {
-	l := logOf(b, 64<<20)
-	for i := range 750_000 {
-		l.Append(fmt.Appendf(nil, "2026-01-31 09:30:00 INFO compiling module %d of the project, all is well\n", i))
-	}
-	for _, c := range []struct{ name, pattern string }{
-		{"literal", "FAILED"},
-		{"words", "(?i)(error|fail|panic|fatal|warning|exception)"},
-		{"surrounded", `(?i).{0,200}\b(error|warn(ing)?)\b.{0,200}`},
-		{"classes", `\d{3}\.\d+ ?m?s`},
+	const (
+		plain = "2026-01-31 09:30:00 INFO compiling module %d of the project, all is well\n"
+		words = "(?i)(error|fail|panic|fatal|warning|exception)"
+	)
+	for _, c := range []struct{ name, line, pattern string }{
+		{"literal", plain, "FAILED"},
+		{"words", plain, words},
+		{"surrounded", plain, `(?i).{0,200}\b(error|warn(ing)?)\b.{0,200}`},
+		{"classes", plain, `\d{3}\.\d+ ?m?s`},
+		{"coloured", "2026-01-31 09:30:00 \x1b[32mINFO\x1b[0m compiling module %d of the project, all is well\r\n", words},
+		{"cyrillic", "сборка модуля %d этого проекта, всё в порядке\n", words},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			l := logOf(b, 64<<20)
+			var lines []byte
+			for i := range 10_000 {
+				lines = fmt.Appendf(lines, c.line, i)
+			}
+			for l.Len() < 60e6 {
+				l.Append(lines)
+			}
 			b.SetBytes(l.Len())
 			for b.Loop() {
 				f(l, compile(c.pattern))

@@ -71,7 +71,7 @@ func (w *Watch) turn(p *watched) (matched bool) {
 		return false
 	}
 	for n, began := 0, w.meter.spent; n < turnChunks && w.meter.spent-began < turnWork; n++ {
-		if !p.feed() {
+		if !w.feed(p) {
 			return false
 		}
 		if matched, ok := w.search(p); matched || !ok {
@@ -109,7 +109,7 @@ func (w *Watch) Missed() (bytes int64) {
 }
 
 // feed adds the next chunk to the window, and reports whether there was one.
-func (p *watched) feed() bool {
+func (w *Watch) feed(p *watched) bool {
 	buf := getChunk()
 	defer chunks.Put(buf)
 	chunk, last, ok := p.next(buf[:])
@@ -117,6 +117,11 @@ func (p *watched) feed() bool {
 		return false
 	}
 	c := p.window
+	if len(c.text) == 0 && c.settled == c.next && w.pattern.rulesOut(chunk) {
+		c.reset(p.seen)
+		p.midLine = false
+		return true
+	}
 	hadText, first := len(c.text) > 0, c.before(0)
 	if c.feed(chunk, last); hadText && c.before(0) != first {
 		p.midLine = false // The line that was cut has been redrawn from its start.
