@@ -42,7 +42,7 @@ func (c *callRegistry) track(w http.ResponseWriter, r *http.Request, req *jsonrp
 		c.calls.Store(call, callKey{session, req.ID})
 		return r.WithContext(context.WithValue(r.Context(), trackedCallKey{}, call)), func() { c.calls.Delete(call) }
 	}
-	if req.Method == "initialize" {
+	if req.Method == methodInitialize {
 		w.Header().Set(sessionHeader, rand.Text())
 	} else if id, ok := cancelledID(req); ok {
 		c.cancel(callKey{session, id})

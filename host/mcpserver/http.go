@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -11,10 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 )
 
@@ -41,7 +36,7 @@ type HTTPOptions struct {
 // flight and returns nil.
 func ServeHTTP(ctx context.Context, listener net.Listener, clients map[string]*host.Client, opts HTTPOptions) error {
 	if opts.StallTimeout <= 0 {
-		opts.StallTimeout = 30 * time.Second
+		opts.StallTimeout = defaultStallTimeout
 	}
 	g, err := newGate(clients, opts)
 	if err != nil {
@@ -91,76 +86,6 @@ func shutDown(server *http.Server, endpoints []*endpoint) error {
 	defer time.AfterFunc(drainTime, giveUp).Stop()
 	serving.Wait()
 	return errors.Join(errs...)
-}
-
-// endpoint is /mcp for one client.
-type endpoint struct {
-	client  *host.Client
-	sdk     http.Handler
-	calls   callRegistry
-	metrics metrics
-}
-
-func newEndpoint(client *host.Client, opts HTTPOptions) *endpoint {
-	e := &endpoint{client: client, metrics: metrics{tools: map[string]toolMetrics{}, refusals: map[abi.Code]int{}}}
-	server := newServer(client, opts.Options, newCallResult)
-	e.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
-		Stateless:                    true,
-		PropagateRequestCancellation: true,
-		MaxRequestBodyBytes:          maxMessage,
-		DisableLocalhostProtection:   true, // the gate checks Host, and knows of HTTPOptions.Hosts
-	})
-	return e
-}
-
-func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.Method != http.MethodPost {
-		e.sdk.ServeHTTP(w, r)
-		return
-	}
-	body, status, err := readBody(w, r)
-	if err != nil {
-		w.Header().Set("Connection", "close")
-		writeFault(w, status, nil, err)
-		return
-	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) { // a batch is the SDK's to judge
-		message, rawID, fault := decodeMessage(body)
-		if fault != nil {
-			writeFault(w, http.StatusBadRequest, rawID, fault)
-			return
-		}
-		if req, ok := message.(*jsonrpc.Request); ok {
-			var done func()
-			r, done = e.calls.track(w, r, req)
-			defer done()
-		}
-	}
-	e.sdk.ServeHTTP(w, r)
-}
-
-// readBody returns the request's body, or the status and error to refuse it with.
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, int, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		// Many clients read no answer until they have sent everything.
-		_, _ = io.CopyN(io.Discard, r.Body, 4*maxMessage)
-		return nil, http.StatusRequestEntityTooLarge, errTooLarge
-	}
-	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return nil, http.StatusRequestTimeout, invalidRequest("the request's body did not arrive in time")
-	}
-	if err != nil {
-		return nil, http.StatusBadRequest, invalidRequest("cannot read the request's body: " + err.Error())
-	}
-	return body, http.StatusOK, nil
-}
-
-func writeFault(w http.ResponseWriter, status int, rawID []byte, err error) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_, _ = w.Write(append(appendError(nil, rawID, err), '\n')) // the peer may be gone
 }
 
 // impatient gives up on a peer that stops reading. A timeout for the whole

@@ -10,7 +10,9 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,25 +25,25 @@ import (
 type lineConn struct {
 	logger *slog.Logger
 
-	// Only the SDK's reading goroutine uses in and queue.
-	in    *bufio.Reader
-	queue []jsonrpc.Message // decoded, and not yet read by the SDK
-	ended chan struct{}     // closed once the input has ended
+	// stallTimeout is how long a client may go on writing without reading.
+	stallTimeout time.Duration
 
-	// writeMu guards out, buf and every batch. It and mu are never held together.
-	writeMu sync.Mutex
-	out     io.Writer
-	buf     []byte
+	// Only the SDK's reading goroutine uses source, in and queue.
+	source readAhead
+	in     *bufio.Reader     // reads source
+	queue  []jsonrpc.Message // decoded, and not yet read by the SDK
+	ended  chan struct{}     // closed by end, once the input has ended
+	end    func()
 
-	// broken ends, with the cause, when a write fails or the connection is closed.
-	broken   context.Context
-	breakOff context.CancelCauseFunc
+	lineWriter
+	// unanswered has the cost of the requests that the SDK has, and lineWriter.open counts them.
+	unanswered gauge
+	// held counts the calls that wait for room in the backlog.
+	held atomic.Int32
 
-	mu      sync.Mutex // guards what follows
+	mu      sync.Mutex // guards what follows, and is never held with the writer's
 	pending map[jsonrpc.ID]*exchange
 	byExtra map[*mcp.RequestExtra]*exchange
-	open    int           // requests whose answer is not yet written
-	drained chan struct{} // closed while open is zero
 	readErr error
 }
 
@@ -51,30 +53,25 @@ type exchange struct {
 	rawID     json.RawMessage
 	batch     *batch
 	cancelled bool
+	cost      int
 	// The SDK hides a request's id from its handler, but shows it the address of extra.
 	extra mcp.RequestExtra
 	// result is a tool call's, for Write to splice into the response.
 	result *host.Result
 }
 
-// batch collects the responses to an array of requests, which revision
-// 2025-03-26 allows.
-type batch struct {
-	missing   int
-	responses [][]byte
-}
-
 func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 	c := &lineConn{
-		logger:  logger,
-		in:      bufio.NewReaderSize(in, 64<<10),
-		out:     out,
-		ended:   make(chan struct{}),
-		drained: make(chan struct{}),
-		pending: map[jsonrpc.ID]*exchange{},
-		byExtra: map[*mcp.RequestExtra]*exchange{},
+		logger:       logger,
+		stallTimeout: defaultStallTimeout,
+		source:       readAhead{r: in},
+		ended:        make(chan struct{}),
+		lineWriter:   lineWriter{out: out, backlog: gauge{limit: maxUnread}, open: new(gauge)},
+		unanswered:   gauge{limit: maxUnanswered},
+		pending:      map[jsonrpc.ID]*exchange{},
+		byExtra:      map[*mcp.RequestExtra]*exchange{},
 	}
-	close(c.drained)
+	c.in, c.end = bufio.NewReaderSize(&c.source, 64<<10), sync.OnceFunc(func() { close(c.ended) })
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
 }
@@ -91,6 +88,9 @@ func (c *lineConn) Close() error {
 // Read reads on the SDK's own goroutine, which saves handing each message to another.
 func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.queue) == 0 {
+		if c.holdBack(); c.broken.Err() != nil {
+			return nil, io.EOF
+		}
 		line, err := readLine(c.in)
 		if c.broken.Err() != nil {
 			return nil, io.EOF
@@ -114,7 +114,7 @@ func (c *lineConn) holdEnd(err error) error {
 	c.mu.Lock()
 	c.readErr = err
 	c.mu.Unlock()
-	close(c.ended)
+	c.end()
 	<-c.broken.Done()
 	return io.EOF
 }
@@ -124,8 +124,12 @@ func (c *lineConn) acceptLine(line []byte) {
 	if len(line) == 0 {
 		return
 	}
-	var messages []json.RawMessage
-	if line[0] != '[' || json.Unmarshal(line, &messages) != nil || len(messages) == 0 {
+	messages, fault := splitBatch(line)
+	if fault != nil {
+		c.reject(nil, fault, nil)
+		return
+	}
+	if messages == nil {
 		c.accept(line, nil)
 		return
 	}
@@ -143,15 +147,18 @@ func (c *lineConn) accept(data []byte, b *batch) {
 	case fault != nil:
 		c.reject(rawID, fault, b)
 		return
+	case isRequest && isUnknown(req):
+		_ = c.send(b, func(buf []byte) []byte { return appendError(buf, rawID, methodNotFound(req)) }, false)
+		return
 	case isRequest && req.IsCall():
-		x := &exchange{rawID: rawID, batch: b}
+		x := &exchange{rawID: rawID, batch: b, cost: requestCost + len(data)}
 		if req.Extra = &x.extra; !c.begin(req.ID, x) {
 			// With its id, this would pass for the answer to the earlier request.
 			c.reject(nil, invalidRequest(fmt.Sprintf("a request with id %s is still in flight; use a fresh id", rawID)), b)
 			return
 		}
 	case b != nil:
-		_ = c.respond(b, nil) // A failed write shows in c.broken.
+		_ = c.send(b, nil, false) // A failed write shows in c.broken.
 	}
 	if isRequest {
 		c.noteCancellation(req)
@@ -163,8 +170,8 @@ func (c *lineConn) accept(data []byte, b *batch) {
 
 func (c *lineConn) reject(rawID json.RawMessage, fault *jsonrpc.Error, b *batch) {
 	c.logger.Warn("bad MCP message", "error", fault.Message)
-	// A failed write shows in c.broken.
-	_ = c.respond(b, func(buf []byte) []byte { return appendError(buf, rawID, fault) })
+	// To block here would be to miss the end of the input. A failed write shows in c.broken.
+	_ = c.send(b, func(buf []byte) []byte { return appendError(buf, rawID, fault) }, false)
 }
 
 func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
@@ -174,9 +181,8 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 		return false
 	}
 	c.pending[id], c.byExtra[&x.extra] = x, x
-	if c.open++; c.open == 1 {
-		c.drained = make(chan struct{})
-	}
+	c.unanswered.add(x.cost)
+	c.open.add(1)
 	return true
 }
 
@@ -211,19 +217,19 @@ func (c *lineConn) take(id jsonrpc.ID) *exchange {
 	return x
 }
 
-func (c *lineConn) finish() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.open--; c.open == 0 {
-		close(c.drained)
-	}
+func (c *lineConn) finish(x *exchange) {
+	c.unanswered.add(-x.cost)
+	c.open.add(-1)
 }
 
 // idle returns a channel that is closed once every request has been answered.
 func (c *lineConn) idle() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.drained
+	if answered := c.open.above(); answered != nil {
+		return answered
+	}
+	answered := make(chan struct{})
+	close(answered)
+	return answered
 }
 
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
@@ -233,17 +239,17 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 		if err != nil {
 			return err
 		}
-		return c.respond(nil, func(buf []byte) []byte { return append(buf, data...) })
+		return c.send(nil, func(buf []byte) []byte { return append(buf, data...) }, true)
 	}
 	x := c.take(resp.ID)
 	if x == nil {
 		return fmt.Errorf("a response to no request, with id %v", resp.ID.Raw())
 	}
-	defer c.finish()
+	defer c.finish(x)
 	if x.cancelled && resp.Error != nil {
-		return c.respond(x.batch, nil) // MCP wants no answer to a cancelled request
+		return c.send(x.batch, nil, true) // MCP wants no answer to a cancelled request
 	}
-	return c.respond(x.batch, func(buf []byte) []byte {
+	return c.send(x.batch, func(buf []byte) []byte {
 		if resp.Error != nil {
 			return appendError(buf, x.rawID, resp.Error)
 		}
@@ -252,41 +258,7 @@ func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
 			return append(appendResult(buf, x.result, resp.Result), '}')
 		}
 		return append(append(buf, resp.Result...), '}')
-	})
-}
-
-// respond writes what encode appends as one line, or, within a batch, keeps it
-// until the batch is whole. A nil encode stands for no answer.
-func (c *lineConn) respond(b *batch, encode func([]byte) []byte) error {
-	c.writeMu.Lock()
-	defer c.writeMu.Unlock()
-	line := c.buf[:0]
-	switch {
-	case b != nil:
-		if encode != nil {
-			b.responses = append(b.responses, encode(nil))
-		}
-		if b.missing--; b.missing > 0 || len(b.responses) == 0 {
-			return nil
-		}
-		line = append(append(append(line, '['), bytes.Join(b.responses, []byte(","))...), ']')
-	case encode != nil:
-		line = encode(line)
-	default:
-		return nil
-	}
-	line = append(line, '\n')
-	if cap(line) <= 256<<10 { // a rare large answer should not pin its memory
-		c.buf = line
-	}
-	if err := context.Cause(c.broken); err != nil {
-		return err
-	}
-	_, err := c.out.Write(line)
-	if err != nil {
-		c.breakOff(err)
-	}
-	return err
+	}, true)
 }
 
 // err returns what broke the streams, unless it is only that the peer has left.

@@ -30,9 +30,10 @@ const (
 	// drainTime is how long a shutdown waits for a peer to take its last answers.
 	drainTime = 2 * time.Second
 
-	methodListTools = "tools/list"
-	methodCallTool  = "tools/call"
-	methodCancelled = "notifications/cancelled"
+	methodInitialize = "initialize"
+	methodListTools  = "tools/list"
+	methodCallTool   = "tools/call"
+	methodCancelled  = "notifications/cancelled"
 )
 
 // Options are what both transports share.
@@ -56,11 +57,12 @@ func newServer(client *host.Client, opts Options, answer answerFunc) *mcp.Server
 		&mcp.Implementation{Name: "shellhost", Version: cmp.Or(opts.Version, "devel")},
 		&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}},
 	)
+	schemas := &outputSchemas{client: client}
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch method {
 			case methodCallTool:
-				return callTool(ctx, client, req.(*mcp.CallToolRequest), answer)
+				return callTool(ctx, client, req.(*mcp.CallToolRequest), schemas, answer)
 			case methodListTools:
 				return listTools(ctx, client)
 			}
@@ -89,7 +91,7 @@ func listTools(ctx context.Context, client *host.Client) (mcp.Result, error) {
 
 // callTool runs one tool. Its arguments are not checked against the tool's schema,
 // which would turn away the loose types that the host accepts.
-func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest, answer answerFunc) (mcp.Result, error) {
+func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest, schemas *outputSchemas, answer answerFunc) (mcp.Result, error) {
 	growStack(0)
 	ctx, cancel := cancellable(ctx)
 	defer cancel()
@@ -99,6 +101,9 @@ func callTool(ctx context.Context, client *host.Client, req *mcp.CallToolRequest
 	result, err := client.Call(ctx, req.Params.Name, req.Params.Arguments)
 	if err != nil {
 		return nil, protocolError(err)
+	}
+	if result.IsError {
+		result = schemas.fit(ctx, req.Params.Name, result)
 	}
 	return answer(req, result), nil
 }

@@ -17,7 +17,7 @@ func appendResult(buf []byte, r *host.Result, rest []byte) []byte {
 	case r.Content != nil:
 		buf = appendOneLine(buf, r.Content)
 	case r.StructuredContent != nil:
-		buf = append(appendQuoted(append(buf, `[{"type":"text","text":`...), r.StructuredContent), "}]"...)
+		buf = appendTextBlock(buf, r.StructuredContent)
 	default:
 		buf = append(buf, "[]"...)
 	}
@@ -31,6 +31,11 @@ func appendResult(buf []byte, r *host.Result, rest []byte) []byte {
 		buf = append(buf, ',')
 	}
 	return append(buf, rest[1:]...)
+}
+
+// appendTextBlock appends the content that has valid JSON as its only text.
+func appendTextBlock(buf, raw []byte) []byte {
+	return append(appendQuoted(append(buf, `[{"type":"text","text":`...), raw), "}]"...)
 }
 
 // appendOneLine appends valid JSON without its line breaks, which can only be white space between tokens.

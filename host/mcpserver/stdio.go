@@ -20,11 +20,20 @@ const lastCallsTime = time.Second
 // if it was in that ended. A malformed or oversized line is answered with an
 // error, and serving goes on.
 //
+// While 8 MiB of answers wait to be read it takes no requests, but reads up to
+// 16 MiB of them ahead to see whether in has ended. Beyond that it sees the end
+// of a pipe or a Unix socket, and otherwise fails once out has stalled for 30 seconds.
+//
 // It closes neither in nor out, and may leave a goroutine blocked on either.
 func ServeStdio(ctx context.Context, client *host.Client, in io.Reader, out io.Writer, opts Options) error {
-	conn := newLineConn(in, out, opts.logger())
+	return serveLines(ctx, client, newLineConn(in, out, opts.logger()), opts)
+}
+
+func serveLines(ctx context.Context, client *host.Client, conn *lineConn, opts Options) error {
+	server := newServer(client, opts, conn.keepResult)
+	server.AddReceivingMiddleware(conn.holdCalls, allowFallback(server))
 	// The session outlives ctx, to deliver the last answers.
-	if _, err := newServer(client, opts, conn.keepResult).Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
+	if _, err := server.Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
 		return errors.Join(err, client.Close())
 	}
 	defer conn.Close()
@@ -45,13 +54,19 @@ func ServeStdio(ctx context.Context, client *host.Client, in io.Reader, out io.W
 }
 
 // awaitLastCalls waits until every request is answered, but for no longer than
-// lastCallsTime from when the plugins are ready.
+// lastCallsTime from when the plugins are ready, unless it is the host that holds them back.
 func awaitLastCalls(ctx context.Context, client *host.Client, conn *lineConn) {
 	_, _ = client.Tools(ctx) // This only waits: the calls get the same error.
-	select {
-	case <-conn.idle():
-	case <-conn.broken.Done():
-	case <-ctx.Done():
-	case <-time.After(lastCallsTime):
+	for {
+		select {
+		case <-conn.idle():
+		case <-conn.broken.Done():
+		case <-ctx.Done():
+		case <-time.After(lastCallsTime):
+			if conn.isCatchingUp() {
+				continue
+			}
+		}
+		return
 	}
 }

@@ -1,50 +1,88 @@
 package mcpserver
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 )
 
-// envelope is a JSON-RPC message as it arrives. The SDK's own decoder is not
-// used for it, as that allocates 64 KiB a message and drops the id of a bad one.
-type envelope struct {
-	Version string          `json:"jsonrpc"`
-	ID      json.RawMessage `json:"id"`
-	Method  string          `json:"method"`
-	Params  json.RawMessage `json:"params"`
-	Result  json.RawMessage `json:"result"`
-	Error   json.RawMessage `json:"error"`
+// maxBatch bounds a batch, all of whose answers are kept until the last is there.
+const maxBatch = 1024
+
+// members are those of a JSON object. Decoding into a struct would ignore the case of their keys.
+type members map[string]json.RawMessage
+
+// splitBatch returns the messages of a batch, or nil if data is none.
+func splitBatch(data []byte) ([]json.RawMessage, *jsonrpc.Error) {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		return nil, nil
+	}
+	var messages [maxBatch + 1]json.RawMessage // Decoding drops the elements that an array has no room for.
+	if json.Unmarshal(data, &messages) != nil || messages[0] == nil {
+		return nil, nil
+	}
+	n := slices.IndexFunc(messages[:], func(m json.RawMessage) bool { return m == nil })
+	if n < 0 {
+		return nil, invalidRequest(fmt.Sprintf("the batch is past the limit of %d messages; send them apart", maxBatch))
+	}
+	return messages[:n], nil
 }
 
 // decodeMessage decodes a request or a response. rawID is the id to answer with, or nil if
 // none is known. A malformed response gives neither a message nor a fault, since no response is answered.
+//
+// The SDK's own decoder allocates 64 KiB a message, and drops the id of a bad one.
 func decodeMessage(data []byte) (message jsonrpc.Message, rawID json.RawMessage, fault *jsonrpc.Error) {
-	var e envelope
-	err := json.Unmarshal(data, &e)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	var m members
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &m)); ok {
 		return nil, nil, parseError(syntax)
 	}
-	id, idErr := decodeID(e.ID)
+	rawID, method := m["id"], m.text("method")
+	id, err := decodeID(rawID)
 	switch {
-	case idErr != nil:
-		return nil, nil, invalidRequest(`"id" must be a string or a number`)
-	case err == nil && e.Method == "" && (e.Result != nil || e.Error != nil):
-		if response, err := jsonrpc.DecodeMessage(data); err == nil {
+	case err == nil && method == "" && (m["result"] != nil || m["error"] != nil):
+		if response, err := jsonrpc.DecodeMessage(data); err == nil && m["method"] == nil {
 			message = response
 		}
 		return message, nil, nil
-	case err != nil || e.Version != "2.0" || e.Method == "":
-		return nil, e.ID, invalidRequest(`a request is an object with "jsonrpc": "2.0" and the name of a "method"`)
+	case err != nil || rawID != nil && !id.IsValid():
+		return nil, nil, invalidRequest(`"id" must be a string or a number; a notification has none`)
+	case m.text("jsonrpc") != "2.0" || method == "":
+		return nil, rawID, invalidRequest(`a request is an object with "jsonrpc": "2.0" and the name of a "method"`)
 	}
-	return &jsonrpc.Request{ID: id, Method: e.Method, Params: e.Params}, e.ID, nil
+	return &jsonrpc.Request{ID: id, Method: method, Params: m["params"]}, rawID, nil
+}
+
+// text returns a member that is a string, or else "".
+func (m members) text(key string) (s string) {
+	raw := m[key]
+	if len(raw) > 0 && raw[0] == '"' && !bytes.ContainsRune(raw, '\\') {
+		return string(raw[1 : len(raw)-1])
+	}
+	_ = json.Unmarshal(raw, &s)
+	return s
+}
+
+// methods are those that the SDK's server has. It would refuse another as being out of
+// turn before initialize, and over HTTP with no JSON-RPC error at all.
+var methods = []string{
+	methodCallTool, methodListTools, methodInitialize, "server/discover", "ping", "subscriptions/listen",
+	"completion/complete", "logging/setLevel", "prompts/get", "prompts/list",
+	"resources/list", "resources/read", "resources/subscribe", "resources/templates/list", "resources/unsubscribe",
+}
+
+// isUnknown reports whether req awaits an answer from a method that does not exist.
+func isUnknown(req *jsonrpc.Request) bool {
+	return req.IsCall() && !slices.Contains(methods, req.Method)
+}
+
+func methodNotFound(req *jsonrpc.Request) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: fmt.Sprintf("method not found: %.200q", req.Method)}
 }
 
 func decodeID(raw json.RawMessage) (jsonrpc.ID, error) {
@@ -59,13 +97,11 @@ func decodeID(raw json.RawMessage) (jsonrpc.ID, error) {
 
 // cancelledID returns the id of the request that req cancels, if it does.
 func cancelledID(req *jsonrpc.Request) (jsonrpc.ID, bool) {
-	var params struct {
-		RequestID json.RawMessage `json:"requestId"`
-	}
+	var params members
 	if req.Method != methodCancelled || json.Unmarshal(req.Params, &params) != nil {
 		return jsonrpc.ID{}, false
 	}
-	id, err := decodeID(params.RequestID)
+	id, err := decodeID(params["requestId"])
 	return id, err == nil && id.IsValid()
 }
 
@@ -101,55 +137,4 @@ func appendError(buf []byte, rawID json.RawMessage, err error) []byte {
 	}
 	encoded, _ := json.Marshal(fault) // Data is the SDK's own encoding, so this cannot fail
 	return append(append(append(appendHead(buf, rawID), `"error":`...), encoded...), '}')
-}
-
-// oversized is the error for a line past maxMessage, which has been skipped.
-type oversized struct{ rawID json.RawMessage }
-
-func (oversized) Error() string { return errTooLarge.Message }
-
-// readLine returns the next line, which is valid until the next read. The last
-// needs no line break.
-func readLine(r *bufio.Reader) ([]byte, error) {
-	const edge = 512 // enough for the members that stand beside params
-	var line, head []byte
-	for {
-		piece, err := r.ReadSlice('\n')
-		if err == nil && line == nil {
-			return piece, nil
-		}
-		line = append(line, piece...)
-		if head == nil && len(line) > maxMessage && len(bytes.TrimRight(line[maxMessage:], "\r\n")) > 0 {
-			head = bytes.Clone(line[:edge])
-		}
-		if head != nil {
-			line = bytes.Clone(line[len(line)-edge:])
-		}
-		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-		case err != nil && (!errors.Is(err, io.EOF) || len(line) == 0):
-			return nil, err
-		case head != nil:
-			return nil, oversized{findID(head, line)}
-		default:
-			return line, nil
-		}
-	}
-}
-
-// findID finds the id of a request from its two ends alone, so that its sender
-// gets an answer and does not wait for its own timeout.
-func findID(head, tail []byte) json.RawMessage {
-	const (
-		id    = `\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*`
-		other = `\s*"(?:jsonrpc|method)"\s*:\s*"[^"\\]*"\s*`
-	)
-	match := regexp.MustCompile(`^\s*\{(?:` + other + `,)*` + id + `,`).FindSubmatch(head)
-	if match == nil {
-		match = regexp.MustCompile(`,` + id + `(?:,` + other + `)*\}\s*$`).FindSubmatch(tail)
-	}
-	if match == nil || !json.Valid(match[1]) {
-		return nil
-	}
-	return match[1]
 }

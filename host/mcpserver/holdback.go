@@ -1,0 +1,131 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// maxUnread is how many bytes of answers may wait for a client before its requests do.
+	maxUnread = 8 << 20
+	// requestCost is about what a request holds besides its own bytes and its answer.
+	requestCost = 64 << 10
+	// maxUnanswered bounds the cost of the requests that stdio takes on at a time. It is above
+	// the host's limit on a plugin's calls, so that a client at that limit can still cancel one.
+	maxUnanswered = 4096 * requestCost
+	// defaultStallTimeout is how long a peer may leave an answer unread.
+	defaultStallTimeout = 30 * time.Second
+)
+
+// holdBack waits until there is room for another request. Meanwhile it looks
+// for the end of the input, which must end the client's shells all the same.
+func (c *lineConn) holdBack() {
+	var ticks <-chan time.Time
+	for c.broken.Err() == nil {
+		room := cmp.Or(c.backlog.above(), c.unanswered.above())
+		if room == nil {
+			return
+		}
+		if ticks == nil {
+			ticks = time.Tick(lastCallsTime / 10)
+		}
+		select {
+		case <-room:
+		case <-c.broken.Done():
+		case f := <-c.source.fetch():
+			c.source.keep(f)
+		case <-ticks:
+			// A client that is still reading gets to the end of its requests in the usual way.
+			switch stalled, writing := c.stalled(); {
+			case stalled < lastCallsTime:
+			case c.source.hasEnded():
+				c.end()
+			case writing && c.source.isFull() && stalled > c.stallTimeout:
+				// The end of some readers cannot be seen without dropping requests.
+				c.breakOff(fmt.Errorf("the client has read no answer for %v, and has sent %d MiB of requests meanwhile; it must read while it writes",
+					c.stallTimeout, maxAhead>>20))
+			}
+		}
+	}
+}
+
+// holdCalls keeps back the calls that were read before the backlog filled. Requests
+// are read far faster than they are served, so these can be thousands.
+func (c *lineConn) holdCalls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		// The backlog may be a batch's own answers, which cannot leave before it is whole.
+		if c.backlog.above() != nil && (method == methodCallTool || method == methodListTools) && !c.inBatch(req) {
+			c.held.Add(1)
+			err := awaitRoom(ctx, &c.backlog)
+			if c.held.Add(-1); err != nil {
+				return nil, protocolError(err)
+			}
+		}
+		return next(ctx, method, req)
+	}
+}
+
+func (c *lineConn) inBatch(req mcp.Request) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.byExtra[req.GetExtra()].batch != nil
+}
+
+// isCatchingUp reports whether calls are held back for a client that is still reading.
+func (c *lineConn) isCatchingUp() bool {
+	stalled, _ := c.stalled()
+	return c.held.Load() > 0 && stalled < lastCallsTime
+}
+
+// awaitRoom waits until a backlog of answers is within its limit.
+func awaitRoom(ctx context.Context, backlog *gauge) error {
+	for room := backlog.above(); room != nil; room = backlog.above() {
+		select {
+		case <-room:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// admit waits for room for an HTTP request, and refuses it if none comes.
+func (e *endpoint) admit(w http.ResponseWriter, r *http.Request) bool {
+	if e.backlog.above() == nil {
+		return true
+	}
+	// The rest of the time is left for reading the request.
+	ctx, cancel := context.WithTimeout(r.Context(), e.stallTimeout/3)
+	defer cancel()
+	if awaitRoom(ctx, &e.backlog) == nil {
+		return true
+	}
+	w.Header().Set("Connection", "close")
+	w.Header().Set("Retry-After", "1")
+	writeFault(w, http.StatusTooManyRequests, nil, invalidRequest(
+		fmt.Sprintf("this client has left more than %d MiB of answers unread; read them, or close their connections", maxUnread>>20)))
+	return false
+}
+
+// A countingWriter adds each write to a backlog for as long as it takes.
+type countingWriter struct {
+	http.ResponseWriter
+	backlog *gauge
+}
+
+func (w countingWriter) Write(p []byte) (int, error) {
+	w.backlog.add(requestCost + len(p))
+	defer w.backlog.add(-requestCost - len(p))
+	return w.ResponseWriter.Write(p)
+}
+
+func (w countingWriter) Flush() {
+	w.backlog.add(requestCost)
+	defer w.backlog.add(-requestCost)
+	_ = http.NewResponseController(w.ResponseWriter).Flush() // The next Write fails too.
+}
