@@ -23,7 +23,8 @@ func splitBatch(data []byte) ([]json.RawMessage, *jsonrpc.Error) {
 		return nil, nil
 	}
 	var messages [maxBatch + 1]json.RawMessage // Decoding drops the elements that an array has no room for.
-	if json.Unmarshal(data, &messages) != nil || messages[0] == nil {
+	_ = json.Unmarshal(data, &messages)        // Malformed JSON leaves it empty, and is for decodeMessage to report.
+	if messages[0] == nil {
 		return nil, nil
 	}
 	n := slices.IndexFunc(messages[:], func(m json.RawMessage) bool { return m == nil })

@@ -48,7 +48,7 @@ func (m *Module) newInstance(ctx context.Context) (_ *instance, err error) {
 			in.close()
 		}
 	}()
-	if in.memory, err = newMemory(m.source.Memory, in.abort); err != nil {
+	if in.memory, err = newMemory(m.source.Memory, int64(m.program.info.MemoryPages)*pageSize, in.abort); err != nil {
 		return nil, fmt.Errorf("could not be given memory: %w", err)
 	}
 	ctx = experimental.WithMemoryAllocator(context.WithoutCancel(ctx), in.memory)
@@ -80,7 +80,7 @@ func (in *instance) check() {
 
 // run calls an export and returns its output. After an error the instance must be closed.
 func (in *instance) run(c *call, export string, input []byte) (output []byte, err error) {
-	in.call, in.memory.refused = c, false
+	in.call, in.memory.refused, in.memory.shortage = c, false, nil
 	defer func() {
 		if in.aborted != nil && recover() != nil { // from outside the guest, where wazero does not catch it
 			output, err = nil, in.aborted

@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,35 +17,93 @@ const (
 // mapped outside the Go heap, so growing copies nothing, untouched pages cost
 // nothing, and closing the instance returns them at once.
 type memory struct {
-	limit   int64
+	limit int64
+	// mapping reserves all that both may grow to. Where address space is scarce it is
+	// nil: each is then a mapping of its own, up to its capacity, and may move as it grows.
 	mapping []byte
 	// kernel holds Extism's blocks, and guest is the plugin's own.
 	kernel, guest []byte
 	allocated     int
 	// refused means that the guest was refused memory in this call.
 	refused bool
-	abort   func(error)
+	// shortage is why the system refused the latest growth, if it did.
+	shortage error
+	abort    func(error)
 }
 
-func newMemory(limit int64, abort func(error)) (*memory, error) {
-	reserve := int(limit+pageSize-1) &^ (pageSize - 1)
-	mapping, err := unix.Mmap(-1, 0, 2*reserve+kernelBase, unix.PROT_READ|unix.PROT_WRITE,
-		unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+// newMemory returns memory for a guest that begins with initial bytes.
+func newMemory(limit, initial int64, abort func(error)) (_ *memory, err error) {
+	m := &memory{limit: limit, abort: abort}
+	if !isSpaceLimited() {
+		reserve := int(limit+pageSize-1) &^ (pageSize - 1)
+		if m.mapping, err = mapPages(2*reserve + kernelBase); err == nil {
+			m.guest, m.kernel = m.mapping[:0:reserve], m.mapping[reserve:reserve]
+			return m, nil
+		}
+	}
+	// wazero cannot be refused the initial sizes.
+	if m.kernel, err = enlarge(nil, kernelBase); err == nil {
+		m.guest, err = enlarge(nil, int(max(initial, pageSize)))
+	}
 	if err != nil {
+		m.unmap()
 		return nil, err
 	}
-	avoidHugePages(mapping)
-	return &memory{limit: limit, mapping: mapping, guest: mapping[:0:reserve], kernel: mapping[reserve:reserve], abort: abort}, nil
+	m.kernel, m.guest = m.kernel[:0], m.guest[:0]
+	return m, nil
+}
+
+func mapPages(size int) ([]byte, error) {
+	mapping, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err == nil {
+		avoidHugePages(mapping)
+	}
+	return mapping, err
+}
+
+// enlarged is the size of all the mappings that enlarge has made. Up to smallShare
+// they take whatever is left, as Go's heap could do nothing with so little.
+var enlarged atomic.Int64
+
+const smallShare = 32 << 20
+
+// enlarge returns a mapping of this size, which takes the place and the contents of old, if there is one.
+func enlarge(old []byte, size int) (mapping []byte, err error) {
+	more := int64(size - len(old))
+	if enlarged.Load()+more > smallShare {
+		if err := checkRoom(more); err != nil {
+			return nil, err
+		}
+	}
+	if old == nil {
+		mapping, err = mapPages(size)
+	} else {
+		mapping, err = remap(old, size)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the system gave the host no more (%w); check ulimit -v, ulimit -d and vm.overcommit_memory", err)
+	}
+	enlarged.Add(more)
+	return mapping, nil
 }
 
 func (m *memory) unmap() {
-	_ = unix.Munmap(m.mapping) // it fails only for a slice that was not mapped
+	// Munmap fails only for a slice that was not mapped.
+	if m.mapping != nil {
+		_ = unix.Munmap(m.mapping)
+	} else {
+		enlarged.Add(-int64(cap(m.kernel) + cap(m.guest)))
+		_, _ = unix.Munmap(m.kernel[:cap(m.kernel)]), unix.Munmap(m.guest[:cap(m.guest)])
+	}
 	*m = memory{}
 }
 
 func (m *memory) used() int64 { return int64(len(m.guest) + len(m.kernel) - kernelBase) }
 
 func (m *memory) exhausted() error {
+	if m.shortage != nil {
+		return fmt.Errorf("ran out of memory: %w", m.shortage)
+	}
 	return fmt.Errorf("ran out of memory: its memory is %s", size(m.limit))
 }
 
@@ -66,8 +125,15 @@ func (m *memory) growKernel(size uint64) []byte {
 }
 
 func (m *memory) grow(linear *[]byte, size uint64) bool {
-	if m.used()+int64(size)-int64(len(*linear)) > m.limit {
+	if m.shortage = nil; m.used()+int64(size)-int64(len(*linear)) > m.limit {
 		return false
+	}
+	if size > uint64(cap(*linear)) {
+		var larger []byte
+		if larger, m.shortage = enlarge((*linear)[:cap(*linear)], int(size)); m.shortage != nil {
+			return false
+		}
+		*linear = larger
 	}
 	*linear = (*linear)[:size]
 	return true

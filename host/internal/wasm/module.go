@@ -16,10 +16,11 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/wasm/rewrite"
 )
 
 // MaxSize is the size of the largest module.
-const MaxSize = 256 << 20
+const MaxSize = rewrite.MaxSize
 
 const (
 	defaultMemory      = 256 << 20

@@ -24,7 +24,7 @@ func (w *rewriter) data(r *reader) []byte {
 	var segments []segment
 	var expression []byte
 	joinable := !w.dataCount
-	for range r.count() {
+	for range r.countUpTo(maxSegments, "data segments") {
 		flags := r.u32()
 		if flags == explicitMemory {
 			r.u32()

@@ -8,7 +8,7 @@
 // function names.
 //
 // The rewriter does not validate, which wazero does afterwards. It only makes
-// sure that a guest cannot name what was added.
+// sure that a guest cannot name what was added, and that the module is within limits.
 package rewrite
 
 import (
@@ -31,11 +31,6 @@ const (
 	Start = "_start"
 	// Ready is an added export that does nothing but return 0.
 	Ready = "shellhost:ready"
-
-	maxModule       = 1 << 30  // bytes
-	maxTableEntries = 1 << 20  // of all tables together; 8 bytes each
-	maxLocals       = 50_000   // of a function, as in browsers
-	maxTotalLocals  = 16 << 20 // a few bytes can declare any number
 )
 
 // Import names an imported function.
@@ -92,7 +87,10 @@ type rewriter struct {
 	globals    uint32   // how many the original has
 	start      uint32
 	dataCount  bool // whether code may name data segments
-	locals     uint64
+
+	// These are for the limits.
+	signatures             []signature // by type
+	mutableGlobals, locals int
 }
 
 // Rewrite rewrites a module. Imports for which redirect reports true are taken
@@ -155,8 +153,8 @@ func split(wasm []byte) (sections [sectionCount][]byte, names []byte, err error)
 		return sections, nil, errors.New("it is not a WebAssembly binary")
 	case !bytes.HasPrefix(wasm, []byte(header)):
 		return sections, nil, errors.New("it is not a core module of WebAssembly; build for wasip1, not as a component")
-	case len(wasm) > maxModule:
-		return sections, nil, errors.New("it is larger than 1 GiB")
+	case len(wasm) > MaxSize:
+		return sections, nil, fmt.Errorf("it is past the limit of %d MiB for a module", MaxSize>>20)
 	}
 	r := reader{data: wasm, pos: len(header)}
 	for allowed := sectionOrder; r.more(); {

@@ -156,7 +156,7 @@ func TestRefusals(t *testing.T) {
 		{"instruction", assemble(nil, []byte{0x12, 0})}, // return_call
 		{"shared", only(secMemory, 1, 3, 1, 1)},
 		{"table of 4294967295 entries", only(secTable, 1, 0x70, 0, all, all, all, all, 0x0f)},
-		{"too many local variables", only(secCode, 1, 8, 1, all, all, all, all, 0x0f, typeI32, opEnd)},
+		{"limit of 50000 local variables", only(secCode, 1, 8, 1, all, all, all, all, 0x0f, typeI32, opEnd)},
 		{"cut short", only(secFunction, all, all, all, all, 0x0f)},
 		{"cut short", only(secData, 1, 1, all, all, all, all, 0x0f)},
 	} {

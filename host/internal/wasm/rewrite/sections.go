@@ -21,13 +21,15 @@ func vector(n int, items []byte, more ...[]byte) []byte {
 }
 
 func (w *rewriter) types(r *reader) []byte {
-	n := r.count()
+	n := r.countUpTo(maxTypes, "types")
 	start := r.pos
 	for range n {
 		if r.byte() != typeFunc {
 			r.fail(errUnknownType)
 		}
 		params, results := r.valueTypes(), r.valueTypes()
+		r.within(max(len(params), len(results)), maxArity, "parameters or results in a type")
+		w.signatures = append(w.signatures, signature{len(params), len(results)})
 		w.entryTypes = append(w.entryTypes, len(params) == 0 && (len(results) == 0 || len(results) == 1 && results[0] == typeI32))
 	}
 	return vector(n, r.since(start), []byte{typeFunc, 0, 1, typeI32})
@@ -50,7 +52,7 @@ func appendImport(out []byte, imp Import, typeIndex uint32) []byte {
 
 func (w *rewriter) imports(r *reader) []byte {
 	var items []byte
-	n := r.count()
+	n := r.countUpTo(maxImports, "imports")
 	for range n {
 		imp := Import{Module: string(r.sized()), Name: string(r.sized())}
 		if r.byte() != kindFunc {
@@ -67,7 +69,7 @@ func (w *rewriter) imports(r *reader) []byte {
 }
 
 func (w *rewriter) functions(r *reader) []byte {
-	n := r.count()
+	n := r.countUpTo(maxFunctions, "functions")
 	start := r.pos
 	for range n {
 		w.declare(r)
@@ -77,7 +79,7 @@ func (w *rewriter) functions(r *reader) []byte {
 
 // tables gives every table a maximum, since tables lie outside the memory limit.
 func (w *rewriter) tables(r *reader) []byte {
-	n := r.count()
+	n := r.countUpTo(maxTables, "tables")
 	out := appendU32(nil, n)
 	for range n {
 		share := uint32(maxTableEntries / n)
@@ -122,9 +124,11 @@ func (w *rewriter) constant(r *reader, out []byte) []byte {
 
 func (w *rewriter) globalSection(r *reader) []byte {
 	var items []byte
-	n := r.count()
+	n := r.countUpTo(maxGlobals, "globals")
 	for range n {
-		items = w.constant(r, append(items, r.valueType(), r.byte()))
+		valueType, mutable := r.valueType(), r.byte()
+		items = w.constant(r, append(items, valueType, mutable))
+		w.mutableGlobals += int(min(mutable, 1))
 		w.globals++
 	}
 	zero := []byte{typeI32, 1 /* mutable */, opI32Const, 0, opEnd}
@@ -138,7 +142,7 @@ func (w *rewriter) exports(r *reader) []byte {
 		items = appendU32(append(appendSized(items, name), kind), index)
 		n++
 	}
-	for range r.count() {
+	for range r.countUpTo(maxExports, "exports") {
 		name, kind, index := string(r.sized()), r.byte(), r.u32()
 		switch kind {
 		case kindGlobal:
@@ -164,7 +168,7 @@ func (w *rewriter) exports(r *reader) []byte {
 
 func (w *rewriter) elements(r *reader) []byte {
 	const passive, explicitTable, expressions = 1, 2, 4
-	n := r.count()
+	n, total := r.countUpTo(maxSegments, "element segments"), 0
 	out := appendU32(nil, n)
 	for range n {
 		flags := r.u32()
@@ -183,6 +187,9 @@ func (w *rewriter) elements(r *reader) []byte {
 			out = append(out, r.byte())
 		}
 		entries := r.count()
+		if total += entries; !r.within(total, maxElements, "elements") {
+			break
+		}
 		out = appendU32(out, entries)
 		for range entries {
 			if flags&expressions != 0 {
@@ -195,35 +202,6 @@ func (w *rewriter) elements(r *reader) []byte {
 	return out
 }
 
-func (w *rewriter) code(r *reader) []byte {
-	n := r.count()
-	out := appendU32(make([]byte, 0, len(r.data)+len(r.data)/8), n+1)
-	m := newMeter(w)
-	var body []byte
-	for range n {
-		function := &reader{data: r.sized()}
-		body = m.function(function, append(body[:0], w.localDeclarations(function)...))
-		if function.err != nil {
-			r.fail(function.err)
-			break
-		}
-		out = appendSized(out, body)
-	}
-	return appendSized(out, []byte{0, opI32Const, 0, opEnd}) // Ready
-}
-
-func (w *rewriter) localDeclarations(r *reader) []byte {
-	var locals uint64
-	for range r.count() {
-		locals += uint64(r.u32())
-		r.valueType()
-	}
-	if w.locals += locals; locals > maxLocals || w.locals > maxTotalLocals {
-		r.fail(errors.New("it declares too many local variables"))
-	}
-	return r.since(0)
-}
-
 // functionNames returns a name section that holds just the functions' names,
 // which make a trap's stack trace readable. It is nil if there are none to be had.
 func (w *rewriter) functionNames(section []byte) []byte {
@@ -233,7 +211,7 @@ func (w *rewriter) functionNames(section []byte) []byte {
 		if id != functionSubsection {
 			continue
 		}
-		n := r.count()
+		n := r.countUpTo(maxImports+maxFunctions, "names")
 		names := appendU32(nil, n)
 		for range n {
 			names = appendSized(appendU32(names, w.function(r, r.u32())), r.sized())
