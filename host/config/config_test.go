@@ -221,7 +221,7 @@ func TestMistakes(t *testing.T) {
 		{shell + "    sha256: 9f2c...\n", 3, "sha256: "},
 		{shell + "    sha256:\n", 3, "64 hexadecimal"},
 		{shell + "    confine: [.git]\n", 3, "write true, false, or keys"},
-		{shell + "    confine: {network: true}\n", 3, "none or inet"},
+		{shell + "    confine: {network: true}\n", 3, "none, loopback, inet"},
 		{shell + "    confine: {hide: ['*.pem']}\n", 3, "pattern"},
 		{shell + "    confine: {hide: $SECRETS/x}\n", 3, "not expanded"},
 		{shell + "    config: {a: [1]}\n", 3, "in quotes"},

@@ -42,7 +42,7 @@ func Parse(file string, data []byte) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parser.Parse(tokens, 0)
+	parsed, err := parser.Parse(joinAtColons(tokens), 0)
 	if err != nil {
 		return nil, syntaxError(file, text, err)
 	}
