@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,8 +19,9 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what this machine can enforce, by trying it",
 		Long: `Run a few short shells to see whether this machine can start one, end every
-descendant, notice a shell that waits for input, make terminals, and confine
-files, signals and sockets. Exits with 1 if it cannot do one of them.`,
+descendant, notice a shell that waits for input, make terminals, confine files,
+signals and sockets, and give --sandbox its mounts, network and stores.
+Exits with 1 if it cannot do one of them.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -49,5 +51,10 @@ func printFindings(w io.Writer, findings []doctor.Finding) {
 			verdict = "FAIL"
 		}
 		fmt.Fprintf(w, "%-4s  %-9s  %s\n", verdict, f.Name, render.Line(f.Detail))
+	}
+	for _, f := range findings {
+		if f.Mend != "" {
+			fmt.Fprintf(w, "\nTo mend %s:\n\n%s\n", f.Name, strings.TrimSpace(render.Text(f.Mend)))
+		}
 	}
 }

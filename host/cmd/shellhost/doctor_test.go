@@ -18,7 +18,7 @@ func TestDoctor(t *testing.T) {
 		return out.String(), err
 	}
 	out, err := doctor()
-	for _, name := range []string{"start", "clean-up", "input", "terminals", "files", "signals", "sockets"} {
+	for _, name := range []string{"start", "clean-up", "input", "terminals", "files", "signals", "sockets", "limits", "isolation", "mounts", "network", "stores"} {
 		if !regexp.MustCompile(`(?m)^(ok  |FAIL)  ` + name + ` +\S`).MatchString(out) {
 			t.Errorf("no finding on %s in:\n%s", name, out)
 		}

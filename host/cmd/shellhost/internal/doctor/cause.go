@@ -21,3 +21,19 @@ func whyUnnoticed(proc fs.FS) string {
 	}
 	return ""
 }
+
+// appArmorMend returns the commands that let a binary use user namespaces, or "" if AppArmor does not restrict them.
+func appArmorMend(proc fs.FS, binary string) string {
+	if on, _ := fs.ReadFile(proc, "sys/kernel/apparmor_restrict_unprivileged_userns"); strings.TrimSpace(string(on)) != "1" {
+		return ""
+	}
+	return `sudo tee /etc/apparmor.d/shellhost <<'END'
+abi <abi/4.0>,
+include <tunables/global>
+profile shellhost "` + binary + `" flags=(unconfined) {
+  userns,
+}
+END
+sudo apparmor_parser -r /etc/apparmor.d/shellhost
+`
+}

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
 func TestWhyInputGoesUnnoticed(t *testing.T) {
@@ -19,5 +21,16 @@ func TestWhyInputGoesUnnoticed(t *testing.T) {
 		if got := whyUnnoticed(proc); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestAppArmorMend(t *testing.T) {
+	restricts := func(value string) fstest.MapFS {
+		return fstest.MapFS{"sys/kernel/apparmor_restrict_unprivileged_userns": {Data: []byte(value)}}
+	}
+	check.Equal(t, "the mend where AppArmor does not restrict", appArmorMend(restricts("0\n"), "/bin/x")+appArmorMend(fstest.MapFS{}, "/bin/x"), "")
+	if mend := appArmorMend(restricts("1\n"), "/my tools/x"); !strings.Contains(mend, `profile shellhost "/my tools/x" flags=(unconfined) {
+  userns,`) {
+		t.Error(mend)
 	}
 }

@@ -26,6 +26,8 @@ type Finding struct {
 	OK   bool   `json:"ok"`
 	// Detail says what was seen, and for a failure what follows from it.
 	Detail string `json:"detail"`
+	// Mend, if set, has commands that mend a failure, on lines of their own.
+	Mend string `json:"mend,omitempty"`
 }
 
 var trials = []struct {
@@ -40,40 +42,62 @@ var trials = []struct {
 	{"files", (*examiner).files, "Landlock denied a write outside its paths, and a read of a hidden one", "confine cannot be relied on"},
 	{"signals", (*examiner).signals, "Landlock denied a signal to another process", "confined shells can signal any process of this user's"},
 	{"sockets", (*examiner).sockets, "seccomp denied a connection on loopback", "confine cannot be relied on"},
+	{"limits", (*examiner).limits, "a shell with too many processes was terminated", "eachShell cannot be used"},
+	{namespaces, (*examiner).namespaces, "namespaces were made, with mounts and a loopback", "--sandbox is refused; --confine needs none"},
+	{"mounts", (*examiner).mounts, "an isolated shell had its own /tmp, and could neither change a protected file nor read a hidden one", "--sandbox cannot be relied on"},
+	{"network", (*examiner).network, "an isolated shell had a resolver, and reached a listed port and no other", "--allow-net cannot be relied on"},
+	{"stores", (*examiner).stores, "an isolated shell wrote to a copy of a package store", "isolated shells start with empty stores"},
 }
 
-// Examine runs each trial on a tracker with these options. It touches only a
-// temporary folder, a loopback listener and processes of its own.
+// namespaces names the trial that all those after it need.
+const namespaces = "isolation"
+
+// Examine runs each trial on a tracker with these options. It touches only
+// temporary folders, loopback listeners and processes of its own.
 func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err error) {
 	dir, err := os.MkdirTemp("", "shellhost-doctor-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	e := &examiner{tracker: tracker.New("doctor", opts)}
+	e := &examiner{opts: opts, tracker: tracker.New("doctor", opts)}
 	defer func() { err = errors.Join(err, e.tracker.Close()) }()
 	if e.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
+	var blocked string // why the remaining trials cannot be tried
 	for _, trial := range trials {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		finding := Finding{trial.name, true, trial.holds}
-		if len(findings) > 0 && !findings[0].OK {
-			finding = Finding{trial.name, false, "not tried, since no shell can be started"}
-		} else if err := trial.try(e, ctx); err != nil {
-			finding = Finding{trial.name, false, fmt.Sprintf("%v; so %s", err, trial.without)}
+		finding := Finding{Name: trial.name, Detail: "not tried, since " + blocked}
+		if blocked == "" {
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			if err := trial.try(e, ctx); err != nil {
+				finding.Detail = fmt.Sprintf("%v; so %s", err, trial.without)
+			} else {
+				finding.OK, finding.Detail = true, trial.holds
+			}
+			cancel()
 		}
-		cancel()
+		switch {
+		case finding.OK && trial.name == "sockets" && !tracker.HoldsUnixSockets():
+			finding.Detail += "; this kernel cannot tell one Unix socket from another, so confined shells get none"
+		case finding.OK || blocked != "":
+		case len(findings) == 0:
+			blocked = "no shell can be started"
+		case trial.name == namespaces:
+			binary, _ := os.Executable()
+			blocked, finding.Mend = "no shell can be isolated", appArmorMend(os.DirFS("/proc"), binary)
+		}
 		findings = append(findings, finding)
 	}
 	lacking, _ := tracker.ConfinementSupport() // its error has failed the trials above
 	for _, part := range lacking {
-		findings = append(findings, Finding{"kernel", false, "it lacks " + part})
+		findings = append(findings, Finding{Name: "kernel", Detail: "it lacks " + part})
 	}
 	return findings, ctx.Err()
 }
 
 type examiner struct {
+	opts    tracker.Options
 	tracker *tracker.Tracker
 	dir     string
 }

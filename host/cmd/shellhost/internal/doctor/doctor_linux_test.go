@@ -25,5 +25,5 @@ func TestNamesAKernelWithoutSubreapers(t *testing.T) {
 	if f := findings[0]; f.OK || !strings.Contains(f.Detail, "no subreapers") || !strings.Contains(f.Detail, "no shell can be used") {
 		t.Errorf("got %+v", f)
 	}
-	check.Equal(t, "the next finding", findings[1], Finding{"clean-up", false, "not tried, since no shell can be started"})
+	check.Equal(t, "the next finding", findings[1], Finding{Name: "clean-up", Detail: "not tried, since no shell can be started"})
 }

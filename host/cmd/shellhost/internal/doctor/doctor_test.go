@@ -19,6 +19,7 @@ func failures(t *testing.T, opts tracker.Options) string {
 	}
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
+	t.Setenv("XDG_CACHE_HOME", temp)
 	findings, err := Examine(t.Context(), opts)
 	if err != nil || len(findings) != len(trials) {
 		t.Fatal(findings, err)
@@ -42,7 +43,7 @@ func TestAllHolds(t *testing.T) {
 }
 
 func TestNoticesWhatIsLostWithoutASupervisor(t *testing.T) {
-	if got, want := failures(t, tracker.Options{NoSupervisor: true}), "clean-up files signals sockets"; got != want {
+	if got, want := failures(t, tracker.Options{NoSupervisor: true}), "clean-up files signals sockets mounts network stores"; got != want {
 		t.Errorf("failed: %s; want %s", got, want)
 	}
 }
