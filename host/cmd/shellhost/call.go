@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
@@ -56,8 +57,10 @@ func readArguments(stdin io.Reader, args []string) (json.RawMessage, error) {
 	data := []byte(args[0])
 	if args[0] == "-" {
 		var err error
-		if data, err = io.ReadAll(stdin); err != nil {
+		if data, err = io.ReadAll(io.LimitReader(stdin, 2*abi.MaxRequest+1)); err != nil {
 			return nil, fmt.Errorf("reading the arguments: %w", err)
+		} else if len(data) > 2*abi.MaxRequest { // Short of that, the host refuses them as it would any client's.
+			return nil, errors.New("the arguments are past the limit of 8 MiB for a request")
 		}
 	}
 	const example = `'{"command": "ls"}'`
