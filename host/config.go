@@ -44,6 +44,7 @@ type Config struct {
 	LoadInBackground bool
 
 	// Spawn, Clock and NoSupervisor are passed to each client's tracker; see tracker.Options.
+	// Under a closed grant Spawn gets the whole approved line, even if this machine lacks one of its programs.
 	Spawn        tracker.SpawnFunc
 	Clock        tracker.Clock
 	NoSupervisor bool

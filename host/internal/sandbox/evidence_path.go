@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -52,8 +53,12 @@ func (e *evidence) pathHint(c complaint) string {
 	if strings.Contains(c.line, "(publickey") { // ssh names no file.
 		words = []string{"~/.ssh"}
 	}
+	named := words
+	if c.cause == immovable { // sed -i, say, names only the file that it could not rename over the protected one.
+		named = slices.Concat(words, strings.Fields(phrase.Clip(e.command(), 1<<10)))
+	}
 	for _, explain := range []func(complaint, string) string{e.hiddenHint, e.protectedHint} {
-		for _, word := range words {
+		for _, word := range named {
 			for _, path := range e.locate(word) {
 				if hint := explain(c, path); hint != "" {
 					return hint

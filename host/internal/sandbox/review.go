@@ -72,11 +72,11 @@ func (s *Sandbox) publish(gateway *egress.Gateway, shell *tracker.Shell, port in
 	return ""
 }
 
-// refusalsOf takes the refusals that a shell has met.
+// refusalsOf returns the refusals that a shell has met. Each is told once, and again if the shell fails.
 func (s *Sandbox) refusalsOf(shell *tracker.Shell, e *evidence) []refusal {
-	return s.shells.takeRefusals(func(r refusal) bool {
+	return s.shells.tell(shell, func(r refusal) bool {
 		if r.shell != nil {
-			return r.shell == shell && (!r.Failed || e.failed)
+			return r.shell == shell && (!r.Failed && !r.told || e.failed)
 		}
 		// Of unknown owner, it is this shell's if the time fits, and the shell speaks of it or had no rival.
 		state := shell.Snapshot()

@@ -13,7 +13,7 @@ import (
 const (
 	// keptShells is how many finished shells are remembered, for the hints of replies that come later.
 	keptShells = 256
-	// keptRefusals is how many refused connections wait for a reply to tell of them.
+	// keptRefusals is how many refused connections are remembered, for replies to tell of.
 	keptRefusals = 256
 )
 
@@ -37,6 +37,7 @@ type refusal struct {
 	egress.Refusal
 	at    time.Time
 	shell *tracker.Shell // nil if the connection had gone before its owner was found
+	told  bool
 }
 
 func (l *shellList) add(shell *tracker.Shell, dir string, in *isolation) {
@@ -116,15 +117,18 @@ func (l *shellList) refused(r egress.Refusal) {
 	}
 }
 
-// takeRefusals removes and returns those that pass a test.
-func (l *shellList) takeRefusals(test func(refusal) bool) (taken []refusal) {
+// tell returns the refusals that pass a test, and notes that a reply about the shell has told of them.
+func (l *shellList) tell(shell *tracker.Shell, test func(refusal) bool) []refusal {
 	l.mu.Lock()
 	all := slices.Clone(l.refusals)
 	l.mu.Unlock()
-	if taken = slices.DeleteFunc(all, func(r refusal) bool { return !test(r) }); len(taken) > 0 {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.refusals = slices.DeleteFunc(l.refusals, func(r refusal) bool { return slices.Contains(taken, r) })
+	passed := slices.DeleteFunc(all, func(r refusal) bool { return !test(r) })
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, r := range l.refusals {
+		if slices.Contains(passed, r) {
+			l.refusals[i].shell, l.refusals[i].told = shell, true
+		}
 	}
-	return taken
+	return passed
 }
