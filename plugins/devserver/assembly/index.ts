@@ -131,5 +131,7 @@ function report(json: Json, reply: Reply, state: string): Json {
   json.set("state", state).set("shellId", reply.shellId);
   if (state == "exited" && reply.exitCode >= 0) json.set("exitCode", reply.exitCode);
   if (state == "exited") json.setAny("signal", reply.signal);
-  return json.setAny("stdout", reply.stdout).setAny("stderr", reply.stderr);
+  json.setAny("stdout", reply.stdout).setAny("stderr", reply.stderr);
+  // Without these, a search that ran out of time would pass for a whole one.
+  return json.setAny("more", reply.more).setAny("warning", reply.warning).setAny("hint", reply.hint);
 }
