@@ -13,8 +13,8 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// greeter answers each connection to a port with one word, and closes the port when it reads a line.
-const greeter = `node -e "s = net.createServer(c => c.end('inside')).listen(%d, '127.0.0.1'); process.stdin.on('data', () => s.close())"`
+// greeter answers each connection to a port with one word, and closes or opens the port at each line that it reads.
+const greeter = `node -e "s = net.createServer(c => c.end('inside')); flip = () => s.listening ? s.close() : s.listen(%d, '127.0.0.1'); flip(); process.stdin.on('data', flip)"`
 
 func greeting(port int) string {
 	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", port))
@@ -51,8 +51,10 @@ func TestPublishing(t *testing.T) {
 	c, port := client(nil), free()
 	server := serve(c, port)
 	check.Equal(t, "the greeting outside, and the hint", greeting(port)+server.Hint, "inside")
-	c.ask(t, "shellMessage", abi.MessageRequest{ShellID: server.ShellID, Stdin: "close", Options: abi.Options{Timeout: new(int64(0))}})
-	check.Eventually(t, "the port closes while its shell runs on", func() bool { return greeting(port) == "closed" })
+	for _, want := range []string{"closed", "inside"} {
+		c.ask(t, "shellMessage", abi.MessageRequest{ShellID: server.ShellID, Stdin: "flip", Options: abi.Options{Timeout: new(int64(0))}})
+		check.Eventually(t, "the port follows the server, to "+want, func() bool { return greeting(port) == want })
+	}
 
 	taken := portOf(listenOnMachine(t, "tcp", "127.0.0.1:0"))
 	check.Equal(t, "a hint that the port is taken", strings.Contains(serve(c, taken).Hint, "is taken on the machine"), true)

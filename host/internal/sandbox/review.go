@@ -1,16 +1,13 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -31,7 +28,7 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 		warnings = append(warnings, "the process that held the sandbox was killed, which ends its shells: start the command again")
 	} else if in != nil && in.gateway != nil {
 		if port != 0 && reply.Matched {
-			published = s.publish(in.gateway, shell, port)
+			published = s.publish(in, shell, port)
 		}
 		in.gateway.Settle()
 		network = s.networkHint(s.refusalsOf(shell, e))
@@ -50,26 +47,6 @@ func (s *Sandbox) lookAgain() (p *plan, appeared []string) {
 	}
 	appeared, s.appeared = s.appeared, nil
 	return p, appeared
-}
-
-// publish serves a shell's port on the machine, if the grant allows that. It returns a hint if it cannot.
-func (s *Sandbox) publish(gateway *egress.Gateway, shell *tracker.Shell, port int) string {
-	if s.Publish != nil && !slices.Contains(s.Publish, port) || !shell.Listening(port) {
-		return ""
-	}
-	// The shells of another sandbox would take this one's server for the machine's.
-	for _, g := range s.cfg.Grants {
-		if slices.ContainsFunc(g.Reach, func(r egress.Rule) bool { return slices.Contains(r.LoopbackPorts(), port) }) {
-			return fmt.Sprintf("Port %d is not served outside the sandbox, since a grant names localhost:%[1]d. For a browser, use another port.", port)
-		}
-	}
-	switch err := gateway.Publish(port, func() bool { return shell.Listening(port) }); {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return fmt.Sprintf("Port %d is taken on the machine, so a browser reaches another server there. Commands in the sandbox reach this one. For a browser, use another port.", port)
-	case err != nil:
-		return fmt.Sprintf("Port %d is not served outside the sandbox: %v. Commands in the sandbox reach it.", port, err)
-	}
-	return ""
 }
 
 // refusalsOf returns the refusals that a shell has met. Each is told once, and again if the shell fails.
