@@ -33,13 +33,23 @@ func (g *Gateway) listenFor(at netip.AddrPort, to destination) error {
 		}
 		server, err := g.connect(c, to, false)
 		if err != nil {
-			g.refuse(to, c.from, err)
-			reset(c.Conn)
+			g.turnAway(c, to, err)
 			return
 		}
 		defer server.close()
 		g.join(&c.stream, &server.stream)
 	})
+}
+
+// turnAway refuses a client that believes it has reached its server. The reset waits for the client's
+// first byte, as Node's fetch misses one that comes sooner, and its program then exits as if all were well.
+func (g *Gateway) turnAway(c *client, to destination, cause error) {
+	g.refuse(to, c.from, cause)
+	c.settle()
+	g.awaitRequest(c)
+	_ = c.SetDeadline(time.Now().Add(g.limits.firstByte))
+	_, _ = c.Conn.Read(make([]byte, 1))
+	reset(c.Conn)
 }
 
 // listen serves an address inside, unless it already does. The destination is

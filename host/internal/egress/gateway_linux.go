@@ -20,12 +20,13 @@ type limits struct {
 	listeners      int           // for names that a wildcard allows; a quarter as many for those that nothing allows
 	request        time.Duration // for a whole request head or query, or between two
 	dial           time.Duration // for the look-up, the connection and the upstream proxy's answer
+	firstByte      time.Duration // from a client that is refused, which may be waiting for its server to speak
 	halfClosed     time.Duration // of silence, once one direction has ended
 }
 
 var defaultLimits = limits{
 	connections: 1024, perDestination: 512, names: 16384, listeners: 1024,
-	request: time.Minute, dial: 30 * time.Second, halfClosed: 5 * time.Minute,
+	request: time.Minute, dial: 30 * time.Second, firstByte: 2 * time.Second, halfClosed: 5 * time.Minute,
 }
 
 // A Gateway carries the connections that leave one namespace, and those to its

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	"golang.org/x/net/dns/dnsmessage"
@@ -129,6 +130,7 @@ func newSandbox(t testing.TB, allow string, opts options) *sandbox {
 	s.fakeResolver(opts.zone)
 
 	limits := defaultLimits
+	limits.firstByte = 10 * time.Millisecond
 	if opts.limits != nil {
 		opts.limits(&limits)
 	}

@@ -27,8 +27,7 @@ type proxySession struct {
 func (g *Gateway) serveHTTP(c *client, only destination) {
 	if only != (destination{}) {
 		if err := g.decide(c, only); err != nil {
-			g.refuse(only, c.from, err)
-			reset(c.Conn)
+			g.turnAway(c, only, err)
 			return
 		}
 	}
