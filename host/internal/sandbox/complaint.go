@@ -22,22 +22,23 @@ const (
 	noPrivileges
 )
 
-// causes has the words, in lower case, in which programs report each cause. The first that a line has counts.
+// causes has the words in which programs report each cause. The first that a line has
+// counts. Those in lower case match in any case; ENOTFOUND must not match FileNotFoundError.
 var causes = []struct {
 	cause cause
 	words []string
 }{
-	{readOnly, []string{"read-only file system", "erofs", "readonlyfilesystem"}},
-	{immovable, []string{"resource busy", "ebusy", "cross-device link", "exdev"}},
+	{readOnly, []string{"read-only file system", "EROFS", "readonlyfilesystem"}},
+	{immovable, []string{"resource busy", "EBUSY", "cross-device link", "EXDEV"}},
 	{noPrivileges, []string{`"no new privileges"`, "sudo must be owned by uid 0"}},
-	{denied, []string{"permission denied", "eacces", "accessdeniedexception", "can only add regular files", "unsupported file type"}},
-	{notPermitted, []string{"operation not permitted", "eperm"}},
+	{denied, []string{"permission denied", "EACCES", "accessdeniedexception", "can only add regular files", "unsupported file type"}},
+	{notPermitted, []string{"operation not permitted", "EPERM"}},
 	{noRoute, []string{
-		"network is unreachable", "enetunreach", "could not resolve host", "name resolution", "eai_again", "enotfound",
+		"network is unreachable", "ENETUNREACH", "could not resolve host", "name resolution", "EAI_AGAIN", "ENOTFOUND",
 		"unknownhostexception", "name or service not known", "unable to resolve host",
 	}},
-	{noListener, []string{"connection refused", "econnrefused", "failed to connect to", "couldn't connect to"}},
-	{notFound, []string{"no such file", "enoent"}},
+	{noListener, []string{"connection refused", "ECONNREFUSED", "failed to connect to", "couldn't connect to"}},
+	{notFound, []string{"no such file", "ENOENT"}},
 }
 
 // A complaint is a line of output that reports an error.
@@ -63,9 +64,9 @@ func complaints(text string) iter.Seq[complaint] {
 }
 
 func causeOf(line string) cause {
-	line = strings.ToLower(line)
+	lower := strings.ToLower(line)
 	for _, c := range causes {
-		if slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(line, word) }) {
+		if slices.ContainsFunc(c.words, func(word string) bool { return strings.Contains(lower, word) || strings.Contains(line, word) }) {
 			return c.cause
 		}
 	}
@@ -78,6 +79,7 @@ var (
 	// subjectPath is the word before the reason, as in "cat: notes: Permission denied".
 	subjectPath = lazily(`(?i)([^\s:]+):? \(?(?:read-only|permission denied|device or|operation not|no such file|can only add|unsupported file)`)
 	slashedPath = lazily("[^\\s:'\"`‘’(),;=<>]*/[^\\s:'\"`‘’(),;]*")
+	notAPath    = lazily(`^(|E[A-Z]{3,}|(?i:error|fatal|warning))$|\]$`)
 	// continuation matches a line that gives only the reason, as Rust's programs do.
 	continuation = lazily(`^\s+\S|\(os error \d+\)`)
 )
@@ -109,7 +111,7 @@ func pathsIn(text string, patterns ...*regexp.Regexp) (found []string) {
 				word = strings.Trim(strings.Join(match[1:], ""), "'\"`‘’")
 			}
 			word = strings.TrimPrefix(word, "//") // what is left of unix:// or file://
-			if !strings.HasSuffix(word, "]") && !slices.Contains([]string{"error", "fatal", "warning", ""}, strings.ToLower(word)) && !slices.Contains(found, word) {
+			if !notAPath().MatchString(word) && !slices.Contains(found, word) {
 				found = append(found, word)
 			}
 		}

@@ -101,7 +101,9 @@ func (e *evidence) socketHint(c complaint) string {
 	switch {
 	case e.Network || e.networkExplained:
 	case !e.Loopback:
-		if c.cause == noRoute || c.cause == noListener || c.cause == denied && socketCall().MatchString(context) {
+		// curl says that it failed to connect. But no connection is refused where none can be tried.
+		unconnected := c.cause == noListener && !strings.Contains(strings.ToLower(c.line), "refused")
+		if c.cause == noRoute || unconnected || c.cause == denied && socketCall().MatchString(context) {
 			return "The sandbox refused this command a socket. " + e.mayReach() +
 				" Ask the user to set confine.network: loopback for servers and tests, a list of names for downloads, or inet for all of it."
 		}

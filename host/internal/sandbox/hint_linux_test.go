@@ -85,6 +85,7 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 				`python3 -c "open('../other/out','w')"`:  out + writable,
 				`node -e "fs.mkdirSync('../other/out')"`: out + writable,
 				`printf 'error: failed to create \x60%s\x60\n\nCaused by:\n  ' ` + out + ` >&2; touch ` + out + ` 2>&1 | sed 's/.*: //' >&2; exit 101`: out,
+				`node -e "fs.promises.writeFile('../other/out', '')"`: out + writable,
 				"cat ~/.ssh/id":                     ".ssh/id|confine.show",
 				fmt.Sprint("kill -0 ", os.Getpid()): "terminate",
 				fmt.Sprintf("python3 -c 'import os; os.kill(%d, 0)'", os.Getpid()):                                 "terminate",
@@ -96,6 +97,8 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 				"true": "", "false": "", "ls no-such-file": "", "./script": "", "../other/script": "", "cat log": "",
 				"echo 'Permission denied' >&2; exit 1":            "",
 				"echo 'error: Permission denied for ann'; exit 1": "",
+				`python3 -c "open('no-such-file')"`:               "",
+				"echo 'Connection refused' >&2; exit 1":           "",
 				"touch /no/such/folder/file":                      "",
 			})
 		})
@@ -143,6 +146,14 @@ func TestHintsOfIsolatedShells(t *testing.T) {
 		found = found || line.Event == "blocked" && line.Target == "bad.test:443" && line.ShellID != "" && line.Client == "ann" && line.Plugin == "shell"
 	}
 	check.Equal(t, "the audit file has the blocked connection", found, true)
+}
+
+// Node's fetch neither resolves nor rejects if its connection is reset before it has written.
+func TestAProgramHearsOfARefusal(t *testing.T) {
+	t.Parallel()
+	check.Need(t, "node")
+	c := newClient(t, confiningHost(t, foldersOutsideTemp(t).config(confinedTo(host.Confine{Loopback: true}))), "ann")
+	check.Equal(t, "its output", c.may(t, `node -e "fetch('http://bad.test').catch(() => console.log('rejected'))"`), "rejected")
 }
 
 func TestARefusalIsToldOnceAndToItsOwnShell(t *testing.T) {
