@@ -77,7 +77,6 @@ func TestImportGraph(t *testing.T) {
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
 		"github.com/goccy/go-yaml":        {"./host/internal/document"},
 		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
-		"github.com/go-git":               {"./host/internal/sandbox"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
 		"golang.org/x/net":                {"./host/internal/egress"},
 		"github.com/segmentio":            {"./host/internal/wasm"},

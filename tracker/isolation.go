@@ -43,6 +43,9 @@ const (
 	MountPinned = MountKind(confine.Pinned)
 	// MountHidden makes Path unreadable and immovable.
 	MountHidden = MountKind(confine.Hidden)
+	// MountAnchored is MountPinned for a folder that is not the machine's, which it makes if
+	// it is missing. Files cannot be renamed into it or out of it.
+	MountAnchored = MountKind(confine.Anchored)
 )
 
 // NewIsolation makes the namespaces. With ownNetwork, shells have a loopback of their own and no other network.

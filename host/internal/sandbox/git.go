@@ -22,13 +22,19 @@ type gitPlan struct {
 	seen         map[visit]bool
 }
 
+// keepReflogs lets git gc work beside another worktree, whose reflog it would otherwise have to lock.
+var keepReflogs = variable{"GIT_CONFIG_PARAMETERS", "'gc.reflogExpire=never' 'gc.reflogExpireUnreachable=never' 'gc.worktreePruneExpire=never'", true}
+
 // A visit is a path that has been looked at, and as what.
 type visit struct{ as, path string }
 
 func newGitPlan(p *plan, env []string, made placeholders) *gitPlan {
-	home := p.home()
+	return &gitPlan{p, userGitConfig(env, p.home()), made, map[visit]bool{}}
+}
+
+func userGitConfig(env []string, home string) []string {
 	config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	return &gitPlan{p, slices.Concat(below(home, ".gitconfig"), below(config, "git/config")), made, map[visit]bool{}}
+	return slices.Concat(below(home, ".gitconfig"), below(config, "git/config"), below(environ.Get(env, "GIT_CONFIG_GLOBAL"), "."))
 }
 
 // first reports whether this is the first visit to a path. A shell can make them form a circle.
@@ -51,6 +57,16 @@ func (g *gitPlan) project(workspace string) {
 	}
 	if dotGit := filepath.Join(workspace, ".git"); within(g.writable, dotGit) && !follow(dotGit).exists() {
 		g.absent = append(g.absent, dotGit)
+	}
+}
+
+// repository protects the one that the workspace lay in when its client opened.
+func (g *gitPlan) repository(r *repository) {
+	g.workTree(r.top)
+	// The main worktree keeps its record among what all share.
+	if r.gitDir != r.common && !within(g.write, r.common) {
+		g.protect(filepath.Join(r.common, "HEAD"), whyWorktree)
+		g.protect(filepath.Join(r.common, "index"), whyWorktree)
 	}
 }
 
@@ -82,8 +98,10 @@ func (g *gitPlan) workTree(top string) {
 	for _, file := range append([]string{filepath.Join(common, "config"), filepath.Join(gitDir, "config.worktree")}, g.userConfig...) {
 		g.config(file, top, 0)
 	}
-	for _, path := range g.read(filepath.Join(top, ".gitmodules"))["submodule.path"] {
+	// A shell can change .gitmodules and disguise a folder in modules, but not the names in the configuration.
+	for _, path := range slices.Concat(g.read(filepath.Join(top, ".gitmodules"))["submodule.path"], g.read(filepath.Join(common, "config"))["submodule"]) {
 		if filepath.IsLocal(path) {
+			g.gitDir(paths.Resolve(filepath.Join(gitDir, "modules", path)))
 			g.workTree(paths.Resolve(filepath.Join(top, path)))
 		}
 	}
@@ -101,7 +119,7 @@ func (g *gitPlan) config(file, top string, depth int) {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
 			return filepath.Join(g.home(), rest)
 		}
-		return paths.Abs(base, path)
+		return paths.Abs(paths.Resolve(base), path)
 	}
 	if depth > deepest || !g.first("configuration of "+top, file) {
 		return
@@ -137,6 +155,9 @@ func (g *gitPlan) gitDir(dir string) {
 		case paths.Within(systemTemp, top) && !isFolder(top): // The shells made it in their own /tmp.
 		default:
 			g.guard(record, whyWorktree)
+			if !slices.Contains(g.env, keepReflogs) {
+				g.env = append(g.env, keepReflogs)
+			}
 		}
 	}
 	g.modules(filepath.Join(dir, "modules"))
@@ -178,7 +199,9 @@ func (g *gitPlan) folders(dir string) (all []string) {
 func (g *gitPlan) hold(dir string, names ...string) {
 	i := slices.IndexFunc(g.writable, func(root string) bool { return paths.Within(root, dir) })
 	if i >= 0 {
-		if err := g.placeholders.make(g.writable[i], dir, names); err != nil {
+		if err := g.placeholders.make(g.writable[i], dir, names); errors.Is(err, fs.ErrPermission) {
+			g.bar(dir)
+		} else if err != nil {
 			g.err = cmp.Or(g.err, fmt.Errorf("cannot protect the repository: %w", err))
 		}
 	}

@@ -148,7 +148,7 @@ func (s *Sandbox) needed() []string {
 func (s *Sandbox) findVisible() (all []string) {
 	hidden := s.hiddenTargets()
 	for _, path := range s.needed() {
-		if t := follow(path); t.exists() && within(privateAreas, filepath.Dir(t.target)) && !within(hidden, t.target) {
+		if t := follow(path); t.exists() && within(privateAreas, filepath.Dir(t.target)) && !within(hidden, t.target) && !t.hasLinkIn(s.write) {
 			all = append(all, t.target)
 		}
 	}
@@ -164,6 +164,7 @@ func (s *Sandbox) refresh() error {
 	const attempts = 3 // for a file that goes between the plan and its mount
 	for failed := 0; ; {
 		p := s.makePlan()
+		s.noteAppeared(p)
 		m, err := in.carryOut(p)
 		switch {
 		case err == nil:
@@ -230,14 +231,22 @@ func (s *Sandbox) adopt(p *plan) error {
 			dir.Close()
 		}
 	}
-	for _, path := range s.absent {
-		if !slices.Contains(p.absent, path) && follow(path).exists() {
+	in.plan, s.env = p, p.env
+	return nil
+}
+
+// noteAppeared warns of each path that was absent from the last plan but is not from p, which is nil at the end.
+func (s *Sandbox) noteAppeared(p *plan) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.absent))) {
+		_, err := os.Lstat(path) // A link counts even if it dangles, unless it was there before.
+		if p == nil && follow(path).exists() || p != nil && err == nil && !slices.Contains(p.absent, path) {
 			s.cfg.Logger.Warn("a protected path has appeared, and an isolated shell may have made it; read it before you use it", "plugin", s.Plugin, "path", path)
 			s.appeared = append(s.appeared, path)
 		}
 	}
-	in.plan, s.env, s.absent = p, p.env, p.absent
-	return nil
+	if s.absent = nil; p != nil {
+		s.absent = p.absent
+	}
 }
 
 func (s *Sandbox) makePlan() *plan {
@@ -246,13 +255,13 @@ func (s *Sandbox) makePlan() *plan {
 		p.writable = append(p.writable, r.common)
 	}
 	s.planPrivate(p)
+	p.addWritable()
+	p.addStores(in.stores, s.folders.copy.path())
 	for _, path := range in.visible {
-		if p.stamps.watch(path); !within(p.writable, path) && follow(path).exists() {
+		if p.stamps.watch(path); !within(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && follow(path).exists() {
 			p.mount(tracker.MountReadable, path, path)
 		}
 	}
-	p.addWritable()
-	p.addStores(in.stores, s.folders.copy.path())
 	for _, area := range privateAreas {
 		p.allowSockets(area)
 	}
@@ -269,7 +278,7 @@ func (s *Sandbox) makePlan() *plan {
 	p.protectProject()
 	git := newGitPlan(p, s.cfg.Environ, s.placeholders)
 	if r != nil {
-		git.workTree(r.top)
+		git.repository(r)
 	}
 	git.project(paths.Resolve(s.workspace))
 	return p

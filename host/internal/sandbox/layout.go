@@ -45,6 +45,8 @@ type layout struct {
 	// named has the write paths as the grant spells them, and write has where they lead.
 	named, write []string
 	protect      []string
+	// untrusted has the folders whose links a repository or a shell may have made, and must not gain by.
+	untrusted []string
 	// hide has the grant's own hidden paths, and credentials those that it has not taken off the usual list.
 	hide, credentials []string
 	// shown has the files that may be read though they lie in one of credentials.
@@ -69,8 +71,10 @@ func (c *Config) layOut(g Grant, workspace string) (*layout, error) {
 		Grant: g, homes: homes, workspace: workspace, named: absolute(g.Write), protect: absolute(g.Protect),
 		hide: absolute(g.Hide), credentials: credentialHomes(c.Environ, homes),
 	}
-	// A repository or a shell may have made the links in these folders, and must not gain by it.
 	untrusted := append(c.writePaths(workspace), workspace)
+	for _, dir := range untrusted {
+		l.untrusted = append(l.untrusted, paths.Resolve(dir))
+	}
 	if err := cmp.Or(l.resolveWrite(untrusted), l.show(absolute(g.Show)), l.decideIsolation()); err != nil {
 		return nil, fmt.Errorf("plugin %s: %w", g.Plugin, err)
 	}

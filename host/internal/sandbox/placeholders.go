@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // placeholderText is what stands in for the files that git reads if they exist. Through each
@@ -36,8 +38,12 @@ func (p placeholders) make(writable, dir string, names []string) error {
 		}
 		p[dir] = folder
 	}
-	// This fails while another host removes them, and that makes the plan stale.
-	_ = folder.lock(syscall.LOCK_SH)
+	// Another host has the folder to itself while it removes them. Some file systems have no locks.
+	for deadline := time.Now().Add(time.Second); errors.Is(folder.lock(syscall.LOCK_SH), syscall.EWOULDBLOCK); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			return fmt.Errorf("another process has locked %s; try again once it has ended", dir)
+		}
+	}
 	for _, name := range names {
 		var err error
 		if text, ok := placeholderText[name]; ok {
@@ -45,8 +51,7 @@ func (p placeholders) make(writable, dir string, names []string) error {
 		} else if name == "hooks" {
 			err = folder.root.Mkdir(name, 0o777)
 		}
-		// Where the user cannot make one, neither can a shell, short of a chmod, which makes the plan stale.
-		if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) {
+		if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, syscall.EROFS) {
 			return err
 		}
 	}

@@ -101,7 +101,7 @@ func (p *plan) ordered() (all []tracker.Mount, err error) {
 		if same || outer.Kind == tracker.MountHidden {
 			delete(p.mounts, path)
 		} else {
-			all = append(all, m)
+			all = append(append(all, p.anchorsFor(path, outer)...), m)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(p.pins)) {
@@ -113,6 +113,17 @@ func (p *plan) ordered() (all []tracker.Mount, err error) {
 		return nil, fmt.Errorf("%d paths would have to be held, past the limit of %d; remove the submodules, worktrees or links that are not needed", len(all), maxMounts)
 	}
 	return all, p.err
+}
+
+// anchorsFor returns what keeps in place the folders that a private area has on the way to a mount, outer ones
+// first. If a shell moved one, the mount would go with it, to where later masks and protections do not apply.
+func (p *plan) anchorsFor(path string, outer tracker.Mount) (all []tracker.Mount) {
+	if outer.Kind == 0 || outer.Path == systemTemp {
+		for dir := filepath.Dir(path); within(privateAreas, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+			all = slices.Insert(all, 0, tracker.Mount{Kind: tracker.MountAnchored, Path: dir})
+		}
+	}
+	return all
 }
 
 func (p *plan) addWritable() {
@@ -136,6 +147,7 @@ func (p *plan) addStores(stores []*store, copy string) {
 		case s.empty:
 			value = filepath.Join(emptyStores, s.name)
 		default:
+			p.stamps.watch(filepath.Dir(path))
 			copied, p.rules.Write = append(copied, path), append(p.rules.Write, path)
 			if p.mount(tracker.MountCopy, path, filepath.Join(copy, changesOf(path))); s.option != "" {
 				value = ""
@@ -170,6 +182,13 @@ func (p *plan) protect(path, why string) (held bool) {
 	if within(p.writable, t.target) {
 		p.held[t.target] = cmp.Or(p.held[t.target], why)
 		p.mount(tracker.MountProtected, t.target, "")
+	}
+	// A write path inside it stays writable, but not one that a shell may have pointed there.
+	for i, write := range p.write {
+		if paths.Within(t.target, write) && follow(p.named[i]).hasLinkIn(p.untrusted) {
+			p.held[write] = cmp.Or(p.held[write], why)
+			p.mount(tracker.MountProtected, write, "")
+		}
 	}
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -15,14 +16,14 @@ import (
 // launchers are the files of a project from which agents and editors run commands.
 var launchers = []string{".mcp.json", ".claude", ".codex", ".gemini", ".cursor", ".vscode", ".envrc"}
 
-var zshStartUp = []string{".zshenv", ".zprofile", ".zshrc", ".zlogin"}
+var zshStartUp = []string{".zshenv", ".zprofile", ".zshrc", ".zlogin", ".zlogout"}
 
 // Why a path is protected, in words that follow its name and a colon.
 const (
 	whyLauncher = "agents and editors run commands from it"
 	whyGit      = "git runs commands from its hooks and configuration"
 	whyWorktree = "it belongs to another worktree"
-	whyBarred   = "its permissions keep the host from seeing what it must protect inside"
+	whyBarred   = "its permissions keep the host from protecting what is inside"
 	whyProtect  = "confine.protect names it"
 )
 
@@ -34,26 +35,41 @@ func ownFiles(env, homes []string) []File {
 			files = append(files, File{Path: path, What: what})
 		}
 	}
-	if binary, err := os.Executable(); err == nil {
-		add("the host's own program", []string{binary})
-	}
+	add("the host's own program", ownProgram())
 	const startUp = "a start-up file of the user's shell"
-	add(startUp, slices.Concat([]string{"/etc/profile", "/etc/profile.d"}, below(environ.Get(env, "ZDOTDIR"), zshStartUp...)))
+	add(startUp, slices.Concat([]string{"/etc/profile", "/etc/profile.d"}, below(environ.Get(env, "ZDOTDIR"), zshStartUp...),
+		below(environ.Get(env, "BASH_ENV"), "."), below(environ.Get(env, "ENV"), ".")))
 	for _, home := range homes {
 		config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 		state := cmp.Or(environ.Get(env, "XDG_STATE_HOME"), filepath.Join(home, ".local/state"))
 		add(startUp, slices.Concat(
-			below(home, ".profile", ".bash_profile", ".bash_login", ".bashrc"), below(home, zshStartUp...), below(config, "fish/config.fish", "fish/conf.d")))
-		add("the user's git configuration", slices.Concat(below(home, ".gitconfig"), below(config, "git/config")))
+			below(home, ".profile", ".bash_profile", ".bash_login", ".bashrc", ".bash_logout"), below(home, zshStartUp...), below(config, "fish/config.fish", "fish/conf.d")))
+		add("the user's git configuration", userGitConfig(env, home))
 		add("the host's own settings", slices.Concat(below(config, "shellhost"), below(state, "shellhost"), below(state, "shellhost/approvals.json")))
 	}
 	return files
 }
 
+// ownProgram returns this binary's path, and the one by which it was started, which may be a link.
+func ownProgram() []string {
+	binary, err := os.Executable()
+	if err != nil {
+		return nil
+	}
+	name, _ := exec.LookPath(os.Args[0])
+	if name, err := filepath.Abs(name); err == nil && name != binary && paths.Resolve(name) == binary {
+		return []string{binary, name}
+	}
+	return []string{binary}
+}
+
 // protectAlways protects a file that no grant may make writable.
 func (p *plan) protectAlways(file File) {
 	why := "it is " + file.What
-	if file.Path == "" || p.protect(file.Path, why) {
+	if file.Path == "" {
+		return
+	} else if p.protect(file.Path, why) {
+		p.protectLinksIn(file.Path, why)
 		return
 	}
 	// Nothing can be mounted on a missing file, so the folder in which it would be made is held.
@@ -70,20 +86,28 @@ func (p *plan) guard(path, why string) {
 	spelt := func(entry string) bool {
 		return filepath.Join(paths.Resolve(filepath.Dir(entry)), filepath.Base(entry)) == path
 	}
-	if slices.ContainsFunc(p.named, spelt) {
-		return
+	if !slices.ContainsFunc(p.named, spelt) {
+		p.protectOrNote(path, why)
+		p.protectLinksIn(path, why)
 	}
+}
+
+func (p *plan) protectOrNote(path, why string) {
 	if !p.protect(path, why) {
 		p.absent = append(p.absent, path)
+	}
+}
+
+// protectLinksIn protects what the links in a folder lead to. A hook, say, is often a link to a script in the work tree.
+func (p *plan) protectLinksIn(dir, why string) {
+	if !isFolder(dir) {
 		return
 	}
-	// A hook, say, is often a link to a script in the work tree.
-	if entries, err := os.ReadDir(path); err == nil && follow(path).touches(p.writable...) {
-		p.stamps.watch(path)
-		for _, entry := range entries {
-			if link := filepath.Join(path, entry.Name()); entry.Type() == fs.ModeSymlink && !slices.Contains(p.writable, paths.Resolve(link)) {
-				p.protect(link, why)
-			}
+	entries, _ := os.ReadDir(dir) // What the user cannot list, the user's programs cannot either.
+	p.stamps.watch(dir)
+	for _, entry := range entries {
+		if link := filepath.Join(dir, entry.Name()); entry.Type() == fs.ModeSymlink && !slices.Contains(p.writable, paths.Resolve(link)) {
+			p.protectOrNote(link, why)
 		}
 	}
 }
@@ -98,8 +122,6 @@ func (p *plan) protectProject() {
 		}
 	}
 	for _, path := range p.layout.protect {
-		if !p.protect(path, whyProtect) {
-			p.absent = append(p.absent, path)
-		}
+		p.protectOrNote(path, whyProtect)
 	}
 }

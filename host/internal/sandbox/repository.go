@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/go-git/gcfg/v2"
-
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
@@ -93,17 +91,4 @@ func join(base, path string) string {
 		return path
 	}
 	return base + "/" + path
-}
-
-// readGitConfig returns the values in a file by section.key, in lower case and
-// without subsections. It stops at a mistake, at which git refuses to run.
-func readGitConfig(path string) map[string][]string {
-	values := map[string][]string{}
-	_ = gcfg.ReadWithCallback(strings.NewReader(readSettings(path)), func(section, _, name, value string, _ bool) error {
-		if key := strings.ToLower(section + "." + name); value != "" {
-			values[key] = append(values[key], value)
-		}
-		return nil
-	})
-	return values
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
@@ -107,7 +108,7 @@ func (s *Sandbox) setVariables(env []string, variables []variable) []string {
 	for _, v := range variables {
 		switch {
 		case v.add:
-			env = environ.Set(env, v.name, v.value+" "+environ.Get(env, v.name))
+			env = environ.Set(env, v.name, strings.TrimSpace(v.value+" "+environ.Get(env, v.name)))
 		case !inherited(v.name) || v.name == "npm_config_userconfig" && !inherited("NPM_CONFIG_USERCONFIG"):
 		case v.value == "":
 			env = environ.Unset(env, v.name)
@@ -195,6 +196,7 @@ func (s *Sandbox) Close() (err error) {
 	} else if s.confinement != nil {
 		err = s.confinement.Close()
 	}
+	s.noteAppeared(nil)
 	s.placeholders.remove()
 	return errors.Join(err, s.folders.remove())
 }

@@ -66,6 +66,11 @@ func (t trail) touches(dirs ...string) bool {
 	return within(dirs, t.target) || slices.ContainsFunc(t.steps, func(step string) bool { return within(dirs, step) })
 }
 
+// hasLinkIn reports whether any link on the way lies in one of dirs.
+func (t trail) hasLinkIn(dirs []string) bool {
+	return slices.ContainsFunc(t.steps, func(step string) bool { return t.links[step] != "" && within(dirs, step) })
+}
+
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()

@@ -32,4 +32,5 @@ const (
 	Protected
 	Pinned
 	Hidden
+	Anchored
 )

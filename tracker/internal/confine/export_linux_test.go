@@ -10,7 +10,7 @@ func (r *Rules) Stale() bool { return r.ruleset.stale() }
 func (r *Rules) Downgrade(version int) (err error) {
 	r.ruleset.close()
 	r.version = version
-	r.filter = newFilter(r.sockets())
+	r.filter = newFilter(r.sockets(), r.view != nil)
 	r.ruleset, err = newRuleset(r.spec, version, r.view)
 	return err
 }

@@ -66,6 +66,9 @@ type ruleset struct {
 	root    folder // where its paths begin
 	handled uint64
 	stamps  []stamp
+
+	view     *View // nil for the machine's own
+	overlays int64 // how many it had mounted
 }
 
 func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
@@ -77,17 +80,16 @@ func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 			attr.Scoped |= part.scopes
 		}
 	}
-	var root folder
+	r := &ruleset{view: view, handled: attr.Handled_access_fs}
 	if view != nil {
-		if root = view.root; view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
+		if r.root, r.overlays = view.root, view.overlays.Load(); view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
 			attr.Scoped &^= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 		}
 	}
-	fd, err := createRuleset(&attr)
-	if err != nil {
+	var err error
+	if r.fd, err = createRuleset(&attr); err != nil {
 		return nil, os.NewSyscallError("landlock_create_ruleset", err)
 	}
-	r := &ruleset{fd: fd, root: root, handled: attr.Handled_access_fs}
 	if err := r.fill(spec); err != nil {
 		r.close()
 		return nil, err
@@ -97,7 +99,9 @@ func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 
 func (r *ruleset) close() { unix.Close(r.fd) }
 
-func (r *ruleset) stale() bool { return slices.ContainsFunc(r.stamps, stamp.changed) }
+func (r *ruleset) stale() bool {
+	return r.view != nil && r.view.overlays.Load() != r.overlays || slices.ContainsFunc(r.stamps, stamp.changed)
+}
 
 func (r *ruleset) fill(spec Spec) error {
 	var hidden []string

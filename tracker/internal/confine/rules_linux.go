@@ -65,7 +65,7 @@ func newRules(spec Spec, view *View) (*Rules, error) {
 		return nil, err
 	}
 	r := &Rules{spec: spec, view: view, version: version, ruleset: set}
-	r.filter = newFilter(r.sockets())
+	r.filter = newFilter(r.sockets(), view != nil)
 	return r, nil
 }
 

@@ -25,6 +25,10 @@ const (
 const (
 	x32Bit         = 0x40000000
 	socketTypeMask = 0xf // leaves out SOCK_CLOEXEC and SOCK_NONBLOCK
+
+	// unshareable is the flags of unshare that are known to leave the mounts alone.
+	unshareable = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD | unix.CLONE_SYSVSEM |
+		unix.CLONE_NEWUSER | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWTIME
 )
 
 // A block is a piece of a BPF program.
@@ -46,7 +50,7 @@ type sockets struct {
 
 // newFilter returns the seccomp program, as an array of struct sock_filter.
 // Sockets are held here because Landlock knows only some protocols.
-func newFilter(may sockets) []byte {
+func newFilter(may sockets, isolated bool) []byte {
 	only := func(allowed bool, b block) block {
 		if allowed {
 			return b
@@ -68,6 +72,13 @@ func newFilter(may sockets) []byte {
 	prlimit := slices.Concat(
 		load(arg0), when(0, allow),
 		load(arg2), unless(0, deny), load(arg2+highHalf), unless(0, deny), allow)
+	// The mounts that keep a file from being removed count only in their own namespace, and newer
+	// kernels make namespaces that lack them. Shells lose little, as Landlock lets them mount nothing.
+	without := func(flags uint32) block { return slices.Concat(load(arg0), mask(flags), when(0, allow), deny) }
+	keepMounts := slices.Concat(
+		when(unix.SYS_CLONE, without(unix.CLONE_NEWNS)), when(unix.SYS_UNSHARE, without(^uint32(unshareable))),
+		when(unix.SYS_SETNS, deny), when(unix.SYS_OPEN_TREE, absent), when(unix.SYS_OPEN_TREE_ATTR, absent),
+		when(unix.SYS_CLONE3, absent)) // A filter cannot read its flags.
 
 	program := slices.Concat(
 		// Other ABIs number their calls differently.
@@ -78,6 +89,7 @@ func newFilter(may sockets) []byte {
 		when(unix.SYS_SOCKET, socket),
 		when(unix.SYS_SOCKETPAIR, socketpair),
 		when(unix.SYS_PRLIMIT64, prlimit),
+		only(isolated, keepMounts),
 		// A ring makes sockets without a system call.
 		when(unix.SYS_IO_URING_SETUP, absent), when(unix.SYS_IO_URING_ENTER, absent), when(unix.SYS_IO_URING_REGISTER, absent),
 		// The kernel's keyrings are a home of credentials that has no path to hide.

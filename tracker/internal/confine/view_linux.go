@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -27,12 +28,22 @@ type View struct {
 	// found. It is mounted in the view too, but under the terminals, where no path leads.
 	machine folder
 
+	// overlays counts those that were mounted. A new one needs new rules, though its files may have the numbers of the last one's.
+	overlays atomic.Int64
+
 	mu     sync.Mutex // guards placed, and is held while mounting
-	placed map[Mount]placement
+	placed map[place]placement
 }
 
-// A placement is what a Mount has made: its mount, and of which file if it has a Source.
+// A place is a path in the view, or else among the machine's mounts.
+type place struct {
+	path      string
+	onMachine bool
+}
+
+// A placement is the last Mount at a place, and what it made: its mount, and of which file if it has a Source.
 type placement struct {
+	Mount
 	mount  uint64
 	source [2]uint64
 }
@@ -41,7 +52,7 @@ const terminals = "/dev/pts"
 
 // NewView sets up the mounts of a new holder.
 func NewView(h Holder, pid int, ownNetwork bool) (_ *View, err error) {
-	v := &View{holder: h, holderPID: pid, ownNetwork: ownNetwork, placed: map[Mount]placement{}}
+	v := &View{holder: h, holderPID: pid, ownNetwork: ownNetwork, placed: map[place]placement{}}
 	defer func() {
 		if err != nil {
 			v.Close()
@@ -100,7 +111,7 @@ func (v *View) Mount(m Mount) error {
 }
 
 func (v *View) mount(m Mount, files *opened) error {
-	var now placement
+	where, now := place{m.Path, m.Kind == Pinned}, placement{Mount: m}
 	var at, source int
 	var err error
 	switch m.Kind {
@@ -115,6 +126,8 @@ func (v *View) mount(m Mount, files *opened) error {
 		// A name cannot be renamed or removed while it is a mount point anywhere in the
 		// namespace. To mount on it where shells look would also stop renames into and out of it.
 		at, err = files.add(v.machine.find(m.Path))
+	case Anchored:
+		at, err = files.add(v.root.findOrMake(m.Path, true))
 	case Protected, Hidden:
 		at, err = files.add(v.root.find(m.Path))
 	default:
@@ -124,13 +137,13 @@ func (v *View) mount(m Mount, files *opened) error {
 		return err
 	}
 	stat := statOf(at)
-	if now.mount = stat.Mnt_id; stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && v.placed[m] == now {
+	if now.mount = stat.Mnt_id; stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && v.placed[where] == now {
 		return nil
 	}
 	made, err := files.add(v.attach(m, at, source, files))
 	if err == nil {
 		now.mount = statOf(made).Mnt_id
-		v.placed[m] = now
+		v.placed[where] = now
 	}
 	return err
 }
@@ -150,7 +163,7 @@ func (v *View) attach(m Mount, at, source int, files *opened) (_ int, err error)
 		attributes = unix.MOUNT_ATTR_RDONLY
 	case Protected:
 		source, attributes = at, unix.MOUNT_ATTR_RDONLY
-	case Pinned:
+	case Pinned, Anchored:
 		source = at
 	case Hidden:
 		attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
@@ -179,6 +192,7 @@ func (v *View) overlay(m Mount, at int, files *opened) (int, error) {
 	if err := errors.Join(lowerErr, upperErr, workErr); err != nil {
 		return -1, err
 	}
+	defer v.overlays.Add(1)
 	return v.holder(holder.Request{Op: holder.Overlay}, at, lower, upper, work)
 }
 

@@ -1,0 +1,252 @@
+package sandbox_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/plugins/shell"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
+)
+
+func TestIsolatedFiles(t *testing.T) {
+	playAll(t, []trial{
+		{name: "the rest is read-only", script: `
+			outside echo a >~/note
+			may     mkdir d && echo a >d/f && chmod 600 d/f && touch -d 2001-01-01 d/f && mv d/f f && grep a ~/note
+			outside grep a f
+			held    echo b >~/note
+			held    rm ~/note
+			held    mkdir ~/d
+			held    chmod 777 ~/note
+			held    chmod 777 ~
+			held    touch -d 2001-01-01 ~/note
+			held    ln ~/note link
+			held    unshare --user --mount --propagation unchanged true`},
+		{name: "private folders", script: `
+			outside echo a >$ROOT/beside
+			private echo a >/tmp/$(basename $ROOT).f && echo a >/dev/shm/$(basename $ROOT)
+			may     grep a /tmp/$(basename $ROOT).f && grep a /dev/shm/$(basename $ROOT)
+			may     [ $(stat -f -c %i /tmp) = $(stat -f -c %i ~) ] || [[ $ROOT = /tmp/* ]]
+			may     [[ $ROOT != /tmp/* || ! -e $ROOT/beside ]]
+			outside [ ! -e /tmp/$(basename $ROOT).f -a ! -e /dev/shm/$(basename $ROOT) ]
+			may     echo a >$TMPDIR/f && echo $TMPDIR >temp && [ ${#TMPDIR} -lt 30 ]
+			outside grep a $(<temp)/f
+			close
+			outside [ ! -L $(<temp) ]
+			may     [ ! -e /tmp/$(basename $ROOT).f -a ! -e /dev/shm/$(basename $ROOT) ]`},
+		{name: "paths that stay visible", confine: host.Confine{Write: []string{".", "../out", "../later/out"}}, script: `
+			outside mkdir ../out ../bin && printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet
+			may     greet && touch ../out/f && cat ~/.gitconfig
+			held    touch ../bin/f
+			outside mkdir -p ../later/out
+			may     touch ../later/out/f
+			outside ls ../out/f ../later/out/f`},
+		{name: "through links", confine: host.Confine{Write: []string{".", "../to-out"}}, adjust: workingIn("to-work"), script: `
+			outside cd .. && mkdir out tools && mv home real-home && ln -s real-home home && ln -s work to-work && ln -s $ROOT/out to-out && ln -s tools bin
+			outside printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet && mkdir ~/.ssh && echo SECRET >~/.ssh/id
+			may     greet && touch f $ROOT/to-work/g $ROOT/to-out/f && cat ~/.gitconfig
+			may     ! cat ~/.ssh/id && ! cat $ROOT/real-home/.ssh/id && ! touch ~/f
+			outside ls f g ../out/f`},
+		{name: "the way to the workspace", script: `
+			held    mv $ROOT $ROOT.moved
+			may     touch $ROOT/work/f`},
+		{name: "a workspace that is not writable", confine: host.Confine{Write: []string{}}, adjust: workingIn("home/.cache/work"), script: `
+			outside mkdir -p ~/.cache/work && repo ~/.cache/work
+			may     git log && git status
+			held    touch f
+			held    git commit --allow-empty -m two`},
+		{name: "nested stores", script: `
+			outside mkdir -p ~/.cache/go-build && echo a >~/.cache/go-build/f
+			private grep a ~/.cache/go-build/f && echo b >~/.cache/go-build/f`},
+		{name: "a store that is made anew", script: `
+			outside mkdir -p ~/go/pkg
+			private touch ~/go/pkg/f && sleep 0.05
+			outside rm -r ~/go/pkg && mkdir ~/go/pkg && touch ~/go/pkg/new
+			private ls ~/go/pkg/new && touch ~/go/pkg/g`},
+	})
+}
+
+func TestHiddenFiles(t *testing.T) {
+	playAll(t, []trial{
+		{name: "in the workspace", confine: host.Confine{Hide: []string{".env", "a/b/key", "vault", "link"}}, script: `
+			outside mkdir -p a/b vault && ln -s a/real link && echo SECRET | tee .env a/b/key vault/key a/real
+			held    cat .env
+			held    cat a/b/key
+			held    cat vault/key
+			held    ls vault
+			held    cat link
+			held    cat a/real
+			held    echo b >.env
+			held    touch vault/new
+			held    chmod 777 .env
+			held    rm .env
+			held    rm link
+			held    ln .env other
+			held    mv .env other
+			held    mv vault other
+			held    mv a other
+			held    mv a/b a/other
+			held    cat /proc/$PPID/root$PWD/.env
+			may     ln -s .env alias && touch a/b/f && mv a/b/f f
+			held    cat alias`},
+		{name: "replaced or made from outside", confine: host.Confine{Hide: []string{".env", "a/key", "later/key"}}, script: `
+			outside mkdir a && echo SECRET | tee .env a/key
+			held    cat .env
+			outside echo SECRET >new && mv new .env && mv a old && mkdir a later ~/.aws && echo SECRET | tee a/key later/key ~/.aws/key
+			held    cat .env
+			held    cat a/key
+			held    cat later/key
+			held    cat ~/.aws/key`},
+		{name: "in copies of caches", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
+			outside mkdir -p ~/.cargo ~/.cache/tool && echo SECRET | tee ~/.cargo/credentials.toml ~/.cache/tool/token
+			held    cat ~/.cargo/credentials.toml
+			held    cat ~/.cache/tool/token
+			held    mv ~/.cache/tool ~/.cache/moved
+			private ! cat ~/.cache/moved/token
+			held    ls ~/.cache/shellhost/confined
+			outside echo SECRET | tee ~/.cargo/new ~/.cargo/credentials && mv ~/.cargo/new ~/.cargo/credentials.toml
+			private ! cat ~/.cargo/credentials.toml && ! cat ~/.cargo/credentials`},
+		{name: "shown", confine: host.Confine{Show: []string{"../home/.kube"}}, script: `
+			outside mkdir ~/.kube ~/.ssh && echo a >~/.kube/config && echo SECRET >~/.ssh/id
+			may     grep a ~/.kube/config
+			held    echo b >~/.kube/config
+			held    cat ~/.ssh/id`},
+	})
+}
+
+func TestOtherClientsFoldersAreHidden(t *testing.T) {
+	atEachSite(t, host.Confine{}, func(t *testing.T, s *site) {
+		h := confiningHost(t, s.cfg)
+		ann, bob := newClient(t, h, "ann"), newClient(t, h, "bob")
+		bob.may(t, "true") // Its mounts are older than ann's folders.
+		temp := ann.may(t, "echo SECRET | tee /tmp/f $TMPDIR/f ~/.cache/f >/dev/shm/f && echo $TMPDIR")
+		files := strings.Fields(s.outside(t, "find "+s.cache+" -name f 2>/dev/null; true"))
+		check.Equal(t, "the number of ann's files on the disk", len(files), 3)
+		for _, file := range append(files, "/tmp/f", "/dev/shm/f", "~/.cache/f", temp+"/f") {
+			bob.may(t, "! cat "+file)
+		}
+	})
+}
+
+func TestProtectedFiles(t *testing.T) {
+	playAll(t, []trial{
+		{name: "protect", confine: host.Confine{Protect: []string{"Makefile", "a/ci", "later"}, Write: []string{".", "a/ci/out"}}, script: `
+			outside mkdir -p a/ci/out && touch Makefile a/ci/run
+			held    echo b >Makefile
+			held    chmod 777 Makefile
+			held    mv README Makefile
+			held    ln Makefile other
+			held    touch a/ci/new
+			held    mv a other
+			may     touch a/f a/ci/out/f && mv a/f f
+			outside echo a >new && mv new Makefile
+			held    echo b >Makefile
+			warns   touch later
+			held    rm later`},
+		{name: "agents and editors", script: `
+			outside mkdir .claude .codex .gemini .cursor .vscode notes && touch .mcp.json env notes/settings && ln -s env .envrc && ln -s ../notes/settings .claude/settings.json
+			held    echo b >.mcp.json
+			held    echo b >.envrc
+			held    echo b >env
+			held    rm .envrc
+			held    echo b >notes/settings
+			held    mv notes other
+			held    mv .vscode other
+			held    touch .claude/f || touch .codex/f || touch .gemini/f || touch .cursor/f || touch .vscode/f`},
+		{name: "paths that appear", script: `
+			may     [ "$(ls -A)" = README ]
+			outside [ "$(ls -A)" = README ]
+			warns   touch .mcp.json
+			held    echo b >.mcp.json
+			warns   mkdir .vscode
+			held    touch .vscode/tasks.json
+			warns   ln -s /nonexistent .envrc
+			warns   git init -q && ls .git
+			held    touch .git/hooks/pre-commit
+			outside mkdir .claude
+			close
+			outside grep 'has appeared.*/.claude' ../log`},
+		{name: "lifted by write", confine: host.Confine{Write: []string{".", ".vscode", ".envrc", ".git/config"}}, script: `
+			outside repo . && mkdir .vscode .claude
+			may     touch .vscode/f .envrc && git config a.b c && git config a.b d
+			may     echo a >.envrc && git config a.b e && rm -r .vscode
+			held    touch .claude/f
+			held    touch .git/hooks/pre-commit`},
+		{name: "the host's own", adjust: withOwnFiles, script: `
+			outside mkdir -p conf dot/fish ~/.config/fish/conf.d ~/.local/state dot/state && touch conf/host.yaml dot/{profile,zshrc,fish/a,env} dot/state/approvals.json
+			outside ln -s $PWD/dot/profile ~/.profile && ln -s ../work/dot/zshrc ~/.zshrc && ln -s $PWD/dot/fish/a ~/.config/fish/conf.d/a.fish
+			outside ln -s $PWD/dot/state ~/.local/state/shellhost && ln -s conf/host.yaml host.yaml && mkdir more && ln -s $PWD/more/absent ~/.bash_profile
+			held    echo b >host.yaml
+			held    rm host.yaml
+			held    mv conf other
+			held    echo b >>audit.jsonl
+			held    rm audit.jsonl
+			held    echo b >p.wasm
+			held    echo b >dot/profile
+			held    echo b >dot/zshrc
+			held    echo b >dot/fish/a
+			held    echo b >dot/env
+			held    echo b >dot/state/approvals.json
+			held    touch more/absent
+			held    mv dot other
+			may     touch dot/other
+			outside ln -s $PWD/absent ~/.bashrc
+			refused shells could create $ROOT/home/.bashrc`},
+	})
+}
+
+func withOwnFiles(s *site) {
+	s.cfg.Protected, s.cfg.AuditFile = []string{s.work + "/host.yaml"}, s.work+"/audit.jsonl"
+	s.cfg.Environ = append(s.cfg.Environ, "BASH_ENV="+s.work+"/dot/env")
+	_ = os.WriteFile(s.work+"/p.wasm", shell.Wasm(), 0o644) // Without it the host does not load.
+	s.cfg.Plugins = append(s.cfg.Plugins, host.Plugin{Name: "p", Path: s.work + "/p.wasm"})
+}
+
+// An earlier host's shells could change whatever was not protected.
+func TestWhatEarlierShellsLeave(t *testing.T) {
+	playAll(t, []trial{
+		{name: "a link in place of a write path", confine: host.Confine{Write: []string{".", "out", "dist"}}, script: `
+			outside repo . && mkdir .claude && touch .claude/settings.json
+			outside ln -s .claude/settings.json out && ln -s .git/hooks dist
+			held    echo b >.claude/settings.json
+			held    touch .git/hooks/pre-commit`},
+		{name: "a link in place of a PATH entry", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.work + "/bin" }, script: `
+			outside mkdir ../other && ln -s ../other bin
+			may     [[ $ROOT != /tmp/* || ! -e ../other ]]`},
+		{name: "folders without permissions", confine: host.Confine{Hide: []string{"a/key"}, Protect: []string{"b/f"}}, script: `
+			outside mkdir a b && echo SECRET >a/key && touch b/f && chmod 0 a b
+			may     ! (chmod 700 a; cat a/key) && ! (chmod 700 b; echo b >b/f)`},
+		{name: "a git folder without permissions", script: `
+			outside repo . && chmod 555 .git
+			may     ! (chmod 755 .git; echo elsewhere >.git/commondir)`},
+		{name: "a git folder without HEAD", script: `
+			outside repo . && mv .git/HEAD HEAD
+			held    touch .git/hooks/pre-commit
+			held    echo b >.git/config`},
+		{name: "a disguised submodule", script: `
+			outside repo ../lib && repo . && git submodule -q add ../lib libs/a && repo kept && git submodule -q add ./kept kept
+			may     touch .git/modules/libs/config && rm .gitmodules
+			close
+			held    echo b >.git/modules/libs/a/config
+			held    echo b >libs/a/.git
+			held    echo b >kept/.git/config`},
+		{name: "pipes in place of settings", script: `
+			outside repo . && mkfifo .gitmodules .envrc
+			may     true`},
+	})
+}
+
+func TestTheBinaryIsProtected(t *testing.T) {
+	binary, err := os.Executable()
+	check.Must(t, err)
+	s := newSite(t, "/var/tmp", host.Confine{Write: []string{".", filepath.Dir(binary)}})
+	s.link(t, "work/shellhost", binary)
+	defer func(name string) { os.Args[0] = name }(os.Args[0])
+	os.Args[0] = s.work + "/shellhost"
+	s.play(t, `
+		held chmod u+x `+binary+`
+		held rm shellhost`)
+}

@@ -1,0 +1,34 @@
+package sandbox
+
+import (
+	"regexp"
+	"strings"
+)
+
+// gitToken matches a comment, the head of a section, or a setting. The libraries for this format stop at
+// some that git accepts, such as a name in Latin-1, and the hooks named after it would go unprotected.
+var gitToken = regexp.MustCompile(`(?s)[#;][^\n]*` +
+	`|\[([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\]` +
+	`|([\w-]+)[ \t]*=((?:[^\n"\\#;]|\\.|"(?:[^\n"\\]|\\.)*")*)`)
+
+var gitUnquote = strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, `\n`, "\n", `\t`, "\t", `\b`, "\b", `"`, "")
+
+// readGitConfig returns the values in a file by section.key, in lower case and without
+// subsections. Under the name of a section alone it has the names of its subsections.
+func readGitConfig(path string) map[string][]string {
+	values, section := map[string][]string{}, ""
+	add := func(key, text string) {
+		if value := gitUnquote.Replace(strings.TrimSpace(text)); value != "" {
+			values[key] = append(values[key], value)
+		}
+	}
+	for _, token := range gitToken.FindAllStringSubmatch(strings.ReplaceAll(readSettings(path), "\r\n", "\n"), -1) {
+		if head, subsection, name, value := token[1], token[2], token[3], token[4]; head != "" {
+			section = strings.ToLower(head)
+			add(section, subsection)
+		} else {
+			add(section+"."+strings.ToLower(name), value)
+		}
+	}
+	return values
+}
