@@ -43,7 +43,10 @@ func TestIsolatedFiles(t *testing.T) {
 			held    touch ../bin/f
 			outside mkdir -p ../later/out
 			may     touch ../later/out/f
-			outside ls ../out/f ../later/out/f`},
+			outside ls ../out/f ../later/out/f
+			outside cd .. && rm -r out work && mkdir out work
+			may     touch g ../out/g
+			outside ls g ../out/g`},
 		{name: "through links", confine: host.Confine{Write: []string{".", "../to-out"}}, adjust: workingIn("to-work"), script: `
 			outside cd .. && mkdir out tools && mv home real-home && ln -s real-home home && ln -s work to-work && ln -s $ROOT/out to-out && ln -s tools bin
 			outside printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet && mkdir ~/.ssh && echo SECRET >~/.ssh/id

@@ -44,11 +44,15 @@ func newSite(t *testing.T, base string, confine host.Confine) *site {
 	}
 	root, err := os.MkdirTemp(base, "site") //nolint:usetesting // The place is what is tested.
 	check.Must(t, err)
-	root = paths.Resolve(root)
-	s := &site{folders: folders{root, root + "/home", root + "/work", root + "/home/.cache/shellhost"}}
-	t.Cleanup(func() { s.outside(t, "chmod -R u+rwx "+root+" && rm -r "+root) })
+	s := siteAt(paths.Resolve(root), confine)
+	t.Cleanup(func() { s.outside(t, "chmod -R u+rwx "+s.root+" && rm -r "+s.root) })
 	s.write(t, "home/.gitconfig", "[user]\nname = a\nemail = a@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
 	s.write(t, "work/README", "")
+	return s
+}
+
+func siteAt(root string, confine host.Confine) *site {
+	s := &site{folders: folders{root, root + "/home", root + "/work", root + "/home/.cache/shellhost"}}
 	confine.Isolate = new(true)
 	s.cfg = s.config(confinedTo(confine))
 	s.cfg.Environ = []string{"PATH=" + root + "/bin:" + os.Getenv("PATH"), "HOME=" + s.home, "GOTOOLCHAIN=local", "LC_ALL=C"}

@@ -137,8 +137,16 @@ func (v *View) mount(m Mount, files *opened) error {
 		return err
 	}
 	stat := statOf(at)
-	if now.mount = stat.Mnt_id; stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && v.placed[where] == now {
+	isMount := stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+	if now.mount = stat.Mnt_id; isMount && v.placed[where] == now {
 		return nil
+	}
+	// Nothing can be mounted over a file or folder that has been removed, and nothing in it needs holding.
+	if isMount && stat.Nlink == 0 && m.Source != "" {
+		if _, err := v.holder(holder.Request{Op: holder.Unmount}, at); err != nil {
+			return err
+		}
+		return v.mount(m, files)
 	}
 	made, err := files.add(v.attach(m, at, source, files))
 	if err == nil {
@@ -197,7 +205,7 @@ func (v *View) overlay(m Mount, at int, files *opened) (int, error) {
 }
 
 func statOf(fd int) (stat unix.Statx_t) {
-	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_MNT_ID, &stat) // On failure it matches no placement.
+	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_NLINK|unix.STATX_MNT_ID, &stat) // On failure it matches no placement.
 	return stat
 }
 

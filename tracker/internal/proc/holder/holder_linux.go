@@ -12,9 +12,8 @@ import (
 const control = 0
 
 const (
-	prCapAmbient         = 47
-	prCapAmbientClearAll = 4
-	none                 = -1 // in place of a descriptor
+	capabilityVersion3 = 0x20080522
+	none               = -1 // in place of a descriptor
 )
 
 func init() {
@@ -24,9 +23,8 @@ func init() {
 	if kind, err := syscall.GetsockoptInt(control, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil || kind != syscall.SOCK_SEQPACKET {
 		return // The marker has strayed into some other program's environment.
 	}
-	// Capabilities belong to a thread. Without ambient ones, what this thread forks loses the holder's at exec.
-	runtime.LockOSThread()
-	if prctl(prCapAmbient, prCapAmbientClearAll) != 0 {
+	runtime.LockOSThread() // Capabilities belong to a thread.
+	if disinherit() != 0 {
 		syscall.Exit(1)
 	}
 	// A holder that has been stopped must still see the host's socket close.
@@ -36,6 +34,17 @@ func init() {
 	for serve() {
 	}
 	syscall.Exit(0)
+}
+
+// disinherit clears the inheritable capabilities, and with them the ambient ones, so that what this thread forks loses the holder's at exec.
+func disinherit() syscall.Errno {
+	header := [2]uint32{capabilityVersion3}
+	var sets [2]struct{ effective, permitted, inheritable uint32 }
+	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
+	if sets[0].inheritable, sets[1].inheritable = 0, 0; errno == 0 {
+		_, _, errno = syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
+	}
+	return errno
 }
 
 func prctl(option, value uintptr) syscall.Errno {
@@ -110,6 +119,8 @@ func perform(r Request, files []int, reply *Reply) (int, error) {
 	case Overlay:
 		return mountNew(files[0], "overlay", noSetUID|noDevices, option{key: "userxattr"},
 			option{"lowerdir", pathOf(files[1])}, option{"upperdir", pathOf(files[2])}, option{"workdir", pathOf(files[3])})
+	case Unmount:
+		return none, syscall.Unmount(pathOf(files[0]), syscall.MNT_DETACH)
 	case Socket:
 		return syscall.Socket(int(r.Args[0]), int(r.Args[1])|syscall.SOCK_CLOEXEC, int(r.Args[2]))
 	case Fork:

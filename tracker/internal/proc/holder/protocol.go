@@ -39,6 +39,8 @@ const (
 	Terminals
 	// Overlay mounts the next three descriptors as lower, upper and work folder.
 	Overlay
+	// Unmount removes the mount whose root is the descriptor.
+	Unmount
 	// Socket sends back a socket of the domain, type and protocol in Args.
 	Socket
 	// Fork starts a supervisor, as a child of the host, with the descriptors as its standard streams.
