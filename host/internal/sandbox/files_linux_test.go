@@ -178,7 +178,7 @@ func TestProtectedFiles(t *testing.T) {
 			may     echo a >.envrc && git config a.b e && rm -r .vscode
 			held    touch .claude/f
 			held    touch .git/hooks/pre-commit`},
-		{name: "the host's own", adjust: withOwnFiles, script: `
+		{name: "the host's own", confine: host.Confine{Write: []string{".", "audit.jsonl"}}, adjust: withOwnFiles, script: `
 			outside mkdir -p conf dot/fish ~/.config/fish/conf.d ~/.local/state dot/state && touch conf/host.yaml dot/{profile,zshrc,fish/a,env} dot/state/approvals.json
 			outside ln -s $PWD/dot/profile ~/.profile && ln -s ../work/dot/zshrc ~/.zshrc && ln -s $PWD/dot/fish/a ~/.config/fish/conf.d/a.fish
 			outside ln -s $PWD/dot/state ~/.local/state/shellhost && ln -s conf/host.yaml host.yaml && mkdir more && ln -s $PWD/more/absent ~/.bash_profile
@@ -236,6 +236,11 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			held    echo b >.git/modules/libs/a/config
 			held    echo b >libs/a/.git
 			held    echo b >kept/.git/config`},
+		{name: "too many folders", script: `
+			outside repo . && mkdir -p .git/modules/{1..5001}
+			refused more than 5000
+			outside rm -r .git/modules
+			held    echo b >.git/config`},
 		{name: "pipes in place of settings", script: `
 			outside repo . && mkfifo .gitmodules .envrc
 			may     true`},

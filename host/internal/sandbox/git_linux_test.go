@@ -1,6 +1,8 @@
 package sandbox_test
 
 import (
+	"os"
+	"syscall"
 	"testing"
 
 	"github.com/shellhost/shellhost/host"
@@ -144,4 +146,18 @@ func TestPlaceholdersAreSharedAndHarmless(t *testing.T) {
 		check.Must(t, second.Close())
 		s.outside(t, "[ ! -e .git/commondir ] && [ $(git config a.b) = c ]")
 	})
+}
+
+// A host that is removing the placeholders has the lock, and would take them from under a new shell.
+func TestALockedGitFolderIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "/var/tmp", host.Confine{})
+	s.outside(t, "repo .")
+	dir, err := os.Open(s.work + "/.git")
+	check.Must(t, err)
+	defer dir.Close()
+	check.Must(t, syscall.Flock(int(dir.Fd()), syscall.LOCK_EX))
+	s.play(t, "refused another process has locked $ROOT/work/.git")
+	check.Must(t, syscall.Flock(int(dir.Fd()), syscall.LOCK_UN))
+	s.play(t, "held echo b >.git/commondir")
 }

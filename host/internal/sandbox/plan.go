@@ -135,8 +135,8 @@ func (p *plan) addWritable() {
 	}
 }
 
-// addStores gives shells a copy of each store, with its changes in the folder copy.
-func (p *plan) addStores(stores []*store, copy string) {
+// addStores gives shells a copy of each store, with its changes in the folder changes.
+func (p *plan) addStores(stores []*store, changes string) {
 	var copied []string
 	for _, s := range stores {
 		path, value := s.target, s.home
@@ -149,7 +149,7 @@ func (p *plan) addStores(stores []*store, copy string) {
 		default:
 			p.stamps.watch(filepath.Dir(path))
 			copied, p.rules.Write = append(copied, path), append(p.rules.Write, path)
-			if p.mount(tracker.MountCopy, path, filepath.Join(copy, changesOf(path))); s.option != "" {
+			if p.mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path))); s.option != "" {
 				value = ""
 			}
 		}

@@ -2,7 +2,6 @@ package sandbox_test
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -112,15 +111,12 @@ func (s *site) files(t *testing.T) map[string]string {
 	return all
 }
 
-// answer returns the reply to one call.
-func (c confinedClient) answer(t *testing.T, tool string, request any) (reply abi.ShellReply, text string) {
+// answer returns the text of the reply to a start, which may be a refusal.
+func (c confinedClient) answer(t *testing.T, line string) string {
 	t.Helper()
-	result, err := c.Call(t.Context(), tool, request)
+	result, err := c.Call(t.Context(), "shellStart", abi.StartRequest{Command: line, Options: patient})
 	check.Must(t, err)
-	if !result.IsError {
-		check.Must(t, json.Unmarshal(result.StructuredContent, &reply))
-	}
-	return reply, result.Text()
+	return result.Text()
 }
 
 var kernelRefusal = regexp.MustCompile(`Permission denied|not permitted|Read-only file system|resource busy|cross-device link`)
@@ -162,12 +158,12 @@ func (s *site) play(t *testing.T, script string) {
 			check.Equal(t, "the files after "+command, s.files(t), before)
 		case "warns":
 			path := filepath.Join(s.work, command[strings.LastIndexByte(command, ' ')+1:])
-			if _, text := c.answer(t, "shellStart", abi.StartRequest{Command: command}); !strings.Contains(text, path+" has appeared") {
+			if text := c.answer(t, command); !strings.Contains(text, path+" has appeared") {
 				t.Errorf("%s brought no warning: %s", command, text)
 			}
 			s.outside(t, "grep -q 'has appeared.*path="+path+"$' "+s.root+"/log")
 		case "refused":
-			if _, text := c.answer(t, "shellStart", abi.StartRequest{Command: "true"}); !strings.Contains(text, command) {
+			if text := c.answer(t, "true"); !strings.Contains(text, command) {
 				t.Errorf("a start was not refused with %q: %s", command, text)
 			}
 		case "close":

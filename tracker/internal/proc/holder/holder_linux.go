@@ -56,9 +56,11 @@ func prctl(option, value uintptr) syscall.Errno {
 func serve() bool {
 	var request Request
 	files, err := Receive(control, Bytes(&request))
-	if err == syscall.EINTR {
+	switch err { //nolint:errorlint // Package syscall does not wrap.
+	case nil, syscall.EMFILE:
+	case syscall.EINTR:
 		return true
-	} else if err != nil && err != syscall.EMFILE {
+	default:
 		return false
 	}
 	var reply Reply

@@ -1,0 +1,103 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/tracker"
+)
+
+// systemTempFolder is the folder that isolated shells have as /tmp.
+func (s *Sandbox) systemTempFolder() string { return s.folders.inScratch("system-tmp") }
+
+func (s *Sandbox) emptyStoresFolder() string { return filepath.Join(s.folders.copy.path(), "empty") }
+
+// networkFiles are the files of the machine's that shells with a loopback get others for.
+var networkFiles = []string{"/etc/resolv.conf", "/etc/hosts"}
+
+// fillFolders makes what the mounts need in the private folders.
+func (s *Sandbox) fillFolders() error {
+	err := errors.Join(
+		os.MkdirAll(s.folders.temp(), 0o700), os.MkdirAll(s.emptyStoresFolder(), 0o700),
+		os.MkdirAll(s.systemTempFolder(), 0o700), os.Chmod(s.systemTempFolder(), fs.ModeSticky|0o777),
+		os.WriteFile(s.folders.inScratch("resolv.conf"), egress.ResolvConf(), 0o644),
+		os.WriteFile(s.folders.inScratch("hosts"), egress.Hosts([]byte(readSettings("/etc/hosts"))), 0o644))
+	if err != nil {
+		return err
+	}
+	temp, err := os.OpenRoot(s.systemTempFolder())
+	if err != nil {
+		return err
+	}
+	defer temp.Close()
+	if in := s.isolation; in.stores == nil {
+		in.stores = findStores(s.cfg.Environ, s.layout, s.hiddenTargets())
+		in.visible = s.findVisible()
+	}
+	for _, path := range s.needed() {
+		for link, text := range follow(path).links {
+			if name, err := filepath.Rel(systemTemp, link); err == nil && filepath.IsLocal(name) && temp.MkdirAll(filepath.Dir(name), 0o700) == nil {
+				_ = temp.Symlink(text, name) // It may be there from an earlier holder.
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) hiddenTargets() (all []string) {
+	for _, path := range s.allHidden() {
+		all = append(all, follow(path).target)
+	}
+	return all
+}
+
+// needed returns the paths without which shells cannot work, wherever they lie.
+func (s *Sandbox) needed() []string {
+	all := slices.Concat([]string{s.workspace}, s.named, s.homes, filepath.SplitList(environ.Get(s.cfg.Environ, "PATH")), s.shown)
+	if r := s.repository; r != nil {
+		all = append(all, r.top, r.common)
+	}
+	for _, store := range s.isolation.stores {
+		all = append(all, store.path)
+	}
+	return slices.DeleteFunc(all, func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+func (s *Sandbox) findVisible() (all []string) {
+	hidden := s.hiddenTargets()
+	for _, path := range s.needed() {
+		if t := follow(path); t.exists() && within(privateAreas, filepath.Dir(t.target)) && !within(hidden, t.target) && !t.hasLinkIn(s.write) {
+			all = append(all, t.target)
+		}
+	}
+	return all
+}
+
+// planPrivate adds to a plan what comes from the sandbox's own folders, and its network.
+func (s *Sandbox) planPrivate(p *plan) {
+	temp := shortName(s.folders.scratch.path())
+	p.mount(tracker.MountWritable, systemTemp, s.systemTempFolder())
+	p.mount(tracker.MountWritable, temp, s.folders.temp())
+	p.mount(tracker.MountWritable, emptyStores, s.emptyStoresFolder())
+	p.mount(tracker.MountReadable, s.npmrcPath(), s.folders.inScratch("npmrc"))
+	p.rules.Write, p.rules.Sockets = []string{systemTemp}, []string{temp, emptyStores}
+	p.env = []variable{{name: "TMPDIR", value: temp}}
+	if s.isolation.gateway == nil {
+		return
+	}
+	for name, value := range s.isolation.gateway.Environ() {
+		p.env = append(p.env, variable{name: name, value: value})
+	}
+	p.stamps.watch("/etc")
+	for _, path := range networkFiles {
+		if _, err := os.Lstat(path); err == nil {
+			p.mount(tracker.MountReadable, path, s.folders.inScratch(filepath.Base(path)))
+			p.rules.Read = append(p.rules.Read, path)
+		}
+	}
+}
