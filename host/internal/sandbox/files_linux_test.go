@@ -236,6 +236,11 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			held    echo b >.git/modules/libs/a/config
 			held    echo b >libs/a/.git
 			held    echo b >kept/.git/config`},
+		{name: "a link in a copy", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
+			private ln -s elsewhere ~/.cache/tool
+			close
+			outside mkdir ~/.cache/tool && echo SECRET >~/.cache/tool/token
+			refused run shellhost clean`},
 		{name: "too many folders", script: `
 			outside repo . && mkdir -p .git/modules/{1..5001}
 			refused more than 5000

@@ -122,11 +122,15 @@ func (in *isolation) carryOut(p *plan) (tracker.Mount, error) {
 	}
 	for _, m := range mounts {
 		err := in.Mount(m)
-		// A copy is slow to notice a file that is new in the user's folder. Until it does, shells cannot read it either.
-		if errors.Is(err, fs.ErrNotExist) && m.Kind == tracker.MountHidden && p.enclosing(filepath.Dir(m.Path)).Kind == tracker.MountCopy {
-			p.stamps.unsettled = true
-		} else if err != nil {
+		switch outer := p.enclosing(filepath.Dir(m.Path)); {
+		case err == nil:
+		case outer.Kind != tracker.MountCopy:
 			return m, err
+		case errors.Is(err, fs.ErrNotExist) && m.Kind == tracker.MountHidden:
+			// A copy is slow to notice a file that is new in the user's folder. Until it does, shells cannot read it either.
+			p.stamps.unsettled = true
+		default:
+			return m, fmt.Errorf("%w; if a shell has changed the way to it in the copy of %s, stop this host and run shellhost clean", err, outer.Path)
 		}
 	}
 	return tracker.Mount{}, nil
