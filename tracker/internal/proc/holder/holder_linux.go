@@ -56,8 +56,8 @@ func prctl(option, value uintptr) syscall.Errno {
 func serve() bool {
 	var request Request
 	files, err := Receive(control, Bytes(&request))
-	switch err { //nolint:errorlint // Package syscall does not wrap.
-	case nil, syscall.EMFILE:
+	switch errno, _ := err.(syscall.Errno); errno { //nolint:errorlint // Package syscall does not wrap.
+	case 0, syscall.EMFILE:
 	case syscall.EINTR:
 		return true
 	default:
