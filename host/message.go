@@ -40,6 +40,11 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	if refusal != nil {
 		return nil, refusal
 	}
+	if m.Stdin != "" {
+		if err := c.plugin.sandbox.Refresh(); err != nil {
+			return nil, refusalFor(abi.CodeDenied, "nothing was sent, since the shell could not be kept confined", err)
+		}
+	}
 	c.hold(m.shell)
 	reader := m.shell.Reader(c.plugin.Name)
 	// A message that says nothing of the echo follows the start, and not another message in flight.

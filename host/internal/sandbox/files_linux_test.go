@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/plugins/shell"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
@@ -262,4 +263,26 @@ func TestTheBinaryIsProtected(t *testing.T) {
 	s.play(t, `
 		held chmod u+x `+binary+`
 		held rm shellhost`)
+}
+
+func TestInputMeetsFreshMasks(t *testing.T) {
+	atEachSite(t, host.Confine{Hide: []string{".env"}}, func(t *testing.T, s *site) {
+		s.outside(t, "touch .env")
+		c := s.open(t)
+		reply := c.ask(t, "shellStart", abi.StartRequest{Command: "read a; cat .env", Options: patient})
+		s.outside(t, "echo SECRET >new && mv new .env")
+		reply = c.ask(t, "shellMessage", abi.MessageRequest{ShellID: reply.ShellID, Stdin: "a", Options: patient})
+		check.Equal(t, "the output", reply.Stdout+reply.Stderr, "cat: .env: Permission denied\n")
+	})
+}
+
+// Through the machine's /dev/null, root could change that file's mode.
+func TestAClosedStdinIsOnAReadOnlyMount(t *testing.T) {
+	t.Parallel()
+	c := newSite(t, "/var/tmp", host.Confine{}).open(t)
+	options := patient
+	options.CloseStdin = true
+	reply := c.ask(t, "shellStart", abi.StartRequest{Options: options,
+		Command: `grep "^$(awk '/mnt_id/ { print $2 }' /proc/self/fdinfo/0) .* ro," /proc/self/mountinfo`})
+	check.Equal(t, "status", reply.Status, abi.StatusCompleted)
 }

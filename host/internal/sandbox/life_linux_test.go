@@ -181,6 +181,7 @@ func TestCloseLeavesNothing(t *testing.T) {
 		c := newClient(t, h, "ann")
 		escaped, address := c.escape(t), c.serve(t)
 		c.finish(t, abi.StartRequest{Command: "tty", TTY: true})
+		c.finish(t, abi.StartRequest{Command: "cat", Options: abi.Options{CloseStdin: true}})
 		check.Must(t, h.Close())
 		check.Equal(t, "the escaped process has ended", hasEnded(escaped), true)
 		check.Equal(t, "the port answers", answers(address), false)

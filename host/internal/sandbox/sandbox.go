@@ -99,6 +99,19 @@ func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err
 	return func(shell *tracker.Shell) { s.shells.add(shell, dir, in) }, nil
 }
 
+// Refresh restores what changes outside have taken from the mounts of running shells. Call it before giving one input.
+func (s *Sandbox) Refresh() error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || s.isolation == nil || s.isolation.plan == nil {
+		return nil
+	}
+	return s.refresh()
+}
+
 // setVariables leaves alone what the request has set: an inherited folder cannot be written, but that one may be.
 func (s *Sandbox) setVariables(env []string, variables []variable) []string {
 	inherited := func(name string) bool {

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -47,7 +48,11 @@ func openEnds(pool *Pool, spec Spec) (e ends, err error) {
 	for i := range e.theirs {
 		if i == 0 && spec.NullStdin {
 			e.ours[0] = -1
-			e.theirs[0], err = devNull.get()
+			if pool == nil || pool.holder == nil {
+				e.theirs[0], err = devNull.get()
+			} else if e.theirs[0], err = pool.holder.View.Open(os.DevNull, unix.O_RDWR); err == nil {
+				e.all = append(e.all, e.theirs[0]) // The shared one is on a mount that allows chmod.
+			}
 		} else {
 			var pipe [2]int
 			if pipe, err = newPipe(); err == nil {
@@ -114,7 +119,7 @@ func (p *Process) connect(e ends, spec Spec) {
 		p.pumps = []*pump{pumpTerminal(e.ours[0], p.in, p.rawIn, spec.Stdout)}
 		return
 	}
-	if p.in != nil {
+	if slices.Contains(e.all, e.theirs[0]) {
 		closeAll(e.theirs[0])
 	}
 	for i, sink := range []func([]byte){spec.Stdout, spec.Stderr} {
