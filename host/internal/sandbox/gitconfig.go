@@ -1,13 +1,12 @@
 package sandbox
 
 import (
-	"regexp"
 	"strings"
 )
 
 // gitToken matches a comment, the head of a section, or a setting. The libraries for this format stop at
 // some that git accepts, such as a name in Latin-1, and the hooks named after it would go unprotected.
-var gitToken = regexp.MustCompile(`(?s)[#;][^\n]*` +
+var gitToken = lazily(`(?s)[#;][^\n]*` +
 	`|\[([\w.-]+)(?:\s+"((?:[^"\\]|\\.)*)")?\]` +
 	`|([\w-]+)[ \t]*=((?:[^\n"\\#;]|\\.|"(?:[^\n"\\]|\\.)*")*)`)
 
@@ -22,7 +21,7 @@ func readGitConfig(path string) map[string][]string {
 			values[key] = append(values[key], value)
 		}
 	}
-	for _, token := range gitToken.FindAllStringSubmatch(strings.ReplaceAll(readSettings(path), "\r\n", "\n"), -1) {
+	for _, token := range gitToken().FindAllStringSubmatch(strings.ReplaceAll(readSettings(path), "\r\n", "\n"), -1) {
 		if head, subsection, name, value := token[1], token[2], token[3], token[4]; head != "" {
 			section = strings.ToLower(head)
 			add(section, subsection)
