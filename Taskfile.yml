@@ -26,10 +26,19 @@ tasks:
     cmds: [go test -race -timeout 30m ./...]
 
   test:unprivileged:
-    desc: As root, run the process and confinement tests as the user nobody
+    desc: As root, run the process, confinement and network tests as an ordinary user
     cmds:
-      - go test -exec {{.ROOT_DIR}}/.ci/as-nobody ./tracker/...
-      - go test -exec {{.ROOT_DIR}}/.ci/as-nobody ./host/internal/sandbox
+      - go test -exec {{.ROOT_DIR}}/.ci/as-user ./tracker/...
+      - go test -exec {{.ROOT_DIR}}/.ci/as-user ./host/internal/sandbox ./host/internal/egress
+
+  test:day:
+    desc: Do a day's work in the sandbox with Go, npm, pip, Cargo and git; as root, do it as an ordinary user too
+    env:
+      SHELLHOST_BINARY: "{{.ROOT_DIR}}/.bin/shellhost"
+    cmds:
+      - go build -o "$SHELLHOST_BINARY" ./host/cmd/shellhost
+      - go test -tags polyglot -count 1 ./host/cmd/shellhost/internal/daywork
+      - if [ "$(id -u)" = 0 ]; then go test -tags polyglot -count 1 -exec {{.ROOT_DIR}}/.ci/as-user ./host/cmd/shellhost/internal/daywork; fi
 
   test:polyglot:
     desc: Build and test the Rust, AssemblyScript and C kits and plugins (toolchains are in .ci/toolchains)
@@ -52,6 +61,11 @@ tasks:
           - FuzzCleaner ./tracker/internal/output
           - FuzzPattern ./tracker/internal/output
           - FuzzLine ./host/internal/policy
+          - FuzzParseRule ./host/internal/egress
+          - FuzzAnswer ./host/internal/egress
+          - FuzzRequest ./host/internal/egress
+          - FuzzParseSYN ./host/internal/egress
+          - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox
           - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm
           - FuzzRewrite ./host/internal/wasm/rewrite
@@ -91,6 +105,6 @@ tasks:
       - go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/cmd/shellhost/internal/sidebyside
 
   bench:peers:
-    desc: Install Codex and Desktop Commander, and run the side-by-side benchmarks on them too
+    desc: Install Codex, Desktop Commander and sandbox-runtime, and run the side-by-side benchmarks on them too
     cmds:
       - host/cmd/shellhost/internal/sidebyside/with-peers go test -run '^$' -bench . -count {{.COUNT | default 1}} -benchtime 1x -timeout 1h ./host/cmd/shellhost/internal/sidebyside
