@@ -23,7 +23,7 @@ type gitPlan struct {
 }
 
 // keepReflogs lets git gc work beside another worktree, whose reflog it would otherwise have to lock.
-var keepReflogs = variable{"GIT_CONFIG_PARAMETERS", "'gc.reflogExpire=never' 'gc.reflogExpireUnreachable=never' 'gc.worktreePruneExpire=never'", true}
+var keepReflogs = variable{name: "GIT_CONFIG_PARAMETERS", value: "'gc.reflogExpire=never' 'gc.reflogExpireUnreachable=never' 'gc.worktreePruneExpire=never'", add: true}
 
 // A visit is a path that has been looked at, and as what.
 type visit struct{ as, path string }

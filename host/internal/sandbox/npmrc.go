@@ -2,57 +2,94 @@ package sandbox
 
 import (
 	"cmp"
-	"encoding/json"
-	"iter"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
-// npmSettings are the keys of an .npmrc that are known to hold no secret.
-var npmSettings = strings.Fields(`
-	access allow-git always-auth audit audit-level auto-install-peers before bin-links ca cafile color engine-strict
-	fetch-retries fetch-retry-factor fetch-retry-maxtimeout fetch-retry-mintimeout fetch-timeout foreground-scripts fund
-	ignore-scripts include init-author-email init-author-name init-license init-version install-links install-strategy
-	legacy-peer-deps lockfile-version loglevel maxsockets min-release-age minimum-release-age node-linker offline omit
-	omit-lockfile-registry-resolved package-lock prefer-offline prefer-online prefix progress replace-registry-host
-	save save-exact save-prefix scope script-shell shamefully-hoist strict-peer-dependencies strict-peer-deps strict-ssl tag update-notifier`)
+// npmSettings are the keys of npm and pnpm that are known to hold no secret.
+var npmSettings = slices.Concat(
+	// Which packages are taken, and from where.
+	strings.Fields(`allow-directory allow-file allow-git allow-remote also before block-exotic-subdeps cpu dev engine-strict
+		frozen-lockfile globalconfig include libc lockfile manage-package-manager-versions min-release-age min-release-age-exclude
+		minimum-release-age minimum-release-age-exclude offline omit only optional os package-lock prefer-dedupe prefer-frozen-lockfile
+		prefer-offline prefer-online production resolution-mode scope shrinkwrap tag trust-policy trust-policy-exclude verify-store-integrity`),
+	// Whether their scripts run, and with what.
+	strings.Fields(`allow-scripts allow-scripts-pin dangerously-allow-all-builds dangerously-allow-all-scripts dry-run
+		enable-pre-post-scripts foreground-scripts git ignore-dep-scripts ignore-pnpmfile ignore-scripts never-built-dependencies node-gyp
+		only-built-dependencies rebuild-bundle script-shell shell side-effects-cache strict-allow-scripts strict-dep-builds yes`),
+	// How they are fetched.
+	strings.Fields(`always-auth ca cafile fetch-retries fetch-retry-factor fetch-retry-maxtimeout fetch-retry-mintimeout fetch-timeout
+		maxsockets network-concurrency strict-ssl`),
+	// What is written, and where.
+	strings.Fields(`access auto-install-peers bin-links commit-hooks format-package-lock git-tag-version global global-style hoist
+		hoist-pattern init-author-email init-author-name init-license init-private init-type init-version install-links install-strategy
+		legacy-bundling legacy-peer-deps link-workspace-packages location lockfile-version node-linker omit-lockfile-registry-resolved
+		package-import-method package-lock-only prefix provenance public-hoist-pattern save save-dev save-exact save-prefix shamefully-hoist
+		sign-git-commit sign-git-tag strict-peer-dependencies strict-peer-deps tag-version-prefix umask`),
+	// What is said.
+	strings.Fields(`audit audit-level color fund loglevel progress unicode update-notifier`),
+)
+
+// unusableURL takes the place of a URL that cannot be told from its credentials.
+// npm would answer a missing or malformed one by using the public registry.
+const unusableURL = "https://malformed-url-in-npmrc.invalid/"
 
 var (
-	npmRegistryKey = regexp.MustCompile(`^(@[^\s:]+:)?registry$`)
-	npmProxyKey    = regexp.MustCompile(`^(https?-)?proxy$`)
-	// urlCredentials takes all up to the last @ but one that begins a folder's name, since a password may hold a slash.
-	urlCredentials = regexp.MustCompile(`^(\w+://)?(.*[^/]@)?([^?#]*)`)
+	// npmURLKey matches the registries, and the mirrors from which install scripts fetch binaries.
+	npmURLKey = regexp.MustCompile(`^((@[\w.~!*()-]+:)?registry|replace-registry-host|dist-?url|node-mirror:\w+|` +
+		`[\w-]+[_-](mirror|binary[_-](host|site)))$`)
+	npmProxyKey = regexp.MustCompile(`^(https?-)?proxy$`)
+	// npmSwitch matches the values that are too plain to be a secret.
+	npmSwitch = regexp.MustCompile(`^(true|false|\d{1,5})$`)
+
+	// urlParts are the scheme, the host with its port, and what follows. It divides them as npm does, and net/url does not.
+	urlParts = regexp.MustCompile(`(?is)^(https?:[/\\]*|[a-z][a-z\d+.-]*://)?(?:[^/\\?#]*@)?([^/\\?#]*)(.*)`)
+	urlHost  = regexp.MustCompile(`^([\pL\d_.${}-]*|\[[\da-fA-F:.]+\])(:(\d*|\$\{\w+\}))?$`)
+	// urlLateHost matches a host's name after a password that has a slash. A path may hold an @ too, as in /feed@Release/.
+	urlLateHost     = regexp.MustCompile(`@([^/]*[.:]|localhost)`)
+	urlUserVariable = regexp.MustCompile(`^(\w+://)[^/]*\$\{[^/]*@`)
+	urlPastHost     = regexp.MustCompile(`[^:/][/?#]`)
+	urlBeforeQuery  = regexp.MustCompile(`^(\$\{\w+\?\}|[^?#])*`)
 )
 
 // npmrc keeps a copy of the user's .npmrc that has no secrets. The real one is hidden,
 // and npm without it would fetch a private package's name from the public registry.
 type npmrc struct {
-	source string // empty if shells need no copy
+	source string   // empty if shells need no copy
+	env    []string // the host's
 	// proxies keeps the proxy settings, which are of no use in a network of the shells' own.
 	proxies bool
 	written *stamps
 	exists  bool
 }
 
-func userNpmrc(env []string, home string) string {
-	chosen := cmp.Or(environ.Get(env, "npm_config_userconfig"), environ.Get(env, "NPM_CONFIG_USERCONFIG"))
-	if chosen == "" || strings.HasPrefix(chosen, "~/") {
-		return cmp.Or(below(home, cmp.Or(strings.TrimPrefix(chosen, "~/"), ".npmrc"))...)
+// npmVariableOf returns a variable of npm's, which may be spelt in capitals.
+func npmVariableOf(env []string, name string) string {
+	return cmp.Or(environ.Get(env, name), environ.Get(env, strings.ToUpper(name)))
+}
+
+func userNpmrc(env []string, l *layout) string {
+	path := l.expandHome(npmExpand(cmp.Or(npmVariableOf(env, "npm_config_userconfig"), "~/.npmrc"), env, nil))
+	if path == "" {
+		return ""
 	}
-	return chosen
+	return paths.Abs(l.workspace, path)
 }
 
 func newNpmrc(l *layout, env []string) npmrc {
-	source := userNpmrc(env, l.home())
+	source := userNpmrc(env, l)
 	if slices.ContainsFunc(l.Show, func(path string) bool { return paths.Abs(l.workspace, path) == source }) {
 		source = ""
 	}
-	return npmrc{source: source, proxies: !l.Loopback}
+	return npmrc{source: source, env: env, proxies: !l.Loopback}
 }
 
 // update brings the copy at path up to date. It writes in place, since the rules of running shells name that very file.
@@ -63,63 +100,47 @@ func (n *npmrc) update(path string) error {
 	written := newStamps()
 	text := readSettings(n.source)
 	written.watch(n.source)
+	if info, err := os.Stat(n.source); err == nil && info.Mode().IsRegular() && info.Size() > int64(len(text)) &&
+		!written.stale() && unix.Access(n.source, unix.R_OK) == nil {
+		return fmt.Errorf("cannot read all of %s, without which npm might use another registry; try again, or make it smaller than 1 MiB", n.source)
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	size, err := file.WriteString(withoutSecrets(text, n.proxies))
+	size, err := file.WriteString(n.withoutSecrets(text))
 	if err = cmp.Or(err, file.Truncate(int64(size)), file.Close()); err == nil {
 		n.written, n.exists = written, text != ""
 	}
 	return err
 }
 
-func withoutSecrets(text string, proxies bool) string {
+// withoutSecrets returns the text of the copy. Shells may lack the host's variables, and npm
+// ignores a setting that is invalid without one, so it expands those that cannot be secrets.
+func (n *npmrc) withoutSecrets(text string) string {
 	var kept strings.Builder
 	for key, value := range npmEntries(text) {
+		key = npmExpand(key, n.env, nil)
 		switch name := strings.TrimSuffix(key, "[]"); {
-		case npmRegistryKey.MatchString(name), proxies && npmProxyKey.MatchString(name):
-			url := urlCredentials.FindStringSubmatch(value)
-			value = url[1] + url[3]
-		case !slices.Contains(npmSettings, name) && (name != "noproxy" || !proxies):
+		case npmURLKey.MatchString(name), n.proxies && npmProxyKey.MatchString(name):
+			// A variable before the host is a credential, and some registries take a token as a part of the path.
+			value = withoutCredentials(npmExpand(urlUserVariable.ReplaceAllString(value, "$1"), n.env, urlPastHost))
+		case !slices.Contains(npmSettings, name) && (name != "noproxy" || !n.proxies), strings.Contains(value, "PRIVATE KEY"):
 			continue
+		default:
+			value = cmp.Or(npmSwitch.FindString(npmExpand(value, n.env, nil)), value)
 		}
-		if strings.ContainsAny(value, "\"';#\\\n\r") {
-			quoted, _ := json.Marshal(value) // A string always encodes.
-			value = string(quoted)
-		}
-		kept.WriteString(key + "=" + value + "\n")
+		kept.WriteString(npmLine(key, value))
 	}
 	return kept.String()
 }
 
-// npmEntries yields the keys and values of an .npmrc, without quotes or comments. Those in a section are not settings.
-func npmEntries(text string) iter.Seq2[string, string] {
-	return func(yield func(key, value string) bool) {
-		for line := range strings.FieldsFuncSeq(strings.TrimPrefix(text, "\uFEFF"), func(r rune) bool { return r == '\n' || r == '\r' }) {
-			if trimmed := strings.TrimSpace(line); strings.HasPrefix(line, "[") && strings.HasSuffix(trimmed, "]") {
-				return
-			}
-			key, value, hasValue := strings.Cut(line, "=")
-			if !hasValue {
-				value = "true"
-			}
-			if key = npmText(key); key != "" && !yield(key, npmText(value)) {
-				return
-			}
-		}
+// withoutCredentials returns a URL without its user, password, query and fragment.
+func withoutCredentials(url string) string {
+	parts := urlParts.FindStringSubmatch(url)
+	scheme, host, path := parts[1], parts[2], parts[3]
+	if !urlHost.MatchString(host) || urlLateHost.MatchString(path) || strings.Contains(path, "@") && !strings.Contains(host, ".") && !strings.HasPrefix(host, "localhost") {
+		return unusableURL
 	}
-}
-
-func npmText(s string) string {
-	s = strings.TrimSpace(s)
-	if len(s) > 1 && s[0] == s[len(s)-1] && (s[0] == '"' || s[0] == '\'') {
-		unquoted := s[1 : len(s)-1]
-		_ = json.Unmarshal([]byte(s), &unquoted) // Between double quotes npm reads JSON, if it can.
-		return unquoted
-	}
-	if i := strings.IndexAny(s, ";#"); i >= 0 {
-		s = s[:i]
-	}
-	return strings.TrimSpace(s)
+	return scheme + host + urlBeforeQuery.FindString(path)
 }

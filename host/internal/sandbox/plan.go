@@ -36,7 +36,8 @@ type plan struct {
 type variable struct {
 	name, value string
 	// add means that the value goes before the present one, which can so override it.
-	add bool
+	// With overHost it goes after one that the host's environment gave.
+	add, overHost bool
 }
 
 func newPlan(l *layout) *plan {
@@ -149,14 +150,20 @@ func (p *plan) addStores(stores []*store, changes string) {
 		default:
 			p.stamps.watch(filepath.Dir(path))
 			copied, p.rules.Write = append(copied, path), append(p.rules.Write, path)
-			if p.mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path))); s.option != "" {
+			if p.mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path))); s.option != "" && !s.chosen {
 				value = ""
 			}
 		}
 		if s.variable != "" && value != "" {
-			p.env = append(p.env, variable{s.variable, s.option + value, s.option != ""})
+			p.env = append(p.env, variable{name: s.variable, value: s.option + value, add: s.option != "", overHost: true})
 		}
 	}
+	// In a private area, what is kept in sight inside a copy would cover that part of it, read-only.
+	maps.DeleteFunc(p.mounts, func(path string, m tracker.Mount) bool {
+		return m.Kind == tracker.MountReadable && m.Source == path && within(copied, path)
+	})
+	// No hard link can cross from a store to the workspace, and uv would warn of that at each install.
+	p.env = append(p.env, variable{name: "UV_LINK_MODE", value: "copy"})
 	// A write to a workspace that is not writable must fail, and not go to a copy.
 	if workspace := paths.Resolve(p.workspace); within(copied, workspace) && !within(p.writable, workspace) {
 		p.mount(tracker.MountReadable, workspace, workspace)

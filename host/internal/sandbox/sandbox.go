@@ -120,6 +120,8 @@ func (s *Sandbox) setVariables(env []string, variables []variable) []string {
 	}
 	for _, v := range variables {
 		switch {
+		case v.add && v.overHost && inherited(v.name):
+			env = environ.Set(env, v.name, environ.Get(env, v.name)+" "+v.value)
 		case v.add:
 			env = environ.Set(env, v.name, strings.TrimSpace(v.value+" "+environ.Get(env, v.name)))
 		case !inherited(v.name) || v.name == "npm_config_userconfig" && !inherited("NPM_CONFIG_USERCONFIG"):
@@ -162,7 +164,7 @@ func (s *Sandbox) openFolders() (err error) {
 	// Python adds 32 bytes to TMPDIR for the path of a socket, and others add more.
 	const longestTemp = 60
 	temp := s.folders.temp()
-	private, env := []string{temp}, []variable{{name: "TMPDIR", value: temp}}
+	private, env := []string{temp}, []variable{{name: "TMPDIR", value: temp}, {name: "NPM_CONFIG_CACHE"}}
 	if len(temp) > longestTemp && s.folders.linkTemp() == nil {
 		env[0].value = shortName(s.folders.scratch.path())
 	}
