@@ -27,9 +27,17 @@ type contender struct {
 func forEach(b *testing.B, run func(b *testing.B, start func() contender)) {
 	binary()
 	b.Run("shellhost", func(b *testing.B) { run(b, func() contender { return shellhost(b, nil) }) })
+	if peers := findPeers(b); peers != "" {
+		b.Run("codex", func(b *testing.B) { run(b, func() contender { return codex(b, peers, scratch, "dangerFullAccess") }) })
+		b.Run("desktop-commander", func(b *testing.B) { run(b, func() contender { return desktopCommander(b, peers) }) })
+	}
+}
+
+// findPeers returns the folder in which the peers are installed, or "".
+func findPeers(b *testing.B) string {
 	peers := os.Getenv("PEERS")
 	if peers == "" {
-		return
+		return ""
 	}
 	interfaces, err := net.Interfaces()
 	check.Must(b, err)
@@ -38,8 +46,7 @@ func forEach(b *testing.B, run func(b *testing.B, start func() contender)) {
 			b.Fatal("the peers must have no network but loopback; run this through ./with-peers")
 		}
 	}
-	b.Run("codex", func(b *testing.B) { run(b, func() contender { return codex(b, peers) }) })
-	b.Run("desktop-commander", func(b *testing.B) { run(b, func() contender { return desktopCommander(b, peers) }) })
+	return peers
 }
 
 func write(b *testing.B, name, text string) string {
@@ -67,18 +74,18 @@ func shellhost(b *testing.B, env []string, flags ...string) contender {
 	}
 }
 
-// codex runs the native binary, not its Node wrapper, and with its sandbox off.
-func codex(b *testing.B, peers string) contender {
+// codex runs the native binary, not its Node wrapper. Its commands run in dir, under a sandbox policy.
+func codex(b *testing.B, peers, dir, policy string) contender {
 	paths, _ := filepath.Glob(filepath.Join(peers, "node_modules/@openai/codex-*/vendor/*/bin/codex"))
 	if len(paths) != 1 {
 		b.Fatalf("found these Codex binaries: %q", paths)
 	}
 	write(b, ".codex/config.toml", "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[feedback]\nenabled = false\n")
-	s := launch(b, nil, paths[0], "app-server")
+	s := launchIn(b, dir, nil, paths[0], "app-server")
 	s.call("initialize", object{"clientInfo": object{"name": "bench", "version": "1"}})
 	s.write(object{"method": "initialized"})
 	command := func(line string) object {
-		return object{"command": []string{"bash", "-c", line}, "sandboxPolicy": object{"type": "dangerFullAccess"}, "disableTimeout": true}
+		return object{"command": []string{"bash", "-c", line}, "cwd": dir, "sandboxPolicy": object{"type": policy}, "disableTimeout": true}
 	}
 	return contender{
 		server: s,

@@ -63,6 +63,10 @@ type message struct {
 }
 
 func launch(b *testing.B, env []string, argv ...string) *server {
+	return launchIn(b, scratch, env, argv...)
+}
+
+func launchIn(b *testing.B, dir string, env []string, argv ...string) *server {
 	s := &server{b: b, cmd: exec.Command(argv[0], argv[1:]...)}
 	log, err := os.Create(filepath.Join(scratch, "log"))
 	check.Must(b, err)
@@ -71,7 +75,7 @@ func launch(b *testing.B, env []string, argv ...string) *server {
 	s.pipe, theirs, err = os.Pipe()
 	check.Must(b, err)
 	defer theirs.Close()
-	s.cmd.Env, s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = append(environment(), env...), scratch, theirs, log
+	s.cmd.Env, s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = append(environment(), env...), dir, theirs, log
 	s.in, err = s.cmd.StdinPipe()
 	check.Must(b, err)
 	check.Must(b, s.cmd.Start())
