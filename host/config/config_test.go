@@ -265,6 +265,7 @@ func FuzzLoad(f *testing.F) {
 }
 
 func TestAliasesAreLimited(t *testing.T) {
+	t.Chdir(t.TempDir())
 	rules := func(n int) string {
 		return "plugins: {shell: {deny: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", n) + "]}}"
 	}
