@@ -136,6 +136,40 @@ func TestStartsRecoverFromALackOfDescriptors(t *testing.T) {
 	}
 }
 
+func TestEveryShortageOfDescriptorsIsNamed(t *testing.T) {
+	if !apart(t) {
+		return
+	}
+	var usual unix.Rlimit
+	check.Must(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &usual))
+	defer func() { check.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &usual)) }()
+	// The descriptors that the first start keeps get numbers above the limits to come.
+	var low []int
+	for range 50 {
+		fd, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 0)
+		check.Must(t, err)
+		low = append(low, fd)
+	}
+	first := newBench(t, tracker.Options{})
+	first.exit(first.line("true"))
+	for _, fd := range low {
+		check.Must(t, unix.Close(fd))
+	}
+	for _, noSupervisor := range []bool{false, true} {
+		b := newBench(t, tracker.Options{NoSupervisor: noSupervisor})
+		for limit := uint64(3); ; limit++ { // Each step of a start fails in turn.
+			check.Must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit, Max: usual.Max}))
+			_, err := b.Start(t.Context(), tracker.Command{Line: "true", CloseStdin: true})
+			if err == nil {
+				break
+			}
+			if !errors.Is(err, syscall.EMFILE) {
+				t.Fatalf("with a limit of %d: %v", limit, err)
+			}
+		}
+	}
+}
+
 func TestShellsAreEndedWithoutDescriptors(t *testing.T) {
 	if !apart(t) {
 		return

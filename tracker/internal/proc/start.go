@@ -77,7 +77,7 @@ func (p *Process) startDirectly(request *supervisor.Request, files []int) (err e
 	if request.Filter != nil {
 		return errors.New("cannot confine it without a supervisor")
 	}
-	if p.pid, err = syscall.ForkExec(request.Path, request.Argv, request.Attributes(files)); err != nil {
+	if p.pid, err = supervisor.ForkExec(request.Path, request.Argv, request.Attributes(files)); err != nil {
 		return p.pool.explain(request, err)
 	}
 	return nil

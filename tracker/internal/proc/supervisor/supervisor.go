@@ -36,7 +36,16 @@ func Fork(files []int, sys *syscall.SysProcAttr) (pid int, err error) {
 	for _, fd := range files {
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
-	return syscall.ForkExec(path, []string{Name}, attributes)
+	return ForkExec(path, []string{Name}, attributes)
+}
+
+// ForkExec is syscall.ForkExec with a lack of descriptors reported as that. The child
+// moves some above the highest that it is given, and past the limit the kernel says EBADF.
+func ForkExec(path string, argv []string, attributes *syscall.ProcAttr) (pid int, err error) {
+	if pid, err = syscall.ForkExec(path, argv, attributes); err == syscall.EBADF { //nolint:errorlint // It returns a bare Errno.
+		err = syscall.EMFILE
+	}
+	return pid, err
 }
 
 // control is a supervisor's stdin: a stream socket to the host.
@@ -172,7 +181,7 @@ func (r *Request) Attributes(files []int) *syscall.ProcAttr {
 func forkExec(r *Request, files []int) Event {
 	beforeFork()
 	defer afterFork()
-	pid, err := syscall.ForkExec(r.Path, r.Argv, r.Attributes(files))
+	pid, err := ForkExec(r.Path, r.Argv, r.Attributes(files))
 	if err != nil {
 		return failure(SpawnFailed, err)
 	}
