@@ -34,6 +34,7 @@ type ledger struct {
 	id             string
 	release        func()
 	printed        [2]int
+	terminal       bool
 	ending, killed atomic.Bool
 
 	mu      sync.Mutex // guards what follows

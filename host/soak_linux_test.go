@@ -118,6 +118,8 @@ func (s *soak) operate(worker *rand.Rand) {
 		switch {
 		case kind < 12:
 			s.end(shell, patience, request, pick(random, args{"terminate": true}, args{"signal": "KILL"}, args{"signal": "HUP"}, args{"closeStdin": true}))
+		case kind < 40 && shell.terminal: // Its echo would mix input into the output at any byte.
+			s.send(shell, patience, request, args{"rows": 1 + random.IntN(100), "cols": 1 + random.IntN(200)})
 		case kind < 40:
 			s.write(shell, patience, request, pick(random, 1, 10, 300, 20_000))
 		default:
@@ -159,6 +161,9 @@ func (s *soak) try(tool string, patience time.Duration, request args) (r reply, 
 
 func (s *soak) begin(slot *slot, patience time.Duration, request args, random *rand.Rand) {
 	shell := newLedger(pick(random, 0, 50, 20_000, mostPrinted), pick(random, 0, 0, 500, 30_000))
+	if shell.terminal = random.IntN(4) == 0; shell.terminal {
+		shell.printed[1], request["tty"] = 0, true
+	}
 	command := fmt.Sprintf("%s head -c %d text >&2 & head -c %d text; wait $!; exec cat",
 		pick(random, "", "", "sleep 300 &", "(setsid sleep 300 &);"), shell.printed[1]*width, shell.printed[0]*width)
 	r, answered := s.try("shellStart", patience, with([]args{request}, "command", command))
