@@ -37,7 +37,9 @@ func Parse(file string, data []byte) (*Value, error) {
 		text = strings.ReplaceAll(text, "\t", " ") // JSON may be indented with tabs, and has none inside its strings.
 	}
 	// The parser refuses a blank line that has a tab, although it holds nothing to misread.
-	text = regexp.MustCompile(`(?m)^ *\t[ \t]*$`).ReplaceAllString(text, "")
+	if strings.Contains(text, "\t") {
+		text = regexp.MustCompile(`(?m)^ *\t[ \t]*$`).ReplaceAllString(text, "")
+	}
 	tokens, err := tokenize(file, text)
 	if err != nil {
 		return nil, err
