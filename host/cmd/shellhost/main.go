@@ -21,6 +21,7 @@ const (
 )
 
 func main() {
+	process.SpareAddressSpace()
 	var code int
 	err := process.HideFromChildren()
 	switch {

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -59,4 +62,21 @@ func TestAsPID1(t *testing.T) {
 		t.Errorf("after SIGTERM to PID 1: %+v", reply)
 	}
 	check.Must(r, s.cmd.Wait())
+}
+
+func TestThreadsReserveNoArenasUnderALimitOnAddressSpace(t *testing.T) {
+	check.Need(t, "prlimit")
+	r := newRig(t)
+	// The race detector itself needs terabytes.
+	s := r.start(r.program("prlimit", fmt.Sprint("--as=", int64(1)<<50), "shellhost", "serve")).shakeHands()
+	reply := s.call("shellStart", fields{"command": "echo ${MALLOC_ARENA_MAX-unset}", "timeout": 50_000})
+	check.Equal(t, "the variable in a shell", reply.Stdout, "unset\n")
+
+	maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", s.cmd.Process.Pid))
+	if errors.Is(err, fs.ErrPermission) {
+		return // The host hides from all but root.
+	}
+	check.Must(t, err)
+	// An arena is 64 MiB, aligned to that, of which glibc has opened the first 132 KiB.
+	check.Equal(t, "arenas", regexp.MustCompile(`[048c]000000-\w+[048c]021000 rw-p`).FindAllString(string(maps), -1), nil)
 }
