@@ -10,6 +10,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
+	"github.com/shellhost/shellhost/host/internal/pace"
 	"github.com/shellhost/shellhost/host/internal/translate"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -59,6 +60,9 @@ func compile(field, pattern string) (*regexp.Regexp, *abi.Refusal) {
 // wait waits within the call's maxWait, and returns a reply that lacks only its output.
 func (c *call) wait(ctx context.Context, reader *tracker.Reader, until tracker.Until) (*abi.ShellReply, *abi.Refusal) {
 	until.Timeout = max(0, min(until.Timeout, c.remaining()))
+	if until.Timeout > 0 {
+		pace.Leave(ctx)
+	}
 	outcome, err := reader.Wait(ctx, until)
 	if err != nil {
 		return nil, refusalOf(err)

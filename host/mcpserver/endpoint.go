@@ -31,6 +31,8 @@ func newEndpoint(client *host.Client, opts HTTPOptions) *endpoint {
 	e := &endpoint{client: client, metrics: metrics{tools: map[string]toolMetrics{}, refusals: map[abi.Code]int{}}}
 	e.backlog.limit, e.stallTimeout = maxUnread, opts.StallTimeout
 	server := newServer(client, opts.Options, newCallResult)
+	// The answers to a batch are streamed one by one.
+	server.AddReceivingMiddleware(newIntake(&e.backlog, func(mcp.Request) bool { return false }).middleware)
 	e.sdk = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless:                    true,
 		PropagateRequestCancellation: true,

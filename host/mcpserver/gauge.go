@@ -29,3 +29,9 @@ func (g *gauge) above() <-chan struct{} {
 	}
 	return g.fallen
 }
+
+func (g *gauge) level() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.count
+}

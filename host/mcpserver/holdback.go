@@ -54,22 +54,6 @@ func (c *lineConn) holdBack() {
 	}
 }
 
-// holdCalls keeps back the calls that were read before the backlog filled. Requests
-// are read far faster than they are served, so these can be thousands.
-func (c *lineConn) holdCalls(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		// The backlog may be a batch's own answers, which cannot leave before it is whole.
-		if c.backlog.above() != nil && (method == methodCallTool || method == methodListTools) && !c.inBatch(req) {
-			c.held.Add(1)
-			err := awaitRoom(ctx, &c.backlog)
-			if c.held.Add(-1); err != nil {
-				return nil, protocolError(err)
-			}
-		}
-		return next(ctx, method, req)
-	}
-}
-
 func (c *lineConn) inBatch(req mcp.Request) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,19 +63,7 @@ func (c *lineConn) inBatch(req mcp.Request) bool {
 // isCatchingUp reports whether calls are held back for a client that is still reading.
 func (c *lineConn) isCatchingUp() bool {
 	stalled, _ := c.stalled()
-	return c.held.Load() > 0 && stalled < lastCallsTime
-}
-
-// awaitRoom waits until a backlog of answers is within its limit.
-func awaitRoom(ctx context.Context, backlog *gauge) error {
-	for room := backlog.above(); room != nil; room = backlog.above() {
-		select {
-		case <-room:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
+	return c.intake.held.Load() > 0 && stalled < lastCallsTime
 }
 
 // admit waits for room for an HTTP request, and refuses it if none comes.

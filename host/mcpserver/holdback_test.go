@@ -15,9 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/pace"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -171,6 +174,61 @@ func TestBatchLargerThanTheBacklogIsAnswered(t *testing.T) {
 	p.receiveInto(&answers)
 	check.Equal(t, "the number of answers", len(answers), maxBatch)
 	check.Equal(t, "the error of the next request", p.ask(request(1, "ping", nil)).Error, nil)
+}
+
+func TestBurstIsNotServedAllAtOnce(t *testing.T) {
+	t.Parallel()
+	const requests, waiting = 500, 8
+	h := newHoarder(t)
+	hostIn, in := io.Pipe()
+	out, hostOut := io.Pipe()
+	defer out.Close()
+	defer in.Close()
+	conn := newLineConn(hostIn, hostOut, Options{}.logger())
+	conn.intake.gate = pace.NewGate(4, time.Hour)
+	background(t, func(ctx context.Context) error { return serveLines(ctx, h.client, conn, Options{}) })
+	fmt.Fprintln(in, hello)
+	_, _ = bufio.NewReader(out).ReadString('\n')
+	var burst strings.Builder
+	for id := range requests {
+		if id < waiting { // These must leave their places to others.
+			fmt.Fprintln(&burst, toolCall(id+1, "shellMessage", object{"shellId": h.shell.ID(), "waitFor": "never", "timeout": 50_000}))
+		} else {
+			fmt.Fprintln(&burst, h.reread(id+1))
+		}
+	}
+	go fmt.Fprint(in, burst.String())
+	check.Eventually(t, "every call that was read waits, is held or is answered", func() bool {
+		const writing = 2 // The answer that is being written counts, and so does its request.
+		return conn.backlog.above() != nil && conn.open.level() <= int(conn.intake.held.Load())+waiting+writing
+	})
+	if served := h.calls.Load(); served > 30 {
+		t.Errorf("%d calls were served for a client that reads nothing", served)
+	}
+}
+
+func TestBatchOfHugeAnswersIsRefusedInPart(t *testing.T) {
+	t.Parallel()
+	h := newHoarder(t)
+	hostIn, in := io.Pipe()
+	out, hostOut := io.Pipe()
+	defer out.Close()
+	defer in.Close()
+	conn := newLineConn(hostIn, hostOut, Options{}.logger())
+	background(t, func(ctx context.Context) error { return serveLines(ctx, h.client, conn, Options{}) })
+	answers := bufio.NewReader(out)
+	fmt.Fprintln(in, hello)
+	_, _ = answers.ReadString('\n')
+	// The backlog fills between the reading of the batch and its calls.
+	conn.intake.inBatch = func(req mcp.Request) bool {
+		conn.backlog.add(maxBatchBacklog + 1)
+		return conn.inBatch(req)
+	}
+	fmt.Fprintln(in, "["+h.reread(1)+"]")
+	if answer, _ := answers.ReadString('\n'); !strings.Contains(answer, errBatchTooLarge.Message) {
+		t.Errorf("got %.200s", answer)
+	}
+	check.Equal(t, "the calls served", h.calls.Load(), 0)
 }
 
 func TestHTTPClientThatStopsReadingIsHeldBack(t *testing.T) {

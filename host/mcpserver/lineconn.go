@@ -10,7 +10,6 @@ import (
 	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,8 +37,7 @@ type lineConn struct {
 	lineWriter
 	// unanswered has the cost of the requests that the SDK has, and lineWriter.open counts them.
 	unanswered gauge
-	// held counts the calls that wait for room in the backlog.
-	held atomic.Int32
+	intake     *intake
 
 	mu      sync.Mutex // guards what follows, and is never held with the writer's
 	pending map[jsonrpc.ID]*exchange
@@ -72,6 +70,7 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 		byExtra:      map[*mcp.RequestExtra]*exchange{},
 	}
 	c.in, c.end = bufio.NewReaderSize(&c.source, 64<<10), sync.OnceFunc(func() { close(c.ended) })
+	c.intake = newIntake(&c.backlog, c.inBatch)
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
 }

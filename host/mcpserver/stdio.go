@@ -31,7 +31,7 @@ func ServeStdio(ctx context.Context, client *host.Client, in io.Reader, out io.W
 
 func serveLines(ctx context.Context, client *host.Client, conn *lineConn, opts Options) error {
 	server := newServer(client, opts, conn.keepResult)
-	server.AddReceivingMiddleware(conn.holdCalls, allowFallback(server))
+	server.AddReceivingMiddleware(conn.intake.middleware, allowFallback(server))
 	// The session outlives ctx, to deliver the last answers.
 	if _, err := server.Connect(context.WithoutCancel(ctx), conn, nil); err != nil {
 		return errors.Join(err, client.Close())
