@@ -42,7 +42,7 @@ func Fork(files []int, sys *syscall.SysProcAttr) (pid int, err error) {
 // ForkExec is syscall.ForkExec with a lack of descriptors reported as that. The child
 // moves some above the highest that it is given, and past the limit the kernel says EBADF.
 func ForkExec(path string, argv []string, attributes *syscall.ProcAttr) (pid int, err error) {
-	if pid, err = syscall.ForkExec(path, argv, attributes); err == syscall.EBADF { //nolint:errorlint // It returns a bare Errno.
+	if pid, err = syscall.ForkExec(path, argv, attributes); err == syscall.EBADF {
 		err = syscall.EMFILE
 	}
 	return pid, err
