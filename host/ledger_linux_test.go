@@ -124,7 +124,14 @@ func (l *ledger) checkRead(stream int, written string) error {
 		}
 	}
 	ranges := slices.Clone(l.omitted[stream])
+	whole := len(written) / width * width
 	for _, piece := range l.pieces[stream] {
+		// A terminal can take part of a character from a shell that is then killed.
+		if before := strings.TrimRight(piece, "\uFFFD"); before != piece && whole < len(written) {
+			if piece = before; !slices.ContainsFunc(ranges, func(r abi.Range) bool { return r.Offset == int64(whole) }) {
+				ranges = append(ranges, abi.Range{Offset: int64(whole), Bytes: int64(len(written) - whole)})
+			}
+		}
 		if piece == "" {
 			continue
 		}

@@ -71,19 +71,27 @@ func TestSoak(t *testing.T) {
 	check.Eventually(t, "the shells of cancelled starts to end", func() bool { return len(s.Tracker().List(tracker.StatusRunning)) == 0 })
 	check.Equal(t, "processes of shells that have ended", processesWith(t, "environ", "HOME="+s.dir+"\x00"), nil)
 	// Idle supervisors and retained output hold a few.
-	if open := openDescriptors(t); open > descriptors+16 {
-		t.Errorf("%d descriptors are open with no shell running, and %d were at first", open, descriptors)
+	if open := openDescriptors(t); len(open) > len(descriptors)+16 {
+		t.Errorf("%d descriptors are open with no shell running, and %d were at first", len(open), len(descriptors))
 	}
 	check.Must(t, s.host.Close())
 	check.Equal(t, "children", processesWith(t, "status", fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())), nil)
-	check.Equal(t, "descriptors left open", max(0, openDescriptors(t)-descriptors), 0)
+	if open := openDescriptors(t); len(open) > len(descriptors) {
+		t.Errorf("descriptors are left open: there are %q, and at first there were %q", open, descriptors)
+	}
 	goleak.VerifyNone(t, goroutines)
 }
 
-func openDescriptors(t *testing.T) int {
-	open, err := os.ReadDir("/proc/self/fd")
+// openDescriptors returns what each descriptor stands for.
+func openDescriptors(t *testing.T) (open []string) {
+	links, err := filepath.Glob("/proc/self/fd/*")
 	check.Must(t, err)
-	return len(open)
+	for _, link := range links {
+		if target, err := os.Readlink(link); err == nil {
+			open = append(open, target)
+		}
+	}
+	return open
 }
 
 // processesWith returns the processes that have the text in that file of theirs.
