@@ -87,7 +87,8 @@ func openDescriptors(t *testing.T) (open []string) {
 	links, err := filepath.Glob("/proc/self/fd/*")
 	check.Must(t, err)
 	for _, link := range links {
-		if target, err := os.Readlink(link); err == nil {
+		// The process opens /proc/loadavg once, when it first needs it, and keeps it.
+		if target, err := os.Readlink(link); err == nil && target != "/proc/loadavg" {
 			open = append(open, target)
 		}
 	}
