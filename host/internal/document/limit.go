@@ -10,9 +10,8 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// MaxSize is the size of the largest document. The scanner needs some 40 bytes for each
-// byte, and goes over a text that is dense in punctuation many times.
-const MaxSize = 8 << 20
+// MaxSize is the size of the largest document.
+const MaxSize = 32 << 20
 
 // The parser has no limits of its own. It recurses for each level, keeps with each
 // value the keys that lead to it, and takes quadratic time over a map's keys, over

@@ -14,7 +14,7 @@ func TestLimits(t *testing.T) {
 	for path, want := range map[string]string{
 		write(t, "steps: [{call: a, commands: [{run: <any> "+strings.Repeat("$(", 400_000)+"}]}]"): "past the limit on nesting",
 		write(t, "steps: [{call: a, commands: [{run: "+strings.Repeat("a ", 600_000)+"}]}]"):       "past the limit of 1 MiB",
-		"/dev/zero": "over 8 MiB, the limit for a scenario",
+		"/dev/zero": "over 32 MiB, the limit for a scenario",
 		write(t, "files: {a: &z {file: /dev/zero}, b: *z, c: {file: /dev//zero}}"+steps):                                      "over 64 MiB, the limit for a scenario's fixture",
 		write(t, "plugin: {from: /dev/zero}"+steps):                                                                           "over 1 MiB, the limit for a configuration",
 		write(t, "files: {a: &a {text: x, repeat: 1000000000}, b: *a}"+steps):                                                 "more than 1 GiB",
