@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,9 +86,9 @@ func (g *gitPlan) workTree(top string) {
 		g.guard(dotGit, whyGit)
 		g.stamps.watch(dotGit)
 	}
-	link := g.follow(gitLinkOf(dotGit))
+	link := g.follow(g.files.gitLinkOf(dotGit))
 	g.pin(link, whyGit)
-	gitDir, common := link.target, commonOf(link.target)
+	gitDir, common := link.target, g.files.commonOf(link.target)
 	if gitDir != common {
 		g.worktreeRecord(gitDir)
 	}
@@ -109,7 +108,7 @@ func (g *gitPlan) workTree(top string) {
 
 func (g *gitPlan) read(file string) map[string][]string {
 	defer g.stamps.watch(file)
-	return readGitConfig(file)
+	return g.files.readGitConfig(file)
 }
 
 // config protects the hooks and the further files that a configuration file names.
@@ -141,12 +140,12 @@ func (g *gitPlan) gitDir(dir string) {
 		return
 	}
 	g.hold(dir, "hooks", "config", "config.worktree", "commondir")
-	if top := workTreeOf(dir); top != "" {
+	if top := g.files.workTreeOf(dir); top != "" {
 		g.workTree(top)
 	}
 	for _, record := range g.folders(filepath.Join(dir, "worktrees")) {
 		g.stamps.watch(record)
-		top := filepath.Dir(pointer(record, "gitdir"))
+		top := filepath.Dir(g.files.pointer(record, "gitdir"))
 		switch {
 		case !filepath.IsAbs(top): // git is still making it.
 		case within(g.writable, top) || g.seen[visit{"work tree", top}]:
@@ -183,7 +182,7 @@ func (g *gitPlan) modules(dir string) {
 }
 
 func (g *gitPlan) folders(dir string) (all []string) {
-	entries, err := os.ReadDir(dir)
+	entries, err := g.files.entries(dir)
 	if g.stamps.watch(dir); errors.Is(err, fs.ErrPermission) {
 		g.bar(dir)
 	}

@@ -14,14 +14,14 @@ var gitUnquote = strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, `\n`, "\n
 
 // readGitConfig returns the values in a file by section.key, in lower case and without
 // subsections. Under the name of a section alone it has the names of its subsections.
-func readGitConfig(path string) map[string][]string {
+func (files *reader) readGitConfig(path string) map[string][]string {
 	values, section := map[string][]string{}, ""
 	add := func(key, text string) {
 		if value := gitUnquote.Replace(strings.TrimSpace(text)); value != "" {
 			values[key] = append(values[key], value)
 		}
 	}
-	for _, token := range gitToken().FindAllStringSubmatch(strings.ReplaceAll(readSettings(path), "\r\n", "\n"), -1) {
+	for _, token := range gitToken().FindAllStringSubmatch(strings.ReplaceAll(files.text(path), "\r\n", "\n"), -1) {
 		if head, subsection, name, value := token[1], token[2], token[3], token[4]; head != "" {
 			section = strings.ToLower(head)
 			add(section, subsection)

@@ -138,8 +138,7 @@ func (in *isolation) carryOut(p *plan) (tracker.Mount, error) {
 
 // giveUpCopy replaces a store of which no copy can be made with an empty one, unless the cause may pass.
 func (s *Sandbox) giveUpCopy(path string, cause error) (replaced bool) {
-	errno, isErrno := errors.AsType[syscall.Errno](cause)
-	if !isErrno || errno.Temporary() || errno == syscall.ENOMEM {
+	if _, isErrno := errors.AsType[syscall.Errno](cause); !isErrno || isShortage(cause) {
 		return false
 	}
 	for _, store := range s.isolation.stores {

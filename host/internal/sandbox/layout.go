@@ -2,14 +2,12 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -151,7 +149,7 @@ func (l *layout) decideIsolation() error {
 func findHomes(env []string) ([]string, error) {
 	all := []string{environ.Get(env, "HOME")}
 	u, err := user.LookupId(strconv.Itoa(os.Getuid())) // Unlike user.Current, it does not remember a failure.
-	if errno, _ := errors.AsType[syscall.Errno](err); errno.Temporary() {
+	if isShortage(err) {
 		return nil, fmt.Errorf("cannot find the user's home, to hide the credentials in it: %w", err)
 	} else if err == nil {
 		all = append(all, u.HomeDir)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
@@ -98,11 +96,12 @@ func (n *npmrc) update(path string) error {
 		return nil
 	}
 	written := newStamps()
-	text := readSettings(n.source)
-	written.watch(n.source)
-	if info, err := os.Stat(n.source); err == nil && info.Mode().IsRegular() && info.Size() > int64(len(text)) &&
-		!written.stale() && unix.Access(n.source, unix.R_OK) == nil {
-		return fmt.Errorf("cannot read all of %s, without which npm might use another registry; try again, or make it smaller than 1 MiB", n.source)
+	var files reader
+	text := files.text(n.source)
+	if written.watch(n.source); files.shortage != nil {
+		return files.shortage
+	} else if len(text) == maxSettings {
+		return fmt.Errorf("cannot read all of %s, without which npm might use another registry; make it smaller than 1 MiB", n.source)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {

@@ -19,6 +19,7 @@ const maxMounts = 5000
 type plan struct {
 	*layout
 	stamps *stamps
+	files  reader
 	// writable has the machine's folders that shells change: the write paths, and the repository's.
 	writable []string
 	mounts   map[string]tracker.Mount // by path
@@ -113,7 +114,7 @@ func (p *plan) ordered() (all []tracker.Mount, err error) {
 	if len(all) > maxMounts {
 		return nil, fmt.Errorf("%d paths would have to be held, past the limit of %d; remove the submodules, worktrees or links that are not needed", len(all), maxMounts)
 	}
-	return all, p.err
+	return all, cmp.Or(p.files.shortage, p.err)
 }
 
 // anchorsFor returns what keeps in place the folders that a private area has on the way to a mount, outer ones

@@ -103,7 +103,7 @@ func (p *plan) protectLinksIn(dir, why string) {
 	if !isFolder(dir) {
 		return
 	}
-	entries, _ := os.ReadDir(dir) // What the user cannot list, the user's programs cannot either.
+	entries, _ := p.files.entries(dir) // What the user cannot list, the user's programs cannot either.
 	p.stamps.watch(dir)
 	for _, entry := range entries {
 		if link := filepath.Join(dir, entry.Name()); entry.Type() == fs.ModeSymlink && !slices.Contains(p.writable, paths.Resolve(link)) {

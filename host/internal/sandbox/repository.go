@@ -18,7 +18,7 @@ type repository struct {
 
 // findRepository returns the repository of a workspace, or nil. A .git that leads elsewhere counts only
 // if that place leads back, since a shell may have written it, and what is found here becomes writable.
-func findRepository(workspace string) (*repository, error) {
+func (files *reader) findRepository(workspace string) (*repository, error) {
 	for top := workspace; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		info, err := os.Lstat(dotGit)
@@ -34,10 +34,10 @@ func findRepository(workspace string) (*repository, error) {
 		case info.IsDir():
 			return nil, nil
 		}
-		r := &repository{top: top, gitDir: gitDirOf(dotGit)}
-		r.common = commonOf(r.gitDir)
-		isWorktree := filepath.Dir(r.gitDir) == filepath.Join(r.common, "worktrees") && pointer(r.gitDir, "gitdir") == dotGit
-		isSubmodule := r.common == r.gitDir && workTreeOf(r.gitDir) == top
+		r := &repository{top: top, gitDir: files.gitDirOf(dotGit)}
+		r.common = files.commonOf(r.gitDir)
+		isWorktree := filepath.Dir(r.gitDir) == filepath.Join(r.common, "worktrees") && files.pointer(r.gitDir, "gitdir") == dotGit
+		isSubmodule := r.common == r.gitDir && files.workTreeOf(r.gitDir) == top
 		if isGitDir(r.common) && (isWorktree || isSubmodule || paths.Within(workspace, r.common) && paths.Within(workspace, r.gitDir)) {
 			return r, nil
 		}
@@ -51,34 +51,34 @@ func isGitDir(dir string) bool {
 }
 
 // gitLinkOf returns the path that a .git file holds, or else that of the .git itself.
-func gitLinkOf(dotGit string) string {
-	if path, ok := strings.CutPrefix(readSettings(dotGit), "gitdir: "); ok {
+func (files *reader) gitLinkOf(dotGit string) string {
+	if path, ok := strings.CutPrefix(files.text(dotGit), "gitdir: "); ok {
 		return join(filepath.Dir(dotGit), strings.TrimRight(path, "\r\n"))
 	}
 	return dotGit
 }
 
-func gitDirOf(dotGit string) string { return follow(gitLinkOf(dotGit)).target }
+func (files *reader) gitDirOf(dotGit string) string { return follow(files.gitLinkOf(dotGit)).target }
 
-func commonOf(gitDir string) string {
-	if common := pointer(gitDir, "commondir"); common != "" {
+func (files *reader) commonOf(gitDir string) string {
+	if common := files.pointer(gitDir, "commondir"); common != "" {
 		return common
 	}
 	return gitDir
 }
 
 // pointer returns where the path in one of a git folder's files leads, or "".
-func pointer(gitDir, name string) string {
-	if path := strings.TrimRight(readSettings(filepath.Join(gitDir, name)), "\r\n"); path != "" {
+func (files *reader) pointer(gitDir, name string) string {
+	if path := strings.TrimRight(files.text(filepath.Join(gitDir, name)), "\r\n"); path != "" {
 		return follow(join(gitDir, path)).target
 	}
 	return ""
 }
 
 // workTreeOf returns the work tree that a submodule's git folder names, or "".
-func workTreeOf(gitDir string) (top string) {
+func (files *reader) workTreeOf(gitDir string) (top string) {
 	for _, name := range []string{"config", "config.worktree"} {
-		for _, path := range readGitConfig(filepath.Join(gitDir, name))["core.worktree"] {
+		for _, path := range files.readGitConfig(filepath.Join(gitDir, name))["core.worktree"] {
 			top = follow(join(gitDir, path)).target
 		}
 	}

@@ -67,7 +67,10 @@ func (c *Config) New(plugin, client, workspace string, blocked func(target, shel
 		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", plugin, c.CacheDir, write)
 	}
 	if l.isolated {
-		if s.repository, err = findRepository(paths.Resolve(workspace)); err != nil && s.workspaceIsWritable() {
+		var files reader
+		if s.repository, err = files.findRepository(paths.Resolve(workspace)); files.shortage != nil {
+			return nil, files.shortage
+		} else if err != nil && s.workspaceIsWritable() {
 			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", plugin)
 		}
 	}

@@ -2,13 +2,11 @@ package sandbox
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // A trail is the way that the kernel takes to a path. To hold the file at its end is not
@@ -74,23 +72,4 @@ func (t trail) hasLinkIn(dirs []string) bool {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// readSettings returns the text of a small file, or "" if there is none. A shell
-// may have put anything there, so a pipe or a device counts as none.
-func readSettings(path string) string {
-	const most = 1 << 20
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, most))
-	return string(text)
 }

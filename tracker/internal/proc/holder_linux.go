@@ -106,7 +106,7 @@ func forkHolder(attributes *syscall.SysProcAttr) (*Holder, int, error) {
 	}
 	defer closeAll(ends[1])
 	defer keepHeadroom()()
-	pid, err := syscall.ForkExec(path, []string{holder.Name}, &syscall.ProcAttr{
+	pid, err := supervisor.ForkExec(path, []string{holder.Name}, &syscall.ProcAttr{
 		Dir: "/", Env: holder.Environ(), Files: []uintptr{uintptr(ends[1]), uintptr(null), uintptr(null)}, Sys: attributes,
 	})
 	if err != nil {
