@@ -48,7 +48,7 @@ func (g *Gateway) turnAway(c *client, to destination, cause error) {
 	c.settle()
 	g.awaitRequest(c)
 	_ = c.SetDeadline(time.Now().Add(g.limits.firstByte))
-	_, _ = c.Conn.Read(make([]byte, 1))
+	_, _ = c.Read(make([]byte, 1))
 	reset(c.Conn)
 }
 
