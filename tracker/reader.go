@@ -105,7 +105,7 @@ type Reader struct {
 	// changing is held from looking at unread until it has been changed.
 	changing sync.Mutex
 	mu       sync.Mutex // guards unread; no other lock is taken while it is held
-	unread   [2]unread
+	unread   *[2]unread // behind a pointer, so that a Reader stays comparable
 	// returns counts the calls of Unread.
 	returns atomic.Uint64
 	// reportedAt is the shell's activity count when a Wait last reported that it waits for input.
@@ -128,7 +128,7 @@ func (s *Shell) Reader(name string) *Reader {
 }
 
 // NewReader returns a Reader that nobody else has, at the first byte.
-func (s *Shell) NewReader() *Reader { return &Reader{shell: s} }
+func (s *Shell) NewReader() *Reader { return &Reader{shell: s, unread: new([2]unread)} }
 
 func (s *Shell) hasUnread() bool {
 	return s.Reader(s.group).unreadBytes() > 0
@@ -138,7 +138,7 @@ func (s *Shell) hasUnread() bool {
 func (r *Reader) left() [2]unread {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.unread
+	return *r.unread
 }
 
 func (r *Reader) unreadBytes() (bytes int64) {
