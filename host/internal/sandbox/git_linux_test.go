@@ -94,10 +94,10 @@ func TestGitInTheSandbox(t *testing.T) {
 			outside echo $PWD/.git >../main/.git/worktrees/other/gitdir
 			private ! git commit --allow-empty -m two`},
 		{name: "hooks elsewhere", script: `
-			outside repo . && mkdir -p tools/hooks && touch check shared more && ln -s ../../check .git/hooks/pre-push && ln -s ../../absent .git/hooks/pre-rebase
-			outside git config include.path ../shared && git config -f shared includeIf.onbranch:main.path more && git config -f more core.hooksPath tools/hooks
+			outside repo . && mkdir -p tools/hooks && touch check included more && ln -s ../../check .git/hooks/pre-push && ln -s ../../absent .git/hooks/pre-rebase
+			outside git config include.path ../included && git config -f included includeIf.onbranch:main.path more && git config -f more core.hooksPath tools/hooks
 			held    echo b >check
-			held    echo b >shared
+			held    echo b >included
 			held    echo b >more
 			held    touch tools/hooks/pre-commit
 			held    mv tools moved
