@@ -27,7 +27,9 @@ func TestLogWriterSaysWhatItDropped(t *testing.T) {
 		n, _ := r.Read(buf) // one whole write
 		kept += bytes.Count(buf[:n], line)
 		if _, count, ok := bytes.Cut(buf[:n], []byte("dropped ")); ok {
-			_, _ = fmt.Sscan(string(count), &dropped) // checked below
+			var gap int                           // There are two if the queue filled before the first drain, and again after it.
+			_, _ = fmt.Sscan(string(count), &gap) // checked below
+			dropped += gap
 		}
 	}
 	if dropped == 0 || kept+dropped != sent {
