@@ -39,7 +39,8 @@ func (c *call) decide(ctx context.Context, q approval.Question) error {
 	}
 	if trouble := c.asking.Trouble; trouble != nil {
 		c.client.host.cfg.Logger.Warn(trouble.Error(), "client", c.client.name)
-		c.warning, c.asking.Trouble = trouble.Error(), nil
+		c.warning = trouble.Error()
+		c.asking.Trouble = nil
 	}
 	return err
 }

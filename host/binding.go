@@ -69,7 +69,8 @@ func (c *Client) bind(set *pluginSet) (commit func(), err error) {
 		if b.sandbox, commit, err = set.sandboxes.Renew(was.sandbox, b.confine, c.name, c.workspace, c.sandboxHooks(p.Name)); err != nil {
 			return nil, err
 		}
-		next, commits = append(next, b), append(commits, commit)
+		next = append(next, b)
+		commits = append(commits, commit)
 	}
 	return func() {
 		for _, b := range next {

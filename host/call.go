@@ -163,7 +163,8 @@ func (c *call) run(ctx context.Context, args json.RawMessage) (*Result, event.Ca
 }
 
 func checkArguments(raw json.RawMessage) (json.RawMessage, *abi.Refusal) {
-	switch raw = bytes.TrimSpace(raw); {
+	raw = bytes.TrimSpace(raw)
+	switch {
 	case len(raw) == 0 || string(raw) == "null":
 		return nil, nil
 	case len(raw) > abi.MaxRequest:
@@ -202,7 +203,8 @@ func (c *call) serve(ctx context.Context, function string, request []byte) []byt
 	default:
 		reply, refusal = c.list(request)
 	}
-	if c.leave(); refusal == nil {
+	c.leave()
+	if refusal == nil {
 		c.publish(reply)
 	} else if reply, c.lastRefusal = refusal, refusal; ctx.Err() == nil {
 		subject.ShellID = cmp.Or(refusal.ShellID, subject.ShellID)
@@ -210,7 +212,8 @@ func (c *call) serve(ctx context.Context, function string, request []byte) []byt
 	}
 	// Time in host functions is not compute time, so it needs a bound of its own.
 	const overrun = 30 * time.Second
-	if c.waitLeft = c.remaining(); c.waitLeft < -overrun {
+	c.waitLeft = c.remaining()
+	if c.waitLeft < -overrun {
 		c.cancel(errOverrun)
 	}
 	text, _ := marshal(reply) // The ABI's types always encode.
@@ -236,7 +239,8 @@ func (c *call) remaining() time.Duration {
 // held, or a plugin that runs command after command would defeat finishedShells.
 func (c *call) hold(shell *tracker.Shell) {
 	const most = 16
-	if c.releases = append(c.releases, shell.Hold()); len(c.releases) > most {
+	c.releases = append(c.releases, shell.Hold())
+	if len(c.releases) > most {
 		c.releases[0]()
 		c.releases = c.releases[1:]
 	}

@@ -97,7 +97,8 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 // newClient returns a client with no plugins yet, which holds nothing that must be closed.
 func (h *Host) newClient(name string, opts ClientOptions) (c *Client, err error) {
 	cfg := &h.cfg
-	opts.Plugins, opts.Grants = slices.Clone(opts.Plugins), maps.Clone(opts.Grants)
+	opts.Plugins = slices.Clone(opts.Plugins)
+	opts.Grants = maps.Clone(opts.Grants)
 	c = &Client{host: h, name: name, opts: opts, done: make(chan struct{}), jobs: map[string]*jobs{}}
 	if c.workspace, err = checkWorkspace(cmp.Or(opts.Workspace, cfg.Workspace)); err != nil {
 		return nil, err
@@ -172,7 +173,8 @@ func (c *Client) Check(plugin, line string) (string, error) {
 	<-c.host.loggedIn
 	var names []string
 	for _, p := range c.current() {
-		if names = append(names, p.Name); p.Name != plugin {
+		names = append(names, p.Name)
+		if p.Name != plugin {
 			continue
 		}
 		reason, refusal := p.policy.Explain(policy.Normalize(line))

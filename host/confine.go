@@ -48,7 +48,8 @@ type Confine struct {
 // CleanCache removes from a Config.CacheDir the caches and the copies of package stores that no
 // host is using. It returns how many folders it removed, and how many it left because they are in use.
 func CleanCache(dir string) (removed, inUse int, err error) {
-	if dir = cmp.Or(dir, defaultCacheDir()); dir == "" {
+	dir = cmp.Or(dir, defaultCacheDir())
+	if dir == "" {
 		return 0, 0, errors.New("cannot find the cache directory: set HOME or XDG_CACHE_HOME")
 	}
 	if dir, err = filepath.Abs(dir); err != nil {

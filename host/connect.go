@@ -35,7 +35,9 @@ func (c *Client) askToConnect(ctx context.Context, plugin, target string, shell 
 	q := approval.Question{Client: c.name, Plugin: plugin, Workspace: c.workspace, Command: "(a command that could not be identified)"}
 	if req := j.request.Load(); req != nil {
 		q = c.question(j.source, req, j.dir)
-		q.Env, q.Stdin, q.TTY = nil, "", false
+		q.Env = nil
+		q.Stdin = ""
+		q.TTY = false
 	}
 	q.Destination = target
 
@@ -91,7 +93,8 @@ func (j *job) hand(held *heldConnection) bool {
 		return false
 	}
 	a := j.attendants[i]
-	if a.held = append(a.held, held); a.interrupt != nil {
+	a.held = append(a.held, held)
+	if a.interrupt != nil {
 		a.interrupt()
 	}
 	return true
@@ -186,7 +189,8 @@ func (c *call) waitAsking(ctx context.Context, until tracker.Until, wait func(co
 		if held != nil {
 			held.verdict <- c.askAbout(ctx, a.job, held.question)
 		} else if err == nil {
-			if _, held = c.nextHeld(nil); held == nil {
+			_, held = c.nextHeld(nil)
+			if held == nil {
 				return nil
 			}
 		}
@@ -200,8 +204,10 @@ func (c *call) nextHeld(interrupt context.CancelFunc) (*attendant, *heldConnecti
 	for _, a := range c.attending {
 		var held *heldConnection
 		a.job.jobs.mu.Lock()
-		if a.interrupt = interrupt; len(a.held) > 0 {
-			if held = a.held[0]; interrupt != nil {
+		a.interrupt = interrupt
+		if len(a.held) > 0 {
+			held = a.held[0]
+			if interrupt != nil {
 				a.held = a.held[1:]
 			}
 		}

@@ -162,14 +162,23 @@ func publicEvent(from event.Event) (Event, bool) {
 	e := Event{Client: from.Client, Plugin: from.Plugin, Tool: from.Tool}
 	switch what := from.What.(type) {
 	case event.Call:
-		e.Kind, e.Took, e.Failed, e.Cancelled = EventCall, what.Took, what.Outcome == event.Failed, what.Outcome == event.Cancelled
+		e.Kind = EventCall
+		e.Took = what.Took
+		e.Failed = what.Outcome == event.Failed
+		e.Cancelled = what.Outcome == event.Cancelled
 	case event.Refusal:
-		e.Kind, e.Refusal = EventRefusal, new(*what.Refusal)
+		e.Kind = EventRefusal
+		e.Refusal = new(*what.Refusal)
 		e.Shell = tracker.Snapshot{ID: what.ShellID, Command: phrase.Clip(what.Command, maxEventText)}
 	case event.Blocked:
-		e.Kind, e.Shell.ID, e.Target = EventBlocked, what.ShellID, what.Target
+		e.Kind = EventBlocked
+		e.Shell.ID = what.ShellID
+		e.Target = what.Target
 	case approval.Notice:
-		if e.Kind, e.Question, e.Answer = EventAnswer, Question(what.Question.Clone()), Answer(what.Answer); e.Answer == "" {
+		e.Kind = EventAnswer
+		e.Question = Question(what.Question.Clone())
+		e.Answer = Answer(what.Answer)
+		if e.Answer == "" {
 			e.Kind = EventQuestion
 		}
 	case event.Reloaded:

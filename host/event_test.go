@@ -22,7 +22,8 @@ func TestEventsComeInOrder(t *testing.T) {
 	var kinds []host.EventKind
 	for e := range events {
 		check.Equal(t, "client and plugin", e.Client+" "+e.Plugin, "later shell")
-		if kinds = append(kinds, e.Kind); e.Kind == host.EventOutput {
+		kinds = append(kinds, e.Kind)
+		if e.Kind == host.EventOutput {
 			check.Equal(t, "output", string(e.Output), "name? ")
 		}
 	}

@@ -82,7 +82,8 @@ func awaitAnyExit(ctx context.Context, clock tracker.Clock, shells []*tracker.Sh
 
 // firstToExit returns the first of the list if none has exited.
 func firstToExit(shells []*tracker.Shell) *tracker.Shell {
-	first, earliest := shells[0], time.Time{}
+	first := shells[0]
+	earliest := time.Time{}
 	for _, shell := range shells {
 		if end := shell.Snapshot().EndTime; !end.IsZero() && (earliest.IsZero() || end.Before(earliest)) {
 			first, earliest = shell, end

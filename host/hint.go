@@ -11,7 +11,8 @@ import (
 
 // review follows wait and read. It adds to a reply what helps with the next step, and nothing to an ordinary one.
 func (c *call) review(shell *tracker.Shell, reply *abi.ShellReply, until tracker.Until) {
-	j, waited := jobOf(shell), &c.waited
+	j := jobOf(shell)
+	waited := &c.waited
 	hint, warnings := j.sandbox.Review(shell, reply, until.Port)
 	for _, text := range warnings {
 		warn(reply, text)
@@ -57,7 +58,8 @@ func (c *call) finish(shell *tracker.Shell, reply *abi.ShellReply) {
 	if c.warning != "" {
 		warn(reply, c.warning)
 	}
-	if reply.CallExpiring = c.remaining() <= 0; reply.CallExpiring && (!reply.Completed || reply.Background > 0) {
+	reply.CallExpiring = c.remaining() <= 0
+	if reply.CallExpiring && (!reply.Completed || reply.Background > 0) {
 		addHint(reply, "This call has waited as long as one may, and the shell runs on. To wait again, call "+c.messageTool()+" with its shellId and a timeout.")
 	} else if reply.CallExpiring {
 		addHint(reply, "This call has waited as long as one may, so make a new one for whatever comes next.")

@@ -64,7 +64,9 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.set, h.close, h.subscribers.list = set, sync.OnceValue(h.closeAll), map[*subscription]func() bool{}
+	h.set = set
+	h.close = sync.OnceValue(h.closeAll)
+	h.subscribers.list = map[*subscription]func() bool{}
 	h.closing, h.beginClose = context.WithCancel(context.WithoutCancel(ctx))
 	loaded, finish := context.WithCancel(context.Background())
 	h.loaded = loaded
@@ -138,7 +140,8 @@ func (cfg *Config) fillDefaults() (err error) {
 
 // ownPaths makes the paths absolute, in lists that the caller does not share.
 func (cfg *Config) ownPaths() (err error) {
-	cfg.Plugins, cfg.Protected = slices.Clone(cfg.Plugins), slices.Clone(cfg.Protected)
+	cfg.Plugins = slices.Clone(cfg.Plugins)
+	cfg.Protected = slices.Clone(cfg.Protected)
 	paths := []*string{&cfg.CacheDir, &cfg.AuditFile, (*string)(&cfg.Approvals)}
 	for i := range cfg.Plugins {
 		paths = append(paths, &cfg.Plugins[i].Path)

@@ -101,7 +101,10 @@ func (j *job) noteExit(final tracker.Snapshot, cwd, warning string) {
 	j.jobs.mu.Lock()
 	defer j.jobs.mu.Unlock()
 	j.jobs.exits++
-	j.end, j.exited, j.cwd, j.warning = end, j.jobs.exits, cwd, warning
+	j.end = end
+	j.exited = j.jobs.exits
+	j.cwd = cwd
+	j.warning = warning
 	j.queue()
 }
 
@@ -121,7 +124,8 @@ func (c *call) tell(j *job, reply *abi.ShellReply) {
 	c.leave()
 	j.jobs.mu.Lock()
 	if reply.Completed {
-		if reply.Cwd = j.cwd; j.warning != "" {
+		reply.Cwd = j.cwd
+		if j.warning != "" {
 			warn(reply, j.warning)
 		}
 	}

@@ -62,11 +62,19 @@ func (b *binding) permits(req *abi.StartRequest) *abi.Refusal {
 
 // launch starts a command that has passed every check.
 func (c *call) launch(ctx context.Context, l *launch) (*tracker.Shell, *abi.Refusal) {
-	req, cmd, j := l.req, &l.cmd, c.newJob(l)
-	cmd.TTY, cmd.Rows, cmd.Cols = req.TTY, req.Rows, req.Cols
-	cmd.Group, cmd.Description, cmd.Tag = c.plugin.Name, phrase.Clip(req.Description, maxShown), j
-	cmd.KillAfter, cmd.Limits = milliseconds(req.KillAfter), c.plugin.EachShell
-	cmd.ShowStdin, cmd.ShowStdout = valueOr(req.ShowStdIn, false), valueOr(req.ShowStdout, false)
+	req := l.req
+	cmd := &l.cmd
+	j := c.newJob(l)
+	cmd.TTY = req.TTY
+	cmd.Rows = req.Rows
+	cmd.Cols = req.Cols
+	cmd.Group = c.plugin.Name
+	cmd.Description = phrase.Clip(req.Description, maxShown)
+	cmd.Tag = j
+	cmd.KillAfter = milliseconds(req.KillAfter)
+	cmd.Limits = c.plugin.EachShell
+	cmd.ShowStdin = valueOr(req.ShowStdIn, false)
+	cmd.ShowStdout = valueOr(req.ShowStdout, false)
 	cmd.CloseStdin = cmd.CloseStdin || j.unconfined
 	track, err := j.sandbox.Apply(cmd)
 	if err != nil {
@@ -126,7 +134,8 @@ func (c *call) refuseStart(l *launch, j *job, err error, endSession sessionEnd) 
 // setHooks has a shell's start audited before anything runs, and its exit recorded and published.
 func (c *call) setHooks(l *launch, j *job, endSession sessionEnd) {
 	cmd := &l.cmd
-	subject, hasInput := event.Subject{Command: cmd.String(), Cwd: cmd.Dir}, len(cmd.Input) > 0
+	subject := event.Subject{Command: cmd.String(), Cwd: cmd.Dir}
+	hasInput := len(cmd.Input) > 0
 	cmd.OnStart = func(shell *tracker.Shell) error {
 		if l.req.Format == abi.FormatScreen {
 			if err := shell.CheckScreen(0, 0); err != nil {
@@ -140,7 +149,8 @@ func (c *call) setHooks(l *launch, j *job, endSession sessionEnd) {
 		if hasInput {
 			c.publish(event.Input{ShellID: shell.ID()})
 		}
-		if c.hold(shell); l.waits {
+		c.hold(shell)
+		if l.waits {
 			c.attend(j)
 		}
 		return nil
@@ -150,7 +160,8 @@ func (c *call) setHooks(l *launch, j *job, endSession sessionEnd) {
 	events, large := &c.client.events, l.size > largeRequest
 	cmd.OnExit = func(s tracker.Snapshot) {
 		cwd, warning := endSession(s)
-		if j.noteExit(s, cwd, warning); large && !s.Live() {
+		j.noteExit(s, cwd, warning)
+		if large && !s.Live() {
 			j.request.Store(nil)
 		}
 		events.Publish(event.Event{Source: j.source, What: event.Exit{Shell: s, Cwd: j.dir}})

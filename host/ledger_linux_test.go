@@ -76,7 +76,8 @@ func (l *ledger) note(r reply) {
 		parts := []string{text}
 		if i := slices.IndexFunc(r.Omitted, func(o abi.Range) bool { return (o.Stream == abi.Stderr) == (stream == 1) }); i >= 0 {
 			l.omitted[stream] = append(l.omitted[stream], r.Omitted[i])
-			if parts = omissionLine.Split(text, 2); len(parts) < 2 { // There was no room for the line.
+			parts = omissionLine.Split(text, 2)
+			if len(parts) < 2 { // There was no room for the line.
 				parts = strings.Split(text, "")
 			}
 		}
@@ -128,7 +129,8 @@ func (l *ledger) checkRead(stream int, written string) error {
 	for _, piece := range l.pieces[stream] {
 		// A terminal can take part of a character from a shell that is then killed.
 		if before := strings.TrimRight(piece, "\uFFFD"); before != piece && whole < len(written) {
-			if piece = before; !slices.ContainsFunc(ranges, func(r abi.Range) bool { return r.Offset == int64(whole) }) {
+			piece = before
+			if !slices.ContainsFunc(ranges, func(r abi.Range) bool { return r.Offset == int64(whole) }) {
 				ranges = append(ranges, abi.Range{Offset: int64(whole), Bytes: int64(len(written) - whole)})
 			}
 		}

@@ -38,7 +38,8 @@ func (c *call) list(request []byte) (*abi.ListReply, *abi.Refusal) {
 		entry := translate.Process(s, now, maxShown)
 		if shell, ok := c.client.tracker.Get(s.ID); ok {
 			j := jobOf(shell)
-			if entry.Name, entry.Session = j.name, j.session; s.Live() {
+			entry.Name, entry.Session = j.name, j.session
+			if s.Live() {
 				addActivity(&entry, shell)
 			}
 		}
@@ -58,7 +59,8 @@ func addActivity(entry *abi.Process, shell *tracker.Shell) {
 		entry.Ports = &ports
 	}
 	if usage, ok := shell.Usage(); ok {
-		entry.CPUSeconds, entry.MemoryBytes = new(math.Round(usage.CPU.Seconds()*100)/100), &usage.Memory
+		entry.CPUSeconds = new(math.Round(usage.CPU.Seconds()*100) / 100)
+		entry.MemoryBytes = &usage.Memory
 	}
 }
 
@@ -85,7 +87,8 @@ func (c *call) addOutput(entries []abi.Process) {
 		if shell, ok := c.client.tracker.Get(p.ID); ok && most > 0 {
 			out, _ = shell.NewReader().Read(tracker.View{Max: most, Cut: true}) // Only a screen can fail.
 		}
-		p.Stdout, p.Stderr = new(string(out.Stdout)), new(string(out.Stderr))
+		p.Stdout = new(string(out.Stdout))
+		p.Stderr = new(string(out.Stderr))
 		return len(out.Stdout) + len(out.Stderr), len(out.Omitted) == 0
 	}
 	room := verboseOutput

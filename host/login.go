@@ -47,7 +47,8 @@ func (s *pluginSet) logWithheld() {
 			names = append(names, rules.Withheld()...)
 		}
 	}
-	if slices.Sort(names); len(names) > 0 {
+	slices.Sort(names)
+	if len(names) > 0 {
 		s.cfg.Logger.Info("shells do not inherit these secrets, unless passEnv names them", "names", strings.Join(slices.Compact(names), ","))
 	}
 }

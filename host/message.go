@@ -44,7 +44,8 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 		return nil, refusal
 	}
 	j := jobOf(m.shell)
-	if subject.ShellID = m.shell.ID(); m.Stdin != "" {
+	subject.ShellID = m.shell.ID()
+	if m.Stdin != "" {
 		if err := j.sandbox.Refresh(); err != nil {
 			return nil, refusalFor(abi.CodeDenied, "nothing was sent, since the shell could not be kept confined", err)
 		}
@@ -53,7 +54,8 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	c.attend(j)
 	reader := m.shell.Reader(c.plugin.Name)
 	// A message that says nothing of the echo follows the start, and not another message in flight.
-	m.ShowStdIn, m.ShowStdout = cmp.Or(m.ShowStdIn, &start.ShowStdin), cmp.Or(m.ShowStdout, &start.ShowStdout)
+	m.ShowStdIn = cmp.Or(m.ShowStdIn, &start.ShowStdin)
+	m.ShowStdout = cmp.Or(m.ShowStdout, &start.ShowStdout)
 	defer reader.Show(*m.ShowStdIn, *m.ShowStdout)()
 	if err := c.deliver(m); err != nil {
 		return nil, refusalOf(err)
@@ -90,7 +92,8 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 // plan works out the signal, the search and when to return.
 func (m *message) plan() (refusal *abi.Refusal) {
 	if m.Signal != "" {
-		if m.signal = translate.ParseSignal(m.Signal); m.signal == 0 {
+		m.signal = translate.ParseSignal(m.Signal)
+		if m.signal == 0 {
 			return abi.Refuse(abi.CodeInvalid, "signal must be a name or number such as SIGINT, term or 9, not %q", phrase.Clip(m.Signal, 60))
 		}
 	}
@@ -210,7 +213,8 @@ func (m *message) input() string {
 		return input
 	}
 	if m.shell.Terminal() {
-		input, end = enterKeys.Replace(input), "\r"
+		input = enterKeys.Replace(input)
+		end = "\r"
 	}
 	if !strings.HasSuffix(input, end) {
 		input += end

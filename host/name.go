@@ -71,7 +71,8 @@ func (c *call) claim(ctx context.Context, name string) (release func(), err erro
 		case <-over:
 		case <-ctx.Done():
 		}
-		if resume(); ctx.Err() != nil {
+		resume()
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}

@@ -64,7 +64,8 @@ func (p *Plugin) check(cfg *Config) (code []byte, err error) {
 	if _, err := policy.New(p.Grant.rules(p.Name), cfg.scope(cfg.Workspace)); err != nil {
 		return nil, err
 	}
-	switch code = p.Wasm; {
+	code = p.Wasm
+	switch {
 	case p.isBuiltin():
 		code = shell.Wasm()
 	case (p.Path == "") == (p.Wasm == nil):
@@ -101,7 +102,10 @@ func (p *Plugin) describe(err error) error {
 }
 
 func (p *plugin) compile(ctx context.Context, source wasm.Source) (err error) {
-	source.Name, source.Config, source.Memory, source.ComputeTime = p.Name, p.Config, p.Memory, p.ComputeTime
+	source.Name = p.Name
+	source.Config = p.Config
+	source.Memory = p.Memory
+	source.ComputeTime = p.ComputeTime
 	source.Wasm, p.wasm = p.wasm, nil
 	if p.module, err = wasm.Load(ctx, source); err != nil {
 		return p.describe(err)

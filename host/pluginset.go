@@ -31,7 +31,8 @@ func newPluginSet(cfg *Config) (*pluginSet, error) {
 	if n := len(cfg.Plugins); n > maxPlugins {
 		return nil, fmt.Errorf("%d plugins are past the limit of %d; share them among several hosts", n, maxPlugins)
 	}
-	s, size := &pluginSet{cfg: cfg, sandboxes: sandboxes}, 0
+	s := &pluginSet{cfg: cfg, sandboxes: sandboxes}
+	size := 0
 	for i := range cfg.Plugins {
 		p := &cfg.Plugins[i]
 		if slices.ContainsFunc(s.plugins, func(other *plugin) bool { return other.Name == p.Name }) {
@@ -41,7 +42,8 @@ func newPluginSet(cfg *Config) (*pluginSet, error) {
 		if err != nil {
 			return nil, p.describe(err)
 		}
-		if size += len(code); size > maxModules {
+		size += len(code)
+		if size > maxModules {
 			return nil, p.describe(fmt.Errorf("the modules together are past the limit of %d GiB; share them among several hosts", maxModules>>30))
 		}
 		s.plugins = append(s.plugins, &plugin{Plugin: p, wasm: code})

@@ -137,7 +137,8 @@ func (h *Host) replace(set *pluginSet) error {
 		if err != nil {
 			return fmt.Errorf("client %s: %w", c.name, err)
 		}
-		commits, replaced = append(commits, commit), append(replaced, c.current()...)
+		commits = append(commits, commit)
+		replaced = append(replaced, c.current()...)
 	}
 	for _, commit := range commits {
 		commit()
@@ -193,7 +194,8 @@ func (c *Client) retire(old, next bindings) {
 
 // staleness says why the present grant would not start a live shell as it is, or returns "" if it would.
 func (c *Client) staleness(j *job) string {
-	req, now := j.request.Load(), c.current().named(j.source.Plugin)
+	req := j.request.Load()
+	now := c.current().named(j.source.Plugin)
 	switch {
 	case req == nil: // No plugin started it, or it has ended.
 		return ""
@@ -217,7 +219,8 @@ func (c *Client) staleness(j *job) string {
 		return "its plugin's shells are now confined"
 	}
 	was := *j.confine
-	if was.Ask, was.Publish = now.confine.Ask, now.confine.Publish; was.Loopback && now.confine.Loopback {
+	was.Ask, was.Publish = now.confine.Ask, now.confine.Publish
+	if was.Loopback && now.confine.Loopback {
 		was.Reach = now.confine.Reach // A running sandbox follows these.
 	}
 	if err := was.Within(*now.confine, c.workspace); err != nil {

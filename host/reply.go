@@ -26,7 +26,8 @@ func waitRules(o *abi.Options, timeout time.Duration) (until tracker.Until, refu
 	v := view(o, o.Overflow)
 	until = tracker.Until{Timeout: timeout, Port: o.WaitForPort, Background: conditional, Input: !conditional, Format: v.Format}
 	if !v.Cut {
-		if until.Bytes = v.Max; v.Format == tracker.Base64 {
+		until.Bytes = v.Max
+		if v.Format == tracker.Base64 {
 			until.Bytes = v.Max / 4 * 3
 		}
 	}
@@ -101,8 +102,10 @@ func (c *call) workTime(o *abi.Options) time.Duration {
 
 // read follows wait. It puts the plugin's unread output in the reply, and notes how undo can make it unread again.
 func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellReply) *abi.Refusal {
-	ctx, v := c.running, view(o, o.Overflow)
-	if v.Show = valueOr(o.ShowStdout, false); v.Format == tracker.Screen {
+	ctx := c.running
+	v := view(o, o.Overflow)
+	v.Show = valueOr(o.ShowStdout, false)
+	if v.Format == tracker.Screen {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.workTime(o))
 		defer cancel()
@@ -132,7 +135,10 @@ func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellRepl
 }
 
 func fill(reply *abi.ShellReply, out tracker.Output) {
-	reply.Stdout, reply.Stderr, reply.More, reply.Binary = string(out.Stdout), string(out.Stderr), out.More, out.Binary
+	reply.Stdout = string(out.Stdout)
+	reply.Stderr = string(out.Stderr)
+	reply.More = out.More
+	reply.Binary = out.Binary
 	omit(reply, out.Omitted)
 }
 

@@ -17,7 +17,8 @@ func (c *call) search(ctx context.Context, m *message, reply *abi.ShellReply) *a
 	if err := ctx.Err(); err != nil {
 		return refusalOf(err)
 	}
-	reply.MatchCount, reply.Matches = &found.Count, translateMatches(found.Matches)
+	reply.MatchCount = &found.Count
+	reply.Matches = translateMatches(found.Matches)
 	omit(reply, found.Lost)
 	omit(reply, found.Left)
 	if len(found.Lost) > 0 {

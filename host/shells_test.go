@@ -163,7 +163,8 @@ func TestExactOutputInPieces(t *testing.T) {
 	exact := args{"format": "base64", "overflow": "keep", "maxOutput": 50_001}
 	var got []byte
 	for r := a.start("cat data", exact); ; r = a.message(r, exact) {
-		if got, _ = base64.StdEncoding.AppendDecode(got, []byte(r.Stdout)); r.Completed && !r.More {
+		got, _ = base64.StdEncoding.AppendDecode(got, []byte(r.Stdout))
+		if r.Completed && !r.More {
 			break
 		}
 	}
@@ -206,7 +207,8 @@ func TestList(t *testing.T) {
 
 	total := 0
 	for _, p := range a.list(args{"verbose": true, "status": "completed"}).Processes {
-		if total += len(*p.Stdout); *p.Stdout != "short\n" {
+		total += len(*p.Stdout)
+		if *p.Stdout != "short\n" {
 			contains(t, *p.Stdout, "1\n2\n", "\n50000\n")
 		}
 	}

@@ -170,7 +170,8 @@ func (s *soak) try(tool string, patience time.Duration, request args) (r reply, 
 
 func (s *soak) begin(slot *slot, patience time.Duration, request args, random *rand.Rand) {
 	shell := newLedger(pick(random, 0, 50, 20_000, mostPrinted), pick(random, 0, 0, 500, 30_000))
-	if shell.terminal = random.IntN(4) == 0; shell.terminal {
+	shell.terminal = random.IntN(4) == 0
+	if shell.terminal {
 		shell.printed[1], request["tty"] = 0, true
 	}
 	command := fmt.Sprintf("%s head -c %d text >&2 & head -c %d text; wait $!; exec cat",
@@ -211,7 +212,8 @@ func (s *soak) write(shell *ledger, patience time.Duration, request args, length
 }
 
 func (s *soak) end(shell *ledger, patience time.Duration, request, how args) {
-	if shell.ending.Store(true); how["closeStdin"] == nil {
+	shell.ending.Store(true)
+	if how["closeStdin"] == nil {
 		shell.killed.Store(true)
 	}
 	s.send(shell, patience, request, how)
@@ -220,7 +222,8 @@ func (s *soak) end(shell *ledger, patience time.Duration, request, how args) {
 // settle ends the slot's shell, reads the rest of its output, and checks all that became of it.
 func (s *soak) settle(slot *slot) {
 	shell := slot.shell
-	if slot.shell = nil; shell == nil {
+	slot.shell = nil
+	if shell == nil {
 		return
 	}
 	defer shell.release()
@@ -232,7 +235,8 @@ func (s *soak) settle(slot *slot) {
 	}
 	for more := true; more; {
 		r, _ := s.send(shell, 0, rest, args{"terminate": true})
-		if more = r.More; !r.Completed || r.Background > 0 {
+		more = r.More
+		if !r.Completed || r.Background > 0 {
 			s.t.Errorf("after terminate the status is %s, with %d in the background", r.Status, r.Background)
 		}
 	}

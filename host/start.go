@@ -18,7 +18,8 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 		return nil, refusal
 	}
 	req.Command = policy.Normalize(req.Command)
-	subject.Command, subject.Cwd = tracker.Command{Line: req.Command, Argv: req.Argv}.String(), req.Cwd
+	subject.Command = tracker.Command{Line: req.Command, Argv: req.Argv}.String()
+	subject.Cwd = req.Cwd
 	c.publish(req)
 	until, refusal := waitRules(&req.Options, defaultTimeout)
 	if refusal != nil {
@@ -46,7 +47,8 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 		reply.Matched, reply.Reused = reply.Matched || matched, reused
 		c.review(shell, reply, until)
 	}
-	if reply.Mode = abi.ModeAsync; reply.Completed {
+	reply.Mode = abi.ModeAsync
+	if reply.Completed {
 		reply.Mode = abi.ModeSync
 	}
 	c.finish(shell, reply)

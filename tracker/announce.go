@@ -14,7 +14,8 @@ func (s *Shell) announceStart(kind EventKind) {
 // announceOutput has observers told of n bytes that were just added to a stream. The caller holds s.mu.
 func (s *Shell) announceOutput(stream Stream, n int) {
 	from := s.announced
-	if s.announced[stream] += int64(n); s.tracker.observed() {
+	s.announced[stream] += int64(n)
+	if s.tracker.observed() {
 		s.notices.post(event{kind: outputEvent, from: from, to: s.announced})
 	}
 }
@@ -37,7 +38,8 @@ func (s *Shell) announceExit(final Snapshot, alone bool) {
 }
 
 func (s *Shell) callOnExit(final Snapshot) {
-	if s.events.flush(); s.onExit != nil {
+	s.events.flush()
+	if s.onExit != nil {
 		s.onExit(final)
 	}
 }
@@ -56,7 +58,9 @@ func (s *Shell) deliverNotice(e event) {
 			n, lost := log.Copy(buf, offset)
 			notice := Event{Kind: EventOutput, Shell: now, Stream: Stream(stream), Offset: offset, Output: buf[:n:n]}
 			if lost > 0 {
-				notice.Kind, notice.Output, notice.Missed = EventMissed, nil, 1
+				notice.Kind = EventMissed
+				notice.Output = nil
+				notice.Missed = 1
 			}
 			s.tracker.notify(notice)
 			offset += int64(n) + lost

@@ -94,7 +94,8 @@ func (s *Shell) echoOutput(from, to [2]int64) {
 		part := output.Part{Source: s.source(Stream(stream), max(from[stream], s.echoed[stream])), End: to[stream]}
 		for more := true; more && part.Offset < part.End; {
 			piece := part.Read(output.View{Max: maxEcho, Cut: part.End-part.Offset > maxEchoBacklog})
-			if part.Offset, more = piece.Next, piece.More; len(piece.Text) > 0 {
+			part.Offset, more = piece.Next, piece.More
+			if len(piece.Text) > 0 {
 				s.logEcho(part.Name, piece.Text)
 			}
 		}

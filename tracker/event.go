@@ -74,7 +74,8 @@ func (t *Tracker) changeObservers(change func([]*observer) []*observer) {
 	if old := t.observers.Load(); old != nil {
 		all = slices.Clone(*old)
 	}
-	if all = change(all); len(all) == 0 {
+	all = change(all)
+	if len(all) == 0 {
 		t.observers.Store(nil)
 	} else {
 		t.observers.Store(&all)
@@ -103,7 +104,8 @@ func (t *Tracker) Subscribe(ctx context.Context) <-chan Event {
 	queue := feed.New(func(e Event) int { return len(e.Output) }, func(n int) Event { return Event{Kind: EventMissed, Missed: n} })
 	events := queue.Subscribe(ctx)
 	stop := t.Observe(func(e Event) {
-		e.Shell.Command, e.Shell.Description = shorten(e.Shell.Command), shorten(e.Shell.Description)
+		e.Shell.Command = shorten(e.Shell.Command)
+		e.Shell.Description = shorten(e.Shell.Description)
 		queue.Publish(e)
 	})
 	go func() {

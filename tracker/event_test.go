@@ -110,7 +110,8 @@ func TestALateEchoKeepsItsOrderAndEveryCharacter(t *testing.T) {
 	var heard []string
 	began, proceed := make(chan struct{}, 1), make(chan struct{})
 	b := newBench(t, tracker.Options{Logger: slog.New(handlerFunc{handle: func(stream, text string) {
-		if heard = append(heard, stream+" "+text); len(heard) == 1 {
+		heard = append(heard, stream+" "+text)
+		if len(heard) == 1 {
 			began <- struct{}{}
 			<-proceed
 		}

@@ -9,7 +9,12 @@ import (
 
 // fail records that a new shell got no process.
 func (s *Shell) fail(err error) {
-	s.update(func() { s.state.Status, s.state.Err, s.state.EndTime, s.gone = StatusError, err, s.startTime, true })
+	s.update(func() {
+		s.state.Status = StatusError
+		s.state.Err = err
+		s.state.EndTime = s.startTime
+		s.gone = true
+	})
 }
 
 // follow is the one goroutine that records how a shell ends.
@@ -23,7 +28,9 @@ func (s *Shell) follow() {
 	s.announceExit(final, exit.Alone)
 	s.update(func() {
 		if !exit.Alone { // While OnExit ran, its background children may have been stopped or given up on.
-			final.TimedOut, final.Exceeded, final.Err = s.state.TimedOut, s.state.Exceeded, cmp.Or(final.Err, s.state.Err)
+			final.TimedOut = s.state.TimedOut
+			final.Exceeded = s.state.Exceeded
+			final.Err = cmp.Or(final.Err, s.state.Err)
 		}
 		s.state, s.gone = final, exit.Alone
 		close(s.done)
@@ -33,7 +40,10 @@ func (s *Shell) follow() {
 		err := s.driver.WaitAlone()
 		s.release()
 		s.events.flush()
-		s.update(func() { s.gone, s.state.Err = true, cmp.Or(s.state.Err, err) })
+		s.update(func() {
+			s.gone = true
+			s.state.Err = cmp.Or(s.state.Err, err)
+		})
 	}
 	s.mu.Lock()
 	stops := s.stopTimers

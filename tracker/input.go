@@ -106,7 +106,8 @@ func (s *Shell) noteInput(p []byte, show bool) {
 // enqueue leaves p to the goroutine that may block on stdin. The caller holds s.input.mu.
 func (s *Shell) enqueue(p []byte) {
 	in := &s.input
-	in.queue, in.size = append(in.queue, p), in.size+len(p)
+	in.queue = append(in.queue, p)
+	in.size = in.size + len(p)
 	if !in.writing {
 		in.writing = true
 		go s.writeQueue()
@@ -133,8 +134,11 @@ func (s *Shell) writeQueue() {
 			err = s.driver.Write(p)
 		}
 		in.mu.Lock()
-		if in.size -= len(p); err != nil {
-			in.queue, in.size, in.closed = nil, 0, true
+		in.size -= len(p)
+		if err != nil {
+			in.queue = nil
+			in.size = 0
+			in.closed = true
 		}
 	}
 	in.writing = false

@@ -98,7 +98,8 @@ func (w *inputWatch) rest() {
 func (s *Shell) watchInput() {
 	w := &s.inputWatch
 	s.mu.Lock()
-	if w.lastLook = time.Now(); w.soon {
+	w.lastLook = time.Now()
+	if w.soon {
 		w.lastActive, w.soon = w.lastLook, false
 	}
 	s.mu.Unlock()
@@ -125,13 +126,15 @@ func (s *Shell) announceWaiting() (settled bool) {
 	}
 	w := &s.inputWatch
 	s.mu.Lock()
-	wait, settled := inputWait{inputs: s.inputs}, !w.open || w.told.activity == s.activity
+	wait := inputWait{inputs: s.inputs}
+	settled = !w.open || w.told.activity == s.activity
 	s.mu.Unlock()
 	if settled {
 		return true
 	}
 	var blocked bool
-	if wait.activity, blocked = s.blocked(false); !blocked {
+	wait.activity, blocked = s.blocked(false)
+	if !blocked {
 		return false
 	}
 	if p, ok := s.driver.(*proc.Process); ok {

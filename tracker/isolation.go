@@ -106,8 +106,11 @@ func (i *Isolation) Mount(m Mount) error {
 
 // describe adds to the rules of one of its Confinements what the Isolation itself holds.
 func (i *Isolation) describe(rules *SandboxRules) {
-	if rules.Isolated = true; i.ownNetwork {
-		rules.Loopback, rules.Network, rules.Publish = rules.Network, false, []int{}
+	rules.Isolated = true
+	if i.ownNetwork {
+		rules.Loopback = rules.Network
+		rules.Network = false
+		rules.Publish = []int{}
 	}
 	for path, kind := range i.kinds.Range {
 		switch path, _ := path.(string); kind {

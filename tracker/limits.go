@@ -90,23 +90,28 @@ func (w *limitWatch) look() Resource {
 	if w.limits.Processes > 0 && processes > w.limits.Processes {
 		return ResourceProcesses
 	}
-	pause, share := busyLookPause, busyLookPause+time.Duration(processes)*5*time.Millisecond
+	pause := busyLookPause
+	share := busyLookPause + time.Duration(processes)*5*time.Millisecond
 	if used := resident; w.limits.Memory > 0 {
 		if used > w.limits.Memory {
-			if used = w.process.Memory(); used > w.limits.Memory {
+			used = w.process.Memory()
+			if used > w.limits.Memory {
 				return ResourceMemory
 			}
 			share += time.Duration(resident>>20) * 2 * time.Millisecond
 		}
 		pause = time.Duration(min(pause.Seconds(), float64(w.limits.Memory-used)/fastestGrowth) * float64(time.Second))
 	}
-	if w.setShare(share); processes == w.processes && resident == w.resident {
+	w.setShare(share)
+	if processes == w.processes && resident == w.resident {
 		pause = min(2*w.pause, time.Duration(idleLookPause.Load()), maxLookPause)
 	} else if processes > w.processes {
 		pause /= 4
 	}
 	// However busy the shell, looking at it takes about a tenth of a processor at most.
-	w.processes, w.resident, w.pause = processes, resident, max(pause, minLookPause, (share-busyLookPause)/20)
+	w.processes = processes
+	w.resident = resident
+	w.pause = max(pause, minLookPause, (share-busyLookPause)/20)
 	return ""
 }
 

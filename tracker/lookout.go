@@ -23,7 +23,9 @@ type lookout struct {
 // refresh starts over if output has been given back, as that lies behind what has been looked at.
 func (l *lookout) refresh() {
 	if returns := l.reader.returns.Load(); returns != l.returns {
-		l.returns, l.watch, l.blank = returns, nil, [2]int64{}
+		l.returns = returns
+		l.watch = nil
+		l.blank = [2]int64{}
 	}
 }
 
@@ -32,7 +34,8 @@ func (l *lookout) search() (matched, behind bool) {
 	if l.until.Pattern == nil {
 		return false, false
 	}
-	if l.refresh(); l.watch == nil {
+	l.refresh()
+	if l.watch == nil {
 		var parts []output.Part
 		for stream, u := range l.reader.left() {
 			parts = append(parts, u.parts(l.reader.shell.source(Stream(stream), 0))...)
@@ -59,7 +62,8 @@ func (l *lookout) finish(outcome Outcome) (Outcome, error) {
 	for more := !outcome.Matched; more; more = behind && outcome.Expired && !l.stopped {
 		outcome.Matched, behind = l.search()
 	}
-	if outcome.Missed = l.watch.Missed(); outcome.Matched {
+	outcome.Missed = l.watch.Missed()
+	if outcome.Matched {
 		outcome.Expired = false
 		return outcome, nil
 	}

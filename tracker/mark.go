@@ -34,7 +34,8 @@ func (s *Shell) Mark() Mark {
 }
 
 func (m Mark) ignore(watch *output.Watch, input string) {
-	if m.echo.Input = input; input != "" && m.echo.Log != nil {
+	m.echo.Input = input
+	if input != "" && m.echo.Log != nil {
 		watch.Ignore(m.echo)
 	}
 }

@@ -25,7 +25,8 @@ func (b *bench) observe() *diary {
 	b.t.Cleanup(b.Observe(func(e tracker.Event) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if d.text[e.Shell.ID] += string(e.Output); e.Kind != tracker.EventOutput {
+		d.text[e.Shell.ID] += string(e.Output)
+		if e.Kind != tracker.EventOutput {
 			d.text[e.Shell.ID] += "[" + string(e.Kind) + "]"
 		}
 	}))

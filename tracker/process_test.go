@@ -90,7 +90,8 @@ func TestAForeignChildThatHoldsTheOutputDelaysNoExit(t *testing.T) {
 func TestSpawnHook(t *testing.T) {
 	var asked []string
 	b := newBench(t, tracker.Options{Spawn: func(_ context.Context, cmd tracker.Command) (tracker.Process, error) {
-		if asked = append(asked, cmd.String()); cmd.Line == "" {
+		asked = append(asked, cmd.String())
+		if cmd.Line == "" {
 			return nil, errors.New("no such machine")
 		}
 		return newFake(syscall.SIGKILL), nil

@@ -38,7 +38,9 @@ type eventQueue struct {
 }
 
 func (q *eventQueue) init(s *Shell, deliver func(*Shell, event)) {
-	q.shell, q.deliver, q.changed.L = s, deliver, &q.mu
+	q.shell = s
+	q.deliver = deliver
+	q.changed.L = &q.mu
 }
 
 // post adds an event to the queue, and does not wait.
@@ -53,7 +55,8 @@ func (q *eventQueue) post(e event) {
 	if q.posted == q.finished {
 		go q.run()
 	}
-	q.waiting, q.posted = append(q.waiting, e), q.posted+1
+	q.waiting = append(q.waiting, e)
+	q.posted = q.posted + 1
 }
 
 func (q *eventQueue) run() {
@@ -61,7 +64,8 @@ func (q *eventQueue) run() {
 	defer q.mu.Unlock()
 	for len(q.waiting) > 0 {
 		e := q.waiting[0]
-		q.waiting[0], q.waiting = event{}, q.waiting[1:]
+		q.waiting[0] = event{}
+		q.waiting = q.waiting[1:]
 		q.mu.Unlock()
 		q.deliver(q.shell, e)
 		q.mu.Lock()
@@ -84,7 +88,8 @@ func (q *eventQueue) flush() {
 func (q *eventQueue) claim() (idle bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if idle = q.posted == q.finished; idle {
+	idle = q.posted == q.finished
+	if idle {
 		q.posted++
 	}
 	return idle

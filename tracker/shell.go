@@ -143,7 +143,8 @@ func (s *Shell) Resize(rows, cols int) error {
 		return ErrNoTerminal
 	}
 	oldRows, oldCols := s.screen.Size()
-	rows, cols = cmp.Or(rows, oldRows), cmp.Or(cols, oldCols)
+	rows = cmp.Or(rows, oldRows)
+	cols = cmp.Or(cols, oldCols)
 	if err := checkSize(rows, cols); err != nil || s.isGone() {
 		return err
 	}

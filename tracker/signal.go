@@ -133,7 +133,11 @@ func (s *Shell) kill(since time.Duration) {
 	}
 	if since >= giveUp {
 		failure := &TerminateError{ID: s.id, PIDs: slices.DeleteFunc(s.driver.Members(), func(pid int) bool { return pid == 0 })}
-		s.update(func() { s.termination.failure, s.state.Status, s.state.Err = failure, StatusError, failure })
+		s.update(func() {
+			s.termination.failure = failure
+			s.state.Status = StatusError
+			s.state.Err = failure
+		})
 		return
 	}
 	s.signal(syscall.SIGKILL)

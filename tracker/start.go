@@ -49,7 +49,8 @@ func (t *Tracker) Register(cmd Command, p Process) (*Shell, error) {
 // add gives a new shell its place in the tracker, and its process from start.
 func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) (*Shell, error) {
 	if cmd.TTY {
-		cmd.Rows, cmd.Cols = cmp.Or(cmd.Rows, defaultRows), cmp.Or(cmd.Cols, defaultCols)
+		cmd.Rows = cmp.Or(cmd.Rows, defaultRows)
+		cmd.Cols = cmp.Or(cmd.Cols, defaultCols)
 		if err := checkSize(cmd.Rows, cmd.Cols); err != nil {
 			return nil, err
 		}
@@ -100,7 +101,8 @@ func (s *Shell) forgetCommand() {
 	s.onExit = nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state.Command, s.state.Description = shorten(s.state.Command), shorten(s.state.Description)
+	s.state.Command = shorten(s.state.Command)
+	s.state.Description = shorten(s.state.Description)
 }
 
 // admit counts a shell against its group's limit before it has a process.
@@ -120,7 +122,8 @@ func (t *Tracker) admit(s *Shell) error {
 	}
 	g.live++
 	t.serial++
-	s.started, s.startTime = t.serial, t.opts.Clock.Now()
+	s.started = t.serial
+	s.startTime = t.opts.Clock.Now()
 	s.state.StartTime = s.startTime
 	t.starting.Add(1)
 	return nil
@@ -154,7 +157,9 @@ func (t *Tracker) spawn(s *Shell, cmd Command) (driver, error) {
 		spec.Env = []string{standardPath}
 	}
 	if cmd.TTY {
-		spec.Rows, spec.Cols, spec.OwesAnswer = cmd.Rows, cmd.Cols, s.answerer.owes
+		spec.Rows = cmd.Rows
+		spec.Cols = cmd.Cols
+		spec.OwesAnswer = s.answerer.owes
 	}
 	pool := t.pool
 	if cmd.Confine != nil {

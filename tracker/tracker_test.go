@@ -221,7 +221,8 @@ func TestShellsWithUnreadOutputAreForgottenLast(t *testing.T) {
 	}
 	for _, c := range []struct{ name, want string }{{"A", "A"}, {"b", "Ab"}, {"c", "Abc"}, {"D", "AcD"}, {"E", "ADE"}, {"f", "DEf"}} {
 		sh := b.line("echo " + c.name)
-		if b.exit(sh); c.name >= "a" {
+		b.exit(sh)
+		if c.name >= "a" {
 			b.read(sh)
 		}
 		check.Equal(t, "remembered", remembered(), c.want)
@@ -250,7 +251,8 @@ func TestOutputTotalTakesFromFinishedShellsFirst(t *testing.T) {
 	check.Eventually(t, "live shells to fit", func() bool {
 		total := 0
 		for _, sh := range shells {
-			if total += len(sh.Stdout()); !bytes.HasSuffix(sh.Stdout(), []byte("end\n")) {
+			total += len(sh.Stdout())
+			if !bytes.HasSuffix(sh.Stdout(), []byte("end\n")) {
 				t.Fatal("a live shell lost its tail")
 			}
 		}

@@ -64,8 +64,10 @@ func (u *unread) take(offset int64) (taken []span) {
 			left = append(left, span{max(s.from, offset), s.to})
 		}
 	}
-	if u.returned = left; u.place < offset {
-		taken, u.place = append(taken, span{u.place, offset}), offset
+	u.returned = left
+	if u.place < offset {
+		taken = append(taken, span{u.place, offset})
+		u.place = offset
 	}
 	return taken
 }

@@ -88,11 +88,13 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 	s, clock := r.shell, r.shell.tracker.opts.Clock
 	w := s.newWaiter()
 	defer w.close()
-	began, eager := clock.Now(), 0
+	began := clock.Now()
+	eager := 0
 	news := lookout{ctx: ctx, reader: r, until: &until, began: began}
 	nextLook := s.startTime.Add(firstLookDelay)
 	if s.input.takeFresh() && until.Input && s.input.idle() {
-		nextLook, eager = began.Add(minPause), eagerLooks
+		nextLook = began.Add(minPause)
+		eager = eagerLooks
 	}
 	onOutput := until.Output || until.Bytes > 0 || until.Pattern != nil
 	w.phase(onOutput || eager > 0)
@@ -128,7 +130,9 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 			if until.Input || until.Port != 0 {
 				pause = min(max(minPause, waited/4), maxPause)
 			}
-			if nextLook, eager = now.Add(pause), max(0, eager-1); pause >= maxPause {
+			nextLook = now.Add(pause)
+			eager = max(0, eager-1)
+			if pause >= maxPause {
 				s.driver.ResumeSupervisor()
 			}
 		}

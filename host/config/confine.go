@@ -42,7 +42,8 @@ func LoadSandboxed(path string) (*File, error) {
 		} else if c.Isolate != nil && !*c.Isolate {
 			return nil, fmt.Errorf(refusal, p.Name, "isolate")
 		}
-		if c.Isolate = new(true); policy.IsOpen(p.Grant.Allow) {
+		c.Isolate = new(true)
+		if policy.IsOpen(p.Grant.Allow) {
 			c.Loopback = c.Loopback || !d.said[c].network
 			c.Ask = c.Ask || !d.said[c].ask
 		}
@@ -64,7 +65,8 @@ func (f *File) AllowNet(entries ...string) error {
 		case c.Network: // They reach everything.
 			used = true
 		default:
-			c.Reach, used = slices.Concat(c.Reach, entries), true
+			c.Reach = slices.Concat(c.Reach, entries)
+			used = true
 		}
 	}
 	if !used {

@@ -87,7 +87,8 @@ func text(v *document.Value) (string, error) {
 func one[T any](to *T, parse func(string) (T, error)) setter {
 	return func(v *document.Value) error {
 		s, err := text(v)
-		if s = strings.TrimSpace(s); err != nil || s == "" {
+		s = strings.TrimSpace(s)
+		if err != nil || s == "" {
 			return err
 		}
 		*to, err = parse(s)
@@ -102,7 +103,8 @@ func (d decoder) list(to *[]string, parse func(string) (string, error)) setter {
 		*to = []string{}
 		for _, item := range v.List() {
 			s, err := text(item)
-			if s = strings.TrimSpace(s); err == nil && s == "" {
+			s = strings.TrimSpace(s)
+			if err == nil && s == "" {
 				continue
 			}
 			if err == nil {

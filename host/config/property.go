@@ -62,7 +62,8 @@ func (d schemaDecoder) properties(v *document.Value) (*document.Value, error) {
 			return errors.New("this is read as an argument's name; indent it less, so that it stands beside the key above")
 		}
 		schema, err := d.schema(value)
-		properties.Keys, properties.Items = append(properties.Keys, key), append(properties.Items, schema)
+		properties.Keys = append(properties.Keys, key)
+		properties.Items = append(properties.Items, schema)
 		return err
 	})
 }

@@ -88,7 +88,9 @@ func (d decoder) tools(entry *document.Value, p *host.Plugin) error {
 	all.Resume = p.Name + "-" + all.addShellTool("resume", resumeListing)
 	all.Stop = p.Name + "-" + all.addShellTool("stop", stopListing)
 	settings, err := json.Marshal(all)
-	p.Path, p.Wasm, p.Config = "", declared.Wasm(), map[string]string{"declarations": string(settings)}
+	p.Path = ""
+	p.Wasm = declared.Wasm()
+	p.Config = map[string]string{"declarations": string(settings)}
 	return err
 }
 

@@ -111,7 +111,8 @@ func Load(t testing.TB, path string, options ...Option) *Harness {
 }
 
 func must(t testing.TB, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }

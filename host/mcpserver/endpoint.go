@@ -116,7 +116,8 @@ func screen(x *httpExchange, r *http.Request, body []byte) (messages []jsonrpc.M
 		status := http.StatusBadRequest
 		// The stateless revision has the SDK answer with 404, which to earlier ones means that the session has expired.
 		if req != nil && isUnknown(req) && r.Header.Get(revisionHeader) < firstStateless {
-			if fault = methodNotFound(req); !isBatch {
+			fault = methodNotFound(req)
+			if !isBatch {
 				status = http.StatusOK
 			}
 		}
@@ -127,7 +128,8 @@ func screen(x *httpExchange, r *http.Request, body []byte) (messages []jsonrpc.M
 			writeFault(x, status, rawID, fault)
 			return nil, false
 		}
-		messages, x.rawID = append(messages, message), rawID
+		messages = append(messages, message)
+		x.rawID = rawID
 	}
 	return messages, true
 }

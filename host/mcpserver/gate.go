@@ -42,7 +42,8 @@ func newGate(clients map[string]*host.Client, opts HTTPOptions) (*gate, error) {
 		// A client has two tokens while one is being replaced.
 		i := slices.IndexFunc(g.clients, func(m *metrics) bool { return m.client == client })
 		if i < 0 {
-			i, g.clients = len(g.clients), append(g.clients, newMetrics(client))
+			i = len(g.clients)
+			g.clients = append(g.clients, newMetrics(client))
 		}
 		g.keys = append(g.keys, key{sha256.Sum256([]byte(token)), g.clients[i]})
 	}

@@ -14,7 +14,8 @@ type gauge struct {
 func (g *gauge) add(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.count += n; g.count <= g.limit && g.fallen != nil {
+	g.count += n
+	if g.count <= g.limit && g.fallen != nil {
 		close(g.fallen)
 		g.fallen = nil
 	}

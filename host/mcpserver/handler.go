@@ -54,7 +54,8 @@ type handler struct {
 }
 
 func newHandler(authenticate func(*http.Request) (*host.Client, error), opts HandlerOptions) *handler {
-	if opts.Hosts = slices.Clone(opts.Hosts); opts.StallTimeout <= 0 {
+	opts.Hosts = slices.Clone(opts.Hosts)
+	if opts.StallTimeout <= 0 {
 		opts.StallTimeout = defaultStallTimeout
 	}
 	return &handler{authenticate: authenticate, opts: opts, endpoints: map[*host.Client]*endpoint{}}

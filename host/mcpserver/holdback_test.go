@@ -165,7 +165,8 @@ func TestBatchLargerThanTheBacklogIsAnswered(t *testing.T) {
 	p.ask(hello)
 	var calls []string
 	for id := range maxBatch {
-		if calls = append(calls, toolCall(id, "listShells", nil)); id < 5 {
+		calls = append(calls, toolCall(id, "listShells", nil))
+		if id < 5 {
 			calls[id] = h.reread(id)
 		}
 	}

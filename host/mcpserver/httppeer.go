@@ -127,7 +127,8 @@ func (x *httpExchange) push(text []byte) error {
 func (x *httpExchange) finish() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.finished = true; x.keepAlive != nil {
+	x.finished = true
+	if x.keepAlive != nil {
 		x.keepAlive.Stop()
 	}
 }

@@ -71,7 +71,8 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 		pending:      map[jsonrpc.ID]*exchange{},
 		byExtra:      map[*mcp.RequestExtra]*exchange{},
 	}
-	c.in, c.end = bufio.NewReaderSize(&c.source, 64<<10), sync.OnceFunc(func() { close(c.ended) })
+	c.in = bufio.NewReaderSize(&c.source, 64<<10)
+	c.end = sync.OnceFunc(func() { close(c.ended) })
 	c.intake = newIntake(&c.backlog, c.inBatch)
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
@@ -89,7 +90,8 @@ func (c *lineConn) Close() error {
 // Read reads on the SDK's own goroutine, which saves handing each message to another.
 func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.queue) == 0 {
-		if c.holdBack(); c.broken.Err() != nil {
+		c.holdBack()
+		if c.broken.Err() != nil {
 			return nil, io.EOF
 		}
 		line, err := readLine(c.in)
@@ -153,7 +155,8 @@ func (c *lineConn) accept(data []byte, b *batch) {
 		return
 	case isRequest && req.IsCall():
 		x := &exchange{rawID: rawID, batch: b, cost: requestCost + len(data)}
-		if req.Extra = &x.extra; !c.begin(req.ID, x) {
+		req.Extra = &x.extra
+		if !c.begin(req.ID, x) {
 			// With its id, this would pass for the answer to the earlier request.
 			c.reject(nil, invalidRequest(fmt.Sprintf("a request with id %s is still in flight; use a fresh id", rawID)), b)
 			return

@@ -54,10 +54,12 @@ func (w *lineWriter) send(b *batch, encode encodeFunc, mayBlock bool) error {
 	var line []byte
 	idle := !w.writing
 	if idle {
-		w.writing, w.progress = true, time.Now()
+		w.writing = true
+		w.progress = time.Now()
 		w.open.add(1)
 		// A rare large answer should not pin its memory.
-		if line = append(encode(w.buf[:0]), '\n'); cap(line) <= 256<<10 {
+		line = append(encode(w.buf[:0]), '\n')
+		if cap(line) <= 256<<10 {
 			w.buf = line
 		}
 	} else {
@@ -85,7 +87,8 @@ func (w *lineWriter) collect(b *batch, encode encodeFunc) encodeFunc {
 		b.responses = append(b.responses, response)
 		w.backlog.add(len(response))
 	}
-	if b.missing--; b.missing > 0 || len(b.responses) == 0 {
+	b.missing--
+	if b.missing > 0 || len(b.responses) == 0 {
 		return nil
 	}
 	return func(buf []byte) []byte {
@@ -117,7 +120,9 @@ func (w *lineWriter) write(line []byte) (next []byte) {
 		w.open.add(-1)
 		return nil
 	}
-	next, w.queue[0], w.queue = w.queue[0], nil, w.queue[1:]
+	next = w.queue[0]
+	w.queue[0] = nil
+	w.queue = w.queue[1:]
 	w.progress = time.Now()
 	return next
 }

@@ -92,7 +92,8 @@ func writeMetrics(w io.Writer, clients []*metrics) {
 			add(shells, &dto.Metric{Gauge: &dto.Gauge{Value: new(counts[status])}}, "status", string(status))
 		}
 		c.mu.Lock()
-		tools, refusals := maps.Clone(c.tools), maps.Clone(c.refusals)
+		tools := maps.Clone(c.tools)
+		refusals := maps.Clone(c.refusals)
 		c.mu.Unlock()
 		for _, code := range refusalCodes {
 			add(refused, &dto.Metric{Counter: &dto.Counter{Value: new(float64(refusals[code]))}}, "code", string(code))

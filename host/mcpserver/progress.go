@@ -38,7 +38,8 @@ func (s *server) reportProgress(ctx context.Context, req *mcp.CallToolRequest, t
 	r := &progressReporter{added: make(chan struct{}, 1), stopped: make(chan struct{})}
 	r.sending.Go(func() {
 		r.run(func() bool { return s.client.MayReportProgress(req.Params.Name) }, func(params *mcp.ProgressNotificationParams) {
-			if params.ProgressToken = token; ctx.Err() == nil && !s.transport.isBehind() {
+			params.ProgressToken = token
+			if ctx.Err() == nil && !s.transport.isBehind() {
 				_ = req.Session.NotifyProgress(ctx, params) // If the peer has gone, the call is about to be cancelled.
 			}
 		})
@@ -52,7 +53,8 @@ func (r *progressReporter) add(p host.Progress) {
 		return
 	}
 	r.mu.Lock()
-	if r.count++; r.count > progressBurst && len(r.waiting) > 0 {
+	r.count++
+	if r.count > progressBurst && len(r.waiting) > 0 {
 		r.waiting[len(r.waiting)-1] = p
 	} else {
 		r.waiting = append(r.waiting, p)
@@ -80,7 +82,8 @@ func (r *progressReporter) stop() {
 
 func (r *progressReporter) run(pluginMayReport func() bool, send func(*mcp.ProgressNotificationParams)) {
 	var series progressSeries
-	began, heartbeat := time.Now(), time.NewTicker(heartbeatInterval)
+	began := time.Now()
+	heartbeat := time.NewTicker(heartbeatInterval)
 	defer heartbeat.Stop()
 	for last := false; !last; {
 		select {
@@ -121,7 +124,10 @@ func (s *progressSeries) next(p host.Progress) *mcp.ProgressNotificationParams {
 			params.Total = 0
 		}
 	}
-	s.begun, s.sent, s.peak, s.latest = true, params.Progress, max(s.peak, p.Done), p
+	s.begun = true
+	s.sent = params.Progress
+	s.peak = max(s.peak, p.Done)
+	s.latest = p
 	return params
 }
 

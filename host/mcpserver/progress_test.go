@@ -65,7 +65,8 @@ func (s *session) steps(token any) (figures []float64, after wireMessage) {
 		if p.Progress <= last {
 			s.t.Errorf("the progress went from %v to %v", last, p.Progress)
 		}
-		if last = p.Progress; last == float64(int(last)) { // A heartbeat has a fraction.
+		last = p.Progress
+		if last == float64(int(last)) { // A heartbeat has a fraction.
 			check.Equal(s.t, "the total and message", []any{p.Total, p.Message}, []any{10000.0, "step"})
 			figures = append(figures, last)
 		}

@@ -93,7 +93,8 @@ func (a *asker) ask(ctx context.Context, q host.Question) (host.Answer, error) {
 // elicit returns the client's response to a form, or nil if none can come or is wanted any more.
 func (a *asker) elicit(ctx context.Context, form *mcp.ElicitParams) *jsonrpc.Response {
 	// Agents that share a token share their open questions, so only the one that is asked may know the id.
-	id, responses := questionPrefix+rand.Text(), make(chan *jsonrpc.Response, 1)
+	id := questionPrefix + rand.Text()
+	responses := make(chan *jsonrpc.Response, 1)
 	a.questions.open(id, responses)
 	if a.peer.send(encodeRequest(id, methodElicit, form)) == nil {
 		select {

@@ -160,7 +160,8 @@ func eachWay(t *testing.T, revisions []string, test func(t *testing.T, transport
 func (s *session) hear(lines *bufio.Reader, prefix string) {
 	for {
 		line, err := lines.ReadBytes('\n')
-		if line = bytes.TrimPrefix(line, []byte(prefix)); json.Valid(line) {
+		line = bytes.TrimPrefix(line, []byte(prefix))
+		if json.Valid(line) {
 			s.heard <- line
 		}
 		if err != nil {

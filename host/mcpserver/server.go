@@ -121,7 +121,8 @@ func (s *server) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 			result.Instructions = s.client.Instructions()
 			s.transport.initialized(req.GetParams().(*mcp.InitializeParams))
 		case *mcp.DiscoverResult:
-			result.Instructions, result.CacheScope = s.client.Instructions(), "private"
+			result.Instructions = s.client.Instructions()
+			result.CacheScope = "private"
 		}
 		return result, nil
 	}

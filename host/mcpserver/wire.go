@@ -43,7 +43,8 @@ func decodeMessage(data []byte) (message jsonrpc.Message, rawID json.RawMessage,
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, &m)); ok {
 		return nil, nil, parseError(syntax)
 	}
-	rawID, method := m["id"], m.text("method")
+	rawID = m["id"]
+	method := m.text("method")
 	id, err := decodeID(rawID)
 	switch {
 	case err == nil && method == "" && (m["result"] != nil || m["error"] != nil):

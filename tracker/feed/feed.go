@@ -46,7 +46,8 @@ func (f *Feed[E]) Publish(e E) {
 // ends, or after Close once all that is queued has been taken. A subscriber that stops
 // receiving before then must end ctx.
 func (f *Feed[E]) Subscribe(ctx context.Context) <-chan E {
-	q, events := &queue[E]{changed: make(chan struct{}, 1)}, make(chan E)
+	q := &queue[E]{changed: make(chan struct{}, 1)}
+	events := make(chan E)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.queues[q] = struct{}{}

@@ -87,7 +87,8 @@ func TestEveryEventArrivesOrIsCountedInItsPlace(t *testing.T) {
 			}
 			take(rapid.SampledFrom([]int{0, 1, 300}).Draw(t, "taken"))
 		}
-		if take(2*maxEvents + 1); next != published || q.bytes != 0 {
+		take(2*maxEvents + 1)
+		if next != published || q.bytes != 0 {
 			t.Fatalf("%d of %d events are accounted for, and %d bytes are left", next, published, q.bytes)
 		}
 	})

@@ -60,7 +60,8 @@ func (q *queue[E]) pop() (e E, missed int, ok bool) {
 		return e, missed, true
 	}
 	e, q.bytes = first.event, q.bytes-first.size
-	*first, q.entries = entry[E]{}, q.entries[1:]
+	*first = entry[E]{}
+	q.entries = q.entries[1:]
 	return e, 0, true
 }
 

@@ -113,7 +113,8 @@ func findApprovals(cmd *cobra.Command, prefix string) ([]approvalEntry, error) {
 		ids = append(ids, e.ID)
 	}
 	slices.Sort(ids)
-	switch ids = slices.Compact(ids); len(ids) {
+	ids = slices.Compact(ids)
+	switch len(ids) {
 	case 0:
 		return nil, errors.Join(fmt.Errorf(`no open question or kept answer has the id %q; "shellhost approvals" lists them. A question closes when it is answered, `+
 			"after 10 minutes, or when its host exits: have the agent try again. Hosts were looked for in %s", prefix, control.Dir()), trouble)

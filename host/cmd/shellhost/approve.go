@@ -104,7 +104,8 @@ func denyCommand() *cobra.Command {
 			for _, e := range entries {
 				outcome := "Refused"
 				if e.State == stateKept {
-					outcome, err = "Forgot", e.File.Forget(e.ID)
+					outcome = "Forgot"
+					err = e.File.Forget(e.ID)
 				} else {
 					err = e.answer(cmd.Context(), host.AnswerNo)
 				}

@@ -40,7 +40,8 @@ func TestApproveShowsTheWholeQuestionAndPassesItOnce(t *testing.T) {
 	check.Equal(r, "the id after no approval", s.refusal(abi.CodeApprovalNeeded, "shellStart", request).ApprovalID, id)
 
 	shown := r.approve(strings.ToUpper(id[:6])).finish(confirm, "Y\r", 0)
-	if r.contains("the screen", shown, parts...); strings.ContainsAny(shown, "\x1b\u202e") || r.made("one") {
+	r.contains("the screen", shown, parts...)
+	if strings.ContainsAny(shown, "\x1b\u202e") || r.made("one") {
 		t.Errorf("the command has run, or has steered the terminal: %q", shown)
 	}
 	s.question("touch other")
@@ -128,7 +129,8 @@ func TestTheLineInARefusalWorksInABareTerminal(t *testing.T) {
 func TestAHostWithNoSocketNamesNoLine(t *testing.T) {
 	r := newUser(t, askTouch, control.DirEnv+"=/dev/null/run")
 	message := r.serveStdio().question("touch one").Message
-	if r.contains("the refusal", message, "no operator's socket"); strings.Contains(message, "shellhost approve") {
+	r.contains("the refusal", message, "no operator's socket")
+	if strings.Contains(message, "shellhost approve") {
 		t.Errorf("the refusal names a line that cannot work: %s", message)
 	}
 }
@@ -183,7 +185,8 @@ func TestCallWithNoTerminalSaysWhatWorks(t *testing.T) {
 	alone, _ := cmd.Output() // The refusal tells.
 	job := r.program("bash", "-mc", `shellhost call shellStart '{"command": "touch one"}' & wait $!`)
 	for _, out := range []string{string(alone), r.onTerminal(job).finish("", "", exitFailure)} {
-		if r.contains("the result", out, "approval_needed", "in a terminal"); strings.Contains(out, "shellhost approve") || r.made("one") {
+		r.contains("the result", out, "approval_needed", "in a terminal")
+		if strings.Contains(out, "shellhost approve") || r.made("one") {
 			t.Errorf("the command has run, or the refusal names a line that cannot work: %s", out)
 		}
 	}

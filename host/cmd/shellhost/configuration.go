@@ -69,8 +69,10 @@ func (c *configuration) locate() (name string, err error) {
 	if given := c.flags.configs; len(given) > 0 {
 		name = given[len(given)-1]
 	}
-	if c.isDefault = name == ""; !c.isDefault {
-		if c.path, err = absolute(name); strings.HasPrefix(name, "~/") {
+	c.isDefault = name == ""
+	if !c.isDefault {
+		c.path, err = absolute(name)
+		if strings.HasPrefix(name, "~/") {
 			name = c.path
 		}
 	} else {
@@ -92,7 +94,8 @@ func (c *configuration) locate() (name string, err error) {
 
 // isEmpty reports whether the file has no settings, given what no file at all loads as.
 func (c *configuration) isEmpty(defaults *config.File) bool {
-	if defaults.Host.Protected = c.Host.Protected; !reflect.DeepEqual(c.File, defaults) {
+	defaults.Host.Protected = c.Host.Protected
+	if !reflect.DeepEqual(c.File, defaults) {
 		return false
 	} else if c.isStream {
 		return true

@@ -135,7 +135,8 @@ func fetchUpdates(cmd *cobra.Command, file *install.File, names []string) (chang
 		case change == nil:
 			say(cmd, name+" is already up to date.")
 		default:
-			changes, ready = append(changes, change), append(ready, "shellhost update "+name)
+			changes = append(changes, change)
+			ready = append(ready, "shellhost update "+name)
 		}
 	}
 	if err != nil && len(ready) > 0 {
@@ -159,7 +160,9 @@ func installAll(cmd *cobra.Command, file *install.File, yes bool, prompt, outcom
 		if err != nil {
 			return usageError(err)
 		}
-		pages, dangers, widens = append(pages, request.Text), dangers+request.Dangers, widens || wider
+		pages = append(pages, request.Text)
+		dangers = dangers + request.Dangers
+		widens = widens || wider
 	}
 	shown := strings.Join(pages, "\n")
 	if dangers > 0 { // They may have scrolled out of sight.

@@ -80,7 +80,8 @@ func TestForeignClients(t *testing.T) {
 				}
 			}
 			var list struct{ Tools []struct{ Name string } }
-			if inspect(&list, "--method", "tools/list"); len(list.Tools) != 3 {
+			inspect(&list, "--method", "tools/list")
+			if len(list.Tools) != 3 {
 				t.Errorf("listed %+v", list)
 			}
 			var result struct{ StructuredContent abi.ShellReply }

@@ -66,7 +66,8 @@ func TestAmbiguousPrefixListsCandidates(t *testing.T) {
 	for { // at most 17 times
 		id := s.background("sleep 600")
 		other, taken := byDigit[id[:1]]
-		if byDigit[id[:1]] = id; !taken {
+		byDigit[id[:1]] = id
+		if !taken {
 			continue
 		}
 		_, stderr, code := r.run("kill", id[:1])

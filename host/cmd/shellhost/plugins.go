@@ -32,7 +32,8 @@ func (f *configFlag) register(cmd *cobra.Command) {
 
 // path returns the file in force, and whether a flag named it.
 func (f configFlag) path() (path string, named bool, err error) {
-	if named = len(f) > 0 && f[len(f)-1] != ""; named {
+	named = len(f) > 0 && f[len(f)-1] != ""
+	if named {
 		path, err = absolute(f[len(f)-1])
 	} else {
 		path, err = defaultConfig()

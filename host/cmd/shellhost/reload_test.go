@@ -45,7 +45,8 @@ func TestReloadKeepsShellsAndListsTheStale(t *testing.T) {
 	r.put(r.dir+"/p.wasm", renamed("read"))
 	r.configure(fmt.Sprintf("plugins: {shell: {deny: [sort]}, p: {path: %s/p.wasm}}", r.dir))
 	out := r.output("reload")
-	if r.contains("the output", out, r.configFile(), "shell, p", stale, "denies sort"); strings.Contains(out, kept) {
+	r.contains("the output", out, r.configFile(), "shell, p", stale, "denies sort")
+	if strings.Contains(out, kept) {
 		t.Errorf("a shell that is still allowed is listed:\n%s", out)
 	}
 	s.offers("p-readShells")

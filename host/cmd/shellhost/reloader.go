@@ -85,7 +85,8 @@ func (r *reloader) apply(ctx context.Context, h *host.Host) (done control.Reload
 	}
 	r.hadFile, r.modules = next.exists, modules
 
-	if done.Warnings = next.warnings; next.exists {
+	done.Warnings = next.warnings
+	if next.exists {
 		done.Config = next.path
 	}
 	if keys := next.needRestart(r.started); len(keys) > 0 {
@@ -119,7 +120,8 @@ func (r *reloader) reloadChanged(ctx context.Context, h *host.Host) {
 	for _, m := range r.modules {
 		now, _ := os.Stat(m.path) // If it stays missing, the reload says so.
 		still := unchanged(now, m.seen)
-		if m.seen = now; !still || unchanged(now, m.tried) {
+		m.seen = now
+		if !still || unchanged(now, m.tried) {
 			continue
 		}
 		m.tried = now

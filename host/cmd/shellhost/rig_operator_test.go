@@ -90,7 +90,8 @@ func (s *served) refusal(code abi.Code, tool string, arguments fields) abi.Refus
 	s.Helper()
 	var result struct{ StructuredContent abi.Refusal }
 	s.send("tools/call", fields{"name": tool, "arguments": arguments})
-	if s.result(&result); result.StructuredContent.Code != code {
+	s.result(&result)
+	if result.StructuredContent.Code != code {
 		s.Fatalf("%v got %+v, want the code %s", arguments, result.StructuredContent, code)
 	}
 	return result.StructuredContent
@@ -179,7 +180,8 @@ func (c *console) finish(prompt, keys string, code int) string {
 		c.press(keys)
 	}
 	_ = c.cmd.Wait() // The exit code tells.
-	if <-c.ended; c.cmd.ProcessState.ExitCode() != code {
+	<-c.ended
+	if c.cmd.ProcessState.ExitCode() != code {
 		c.Fatalf("%v ended with %v, want %d:\n%s", c.cmd.Args, c.cmd.ProcessState, code, c)
 	}
 	return c.String()

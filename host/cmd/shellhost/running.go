@@ -27,7 +27,8 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 	listened := make(chan struct{}) // closed once those two are set
 
 	cfg := file.Host
-	cfg.Plugins, cfg.Limits.MaxWait = file.plugins(), 0
+	cfg.Plugins = file.plugins()
+	cfg.Limits.MaxWait = 0
 	cfg.Approvals = host.Approvals(approval.DefaultStore())
 	if cfg.HowToApprove == nil {
 		cfg.HowToApprove = func(id string) string {
@@ -46,7 +47,8 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 	loaded := make(chan error, 1)
 	go func() {
 		err := h.Ready(ctx)
-		if loaded <- err; err != nil {
+		loaded <- err
+		if err != nil {
 			stop()
 		}
 	}()
@@ -77,7 +79,8 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 		err = closeErr
 	}
 	watching.Wait()
-	if <-listened; server != nil {
+	<-listened
+	if server != nil {
 		server.Close()
 	}
 	return err

@@ -32,7 +32,9 @@ func testCommand() *cobra.Command {
 			// An interrupted scenario still ends its shells and removes its workspace.
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			out, played, failed := cmd.OutOrStdout(), 0, 0
+			out := cmd.OutOrStdout()
+			played := 0
+			failed := 0
 			err := runner.Run(ctx, args[0], args[1:], opts, func(r runner.Result) {
 				played, failed = played+1, failed+min(len(r.Failures), 1)
 				fmt.Fprintf(out, "%-8s %s\n", r.Verdict, render.Line(r.Path))
@@ -45,7 +47,8 @@ func testCommand() *cobra.Command {
 			} else if err != nil {
 				return usageError(err)
 			}
-			if fmt.Fprintf(out, "%d passed, %d failed\n", played-failed, failed); failed > 0 {
+			fmt.Fprintf(out, "%d passed, %d failed\n", played-failed, failed)
+			if failed > 0 {
 				return exitCode(exitFailure)
 			}
 			return nil

@@ -55,7 +55,8 @@ func serverFor(ctx context.Context, client setup.Client, given []string) (server
 		return server, nil, usageError(err)
 	}
 	if file.Host.Workspace == "" && !hasVariable {
-		if notes = append(notes, client.WorkspaceNote); client.Workspace != "" {
+		notes = append(notes, client.WorkspaceNote)
+		if client.Workspace != "" {
 			args = append(args, "--workspace", client.Workspace)
 		}
 	}
@@ -152,8 +153,11 @@ func tryLoading(ctx context.Context, cfg host.Config) error {
 	if err := os.Mkdir(project, 0o700); err != nil {
 		return err
 	}
-	cfg.Workspace, cfg.CacheDir = cmp.Or(cfg.Workspace, project), filepath.Join(scratch, "cache")
-	cfg.AuditFile, cfg.Logger, cfg.Login = "", nil, false
+	cfg.Workspace = cmp.Or(cfg.Workspace, project)
+	cfg.CacheDir = filepath.Join(scratch, "cache")
+	cfg.AuditFile = ""
+	cfg.Logger = nil
+	cfg.Login = false
 	h, err := host.New(ctx, cfg)
 	if err != nil {
 		return err

@@ -25,7 +25,9 @@ func (t *warningTap) during(do func()) []string {
 func (t *warningTap) turn(on bool) (collected []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	collected, t.on, t.warnings = t.warnings, on, nil
+	collected = t.warnings
+	t.on = on
+	t.warnings = nil
 	return collected
 }
 

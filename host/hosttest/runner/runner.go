@@ -57,7 +57,8 @@ func Run(ctx context.Context, module string, paths []string, opts Options, repor
 		}
 		result := Result{Path: file.Path, Verdict: verdict}
 		for _, failure := range failures {
-			result.Verdict, result.Failures = "FAIL", append(result.Failures, scenario.Describe(failure))
+			result.Verdict = "FAIL"
+			result.Failures = append(result.Failures, scenario.Describe(failure))
 		}
 		report(result)
 	}
@@ -84,7 +85,8 @@ func load(module string, paths []string, opts Options) ([]*scenario.File, error)
 	var files []*scenario.File
 	for _, name := range names {
 		file, bad := scenario.Load(name, module)
-		files, err = append(files, file), errors.Join(err, bad)
+		files = append(files, file)
+		err = errors.Join(err, bad)
 	}
 	return files, err
 }

@@ -89,7 +89,8 @@ func (d *Desk) Allows(q Question) bool {
 func (d *Desk) Refund(call *Call) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.passes, call.taken = append(call.taken, d.passes...), nil
+	d.passes = append(call.taken, d.passes...)
+	call.taken = nil
 }
 
 // await tries the call's ways, and then the operator.
@@ -129,7 +130,8 @@ func (d *Desk) askTogether(ctx context.Context, e *entry, way Way, call *Call) e
 		if mine {
 			err := d.ask(ctx, e, way, call)
 			d.mu.Lock()
-			e.turn, t.passedOn = nil, errors.Is(err, ErrCannotAsk)
+			e.turn = nil
+			t.passedOn = errors.Is(err, ErrCannotAsk)
 			d.mu.Unlock()
 			close(t.over)
 			return err
@@ -207,11 +209,13 @@ func (d *Desk) take(ctx context.Context, e *entry, way Way, call *Call, answer A
 	}
 	if answer == Always {
 		if err := d.store.keep(e.question); err != nil {
-			answer, call.Trouble = Once, fmt.Errorf("the answer always counted as once: %w", err)
+			answer = Once
+			call.Trouble = fmt.Errorf("the answer always counted as once: %w", err)
 		}
 	}
 	if !d.settle(e, answer, way.Name) { // Another answer came first. A no from either wins.
-		if <-e.done; e.answer == No {
+		<-e.done
+		if e.answer == No {
 			return e.verdict()
 		}
 		d.takeLate(e, answer)

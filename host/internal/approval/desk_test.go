@@ -206,7 +206,8 @@ func (r *rig) interleave(random *rand.Rand) (ran int) {
 		case 1, 2:
 			if open := r.Open(); len(open) > 0 {
 				q, answer := open[random.IntN(len(open))], someAnswer()
-				if note(q, answer, 1); r.Answer(q.ID, answer) != nil {
+				note(q, answer, 1)
+				if r.Answer(q.ID, answer) != nil {
 					note(q, answer, -1)
 				}
 			}
@@ -228,7 +229,8 @@ func (r *rig) interleave(random *rand.Rand) (ran int) {
 				mu.Lock()
 				defer mu.Unlock()
 				count := tallies[q.Command]
-				if ran, count.ran = ran+1, count.ran+1; !count.always && count.ran > count.once {
+				ran, count.ran = ran+1, count.ran+1
+				if !count.always && count.ran > count.once {
 					r.t.Errorf("%s got through %d times on %d answers", q.Command, count.ran, count.once)
 				}
 			})

@@ -78,7 +78,8 @@ func (d *Desk) decided(key string, call *Call) (bool, error) {
 		return false, nil
 	}
 	p := d.passes[i]
-	if d.passes = slices.Delete(d.passes, i, i+1); p.answer == No {
+	d.passes = slices.Delete(d.passes, i, i+1)
+	if p.answer == No {
 		return true, ErrNo
 	}
 	call.taken = append(call.taken, p)

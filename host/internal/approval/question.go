@@ -51,7 +51,9 @@ func (q Question) covered() Question {
 	if q.Destination != "" {
 		return Question{Client: q.Client, Plugin: q.Plugin, Workspace: q.Workspace, Destination: q.Destination}
 	}
-	q.ID, q.Tool, q.Description = "", "", ""
+	q.ID = ""
+	q.Tool = ""
+	q.Description = ""
 	return q
 }
 
@@ -69,7 +71,8 @@ func (q Question) Covers(other Question) bool { return q.key() == other.key() }
 
 // Clone returns a question that shares nothing with q, so that whoever is handed it cannot change what runs.
 func (q Question) Clone() Question {
-	q.Argv, q.Env = slices.Clone(q.Argv), maps.Clone(q.Env)
+	q.Argv = slices.Clone(q.Argv)
+	q.Env = maps.Clone(q.Env)
 	return q
 }
 

@@ -77,7 +77,11 @@ func (f *File) open() error {
 		return err
 	}
 	_, _ = f.file.Close(), f.reader.Close() // Every write was checked.
-	f.file, f.opened, f.reader, f.end, f.torn = file, info, reader, 0, false
+	f.file = file
+	f.opened = info
+	f.reader = reader
+	f.end = 0
+	f.torn = false
 	return nil
 }
 
@@ -86,7 +90,9 @@ func (f *File) write(by event.Source, l line) error {
 	if f == nil {
 		return nil
 	}
-	l.Client, l.Plugin, l.Tool = by.Client, by.Plugin, by.Tool
+	l.Client = by.Client
+	l.Plugin = by.Plugin
+	l.Tool = by.Tool
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if err := f.append(l); err != nil {

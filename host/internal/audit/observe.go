@@ -41,7 +41,8 @@ func (f *File) Observer(logger *slog.Logger) func(event.Event) {
 				ApprovalID: q.ID, Unconfined: q.Unconfined, Answer: cmp.Or(string(what.Answer), "pending"), By: what.By,
 			}
 		case event.Exit:
-			s, exit := what.Shell, translate.Exit(what.Shell)
+			s := what.Shell
+			exit := translate.Exit(what.Shell)
 			l = line{Event: "exit", ShellID: s.ID, Command: s.Command, Cwd: what.Cwd, Status: abi.Status(s.Status), ExitCode: exit.ExitCode, Signal: exit.Signal}
 		default:
 			return

@@ -43,7 +43,8 @@ func ReadFile(path, what string, limit int64) ([]byte, error) {
 	}
 	// The file may grow, and those in /proc claim to be empty.
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err = data.ReadFrom(io.LimitReader(file, limit+1)); int64(data.Len()) > limit {
+	_, err = data.ReadFrom(io.LimitReader(file, limit+1))
+	if int64(data.Len()) > limit {
 		return nil, tooLarge(path, what, limit)
 	}
 	return data.Bytes(), err
@@ -57,7 +58,9 @@ func tooLarge(path, what string, limit int64) error {
 // whose writer has yet to come would read as an empty file.
 func readStream(path, what string, limit int64) ([]byte, error) {
 	var data []byte
-	opened, abandoned, done := make(chan *os.File), make(chan struct{}), make(chan error, 1)
+	opened := make(chan *os.File)
+	abandoned := make(chan struct{})
+	done := make(chan error, 1)
 	go func() {
 		file, err := os.Open(path)
 		if err != nil {

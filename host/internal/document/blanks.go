@@ -41,11 +41,13 @@ func checkBlanks(file, text string) error {
 			open = append(open, opening{indent, int(offset)})
 			cost += int64(strings.Count(body, "\t")) * int64(len(body))
 		}
-		if offset += int64(len(line)); cost > maxRescan {
+		offset += int64(len(line))
+		if cost > maxRescan {
 			break
 		}
 	}
-	if endBlock(-1); cost > maxRescan {
+	endBlock(-1)
+	if cost > maxRescan {
 		return &Error{file, int(number), tooManyBlanks}
 	}
 	return nil

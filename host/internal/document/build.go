@@ -55,7 +55,9 @@ func (b *builder) value(node ast.Node) *Value {
 	if node == nil || b.err != nil {
 		return &Value{Line: 1}
 	}
-	v, values, text := scalar(node), b.values, b.text
+	v := scalar(node)
+	values := b.values
+	text := b.text
 	switch node := node.(type) {
 	case *ast.TagNode:
 		if !strings.HasPrefix(node.Start.Value, "!!") {
@@ -75,15 +77,19 @@ func (b *builder) value(node ast.Node) *Value {
 	case *ast.NullNode:
 		v.Kind, v.Text, v.Tilde = Null, "", v.Text == "~"
 	case *ast.BoolNode:
-		v.Kind, v.plain = Bool, strconv.FormatBool(node.Value)
+		v.Kind = Bool
+		v.plain = strconv.FormatBool(node.Value)
 	case *ast.IntegerNode, *ast.FloatNode:
-		if v.Kind, v.plain = Number, v.Text; !json.Valid([]byte(v.Text)) {
+		v.Kind, v.plain = Number, v.Text
+		if !json.Valid([]byte(v.Text)) {
 			v.plain = fmt.Sprint(node.(ast.ScalarNode).GetValue())
 		}
 	case *ast.LiteralNode:
 		v.Text = node.Value.Value
 	case *ast.SequenceNode:
-		v.Kind, v.Text, v.block = List, "", !node.IsFlowStyle
+		v.Kind = List
+		v.Text = ""
+		v.block = !node.IsFlowStyle
 		for _, item := range node.Values {
 			v.Items = append(v.Items, b.child(v, item))
 		}
@@ -93,7 +99,9 @@ func (b *builder) value(node ast.Node) *Value {
 			}
 		}
 	case *ast.MappingNode:
-		v.Kind, v.Text, v.block = Map, "", !node.IsFlowStyle
+		v.Kind = Map
+		v.Text = ""
+		v.block = !node.IsFlowStyle
 		b.fillMap(v, node)
 	}
 	b.grow(v, extent{values: 1, text: len(v.Text)})
@@ -113,7 +121,8 @@ func (b *builder) child(parent *Value, node ast.Node) *Value {
 func (b *builder) fillMap(v *Value, node *ast.MappingNode) {
 	var merged []*Value
 	for _, entry := range node.Values {
-		key, value := scalar(entry.Key), b.child(v, entry.Value)
+		key := scalar(entry.Key)
+		value := b.child(v, entry.Value)
 		b.grow(key, extent{values: 1, text: len(key.Text)})
 		// The parser reads some mistakes as odd keys.
 		switch {
@@ -124,7 +133,8 @@ func (b *builder) fillMap(v *Value, node *ast.MappingNode) {
 		case !key.Quoted && strings.HasPrefix(key.Text, "// "):
 			b.fail(key, mendSlashes)
 		case !entry.Key.IsMergeKey():
-			v.Keys, v.Items = append(v.Keys, key), append(v.Items, value)
+			v.Keys = append(v.Keys, key)
+			v.Items = append(v.Items, value)
 		case value.Kind == List:
 			merged = append(merged, value.Items...)
 		default:
@@ -145,7 +155,8 @@ func (b *builder) fillMap(v *Value, node *ast.MappingNode) {
 		for i, key := range source.Keys {
 			if !has[key.Text] {
 				has[key.Text] = true
-				v.Keys, v.Items = append(v.Keys, key), append(v.Items, source.Items[i])
+				v.Keys = append(v.Keys, key)
+				v.Items = append(v.Items, source.Items[i])
 			}
 		}
 	}

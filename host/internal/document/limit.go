@@ -70,7 +70,8 @@ func tokenize(file, text string) (token.Tokens, error) {
 func spanOfMarks(text string, n int) int {
 	for i := range len(text) {
 		if strings.IndexByte("\n[]{},:-?&*!#|>%'\"", text[i]) >= 0 {
-			if n--; n < 0 {
+			n--
+			if n < 0 {
 				return i
 			}
 		}
@@ -84,7 +85,8 @@ func scan(text string) (tokens token.Tokens) {
 	s.Init(text)
 	for {
 		more, err := s.Scan()
-		if tokens.Add(more...); errors.Is(err, io.EOF) || more.InvalidToken() != nil {
+		tokens.Add(more...)
+		if errors.Is(err, io.EOF) || more.InvalidToken() != nil {
 			return tokens
 		}
 	}

@@ -82,7 +82,8 @@ func (o *outline) follow(i int) {
 	case token.CollectEntryType:
 		o.leaveFlowEntry(i)
 	case token.SequenceEndType, token.MappingEndType:
-		if o.leaveFlowEntry(i); o.top().isFlow() {
+		o.leaveFlowEntry(i)
+		if o.top().isFlow() {
 			o.levels = o.levels[:len(o.levels)-1]
 		}
 	case token.SequenceEntryType:
@@ -168,7 +169,8 @@ func (o *outline) leaveFlowEntry(i int) {
 
 // endsEntry reports whether token i lies outside the current entry.
 func (o *outline) endsEntry(i int) bool {
-	t, top := o.at(i), o.top()
+	t := o.at(i)
+	top := o.top()
 	switch t.Type {
 	case token.CollectEntryType, token.SequenceEndType, token.MappingEndType:
 		return true

@@ -8,7 +8,8 @@ func pair(have, want *Value) (inWant, inHave []int) {
 		return positions(have.Keys, want.Keys), positions(want.Keys, have.Keys)
 	}
 	// Texts that have only moved along take their comments with them.
-	inWant, inHave = positions(have.Items, want.Items), positions(want.Items, have.Items)
+	inWant = positions(have.Items, want.Items)
+	inHave = positions(want.Items, have.Items)
 	if onlyShifted(inWant, inHave) && onlyShifted(inHave, inWant) {
 		return inWant, inHave
 	}

@@ -94,7 +94,8 @@ func syntaxError(file, text string, err error) error {
 		patterns = append(patterns, regexp.MustCompile(m.line))
 	}
 	// The parser may notice a mistake a line early or some lines late.
-	at, lines := bad.GetToken().Position.Line, strings.Split(text, "\n")
+	at := bad.GetToken().Position.Line
+	lines := strings.Split(text, "\n")
 	for i, line := range lines[:min(at+1, len(lines))] {
 		for j, pattern := range patterns {
 			if pattern.MatchString(line) {

@@ -110,14 +110,17 @@ func (v *Value) Get(key string) *Value {
 func (v *Value) Set(key string, value *Value, before ...string) *Value {
 	switch i := v.index(key); {
 	case i >= 0 && value == nil:
-		v.Keys, v.Items = slices.Delete(v.Keys, i, i+1), slices.Delete(v.Items, i, i+1)
+		v.Keys = slices.Delete(v.Keys, i, i+1)
+		v.Items = slices.Delete(v.Items, i, i+1)
 	case i >= 0:
 		v.Items[i] = value
 	case value != nil:
-		if i = slices.IndexFunc(v.Keys, func(k *Value) bool { return slices.Contains(before, k.Text) }); i < 0 {
+		i = slices.IndexFunc(v.Keys, func(k *Value) bool { return slices.Contains(before, k.Text) })
+		if i < 0 {
 			i = len(v.Keys)
 		}
-		v.Keys, v.Items = slices.Insert(v.Keys, i, NewString(key)), slices.Insert(v.Items, i, value)
+		v.Keys = slices.Insert(v.Keys, i, NewString(key))
+		v.Items = slices.Insert(v.Items, i, value)
 	}
 	return v
 }
@@ -208,7 +211,8 @@ func decodeValid(decoder *json.Decoder) *Value {
 func (v *Value) JSON() string {
 	var items []string
 	for i, item := range v.Items {
-		if items = append(items, item.JSON()); v.Kind == Map {
+		items = append(items, item.JSON())
+		if v.Kind == Map {
 			items[i] = v.Keys[i].JSON() + ":" + items[i]
 		}
 	}

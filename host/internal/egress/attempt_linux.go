@@ -113,7 +113,8 @@ func (g *Gateway) letIn(s syn, to destination, answered bool) error {
 		g.listeners[s.at] = l
 		g.spawn(func() { g.closeWhenIdle(s.at, l) })
 	}
-	if l.until = time.Now().Add(g.limits.listening); answered {
+	l.until = time.Now().Add(g.limits.listening)
+	if answered {
 		l.answered[s.from] = true
 	}
 	g.send(s.repeated())
@@ -129,7 +130,8 @@ func (g *Gateway) closeWhenIdle(at netip.AddrPort, l *listener) {
 		case <-time.After(left):
 		}
 		g.listenersMu.Lock()
-		if left = time.Until(l.until); left <= 0 {
+		left = time.Until(l.until)
+		if left <= 0 {
 			g.poller.remove(at)
 			delete(g.listeners, at)
 		}

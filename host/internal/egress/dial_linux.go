@@ -63,7 +63,8 @@ func (g *Gateway) newServer(c *client, to destination, dial func(context.Context
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		n := g.dialled[to] + change
-		if g.dialled[to] = n; n == 0 {
+		g.dialled[to] = n
+		if n == 0 {
 			delete(g.dialled, to)
 		}
 		return n

@@ -92,7 +92,8 @@ func (p *proxySession) finalResponse(req *http.Request) (*http.Response, error) 
 // both, and reports whether the whole body was sent.
 func (p *proxySession) sendBody(req *http.Request) (finish func() bool) {
 	c, s := p.client, p.server
-	result, finished := make(chan bool), make(chan struct{})
+	result := make(chan bool)
+	finished := make(chan struct{})
 	go func() {
 		// A request's trailer is dropped, so that no field reaches a proxy unchecked.
 		err := c.copyBody(s.Conn, req.Body, req.ContentLength, req.TransferEncoding, new(http.Header))

@@ -158,7 +158,8 @@ func (w *wire) line() string {
 func (w *wire) head() (head string) {
 	for {
 		line := w.line()
-		if head += line; strings.TrimSpace(line) == "" {
+		head += line
+		if strings.TrimSpace(line) == "" {
 			return head
 		}
 	}

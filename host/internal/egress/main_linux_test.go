@@ -52,7 +52,8 @@ func TestMain(m *testing.M) {
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE},
 			Pdeathsig:   unix.SIGKILL,
 		}
-		if noNamespaces = again.Start(); noNamespaces == nil {
+		noNamespaces = again.Start()
+		if noNamespaces == nil {
 			_ = again.Wait()
 			os.Exit(again.ProcessState.ExitCode())
 		}

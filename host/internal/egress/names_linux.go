@@ -42,7 +42,8 @@ func (g *Gateway) lookUp(name string) (netip.Addr, error) {
 	if len(ports) == 0 {
 		count = &g.names.unlisted
 	} else {
-		port, err = ports[len(ports)-1], errors.New("the sandbox has looked up too many names; only its proxy reaches new ones")
+		port = ports[len(ports)-1]
+		err = errors.New("the sandbox has looked up too many names; only its proxy reaches new ones")
 	}
 	if exact {
 		count = new(int)
@@ -59,7 +60,8 @@ func (t *nameTable) addressOf(name string, count *int, most int) netip.Addr {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n := firstName + len(t.names); !t.byName[name].IsValid() && *count < most && n <= 0xffff {
-		t.byName[name], t.names = netip.AddrFrom4([4]byte{127, 77, byte(n >> 8), byte(n)}), append(t.names, name)
+		t.byName[name] = netip.AddrFrom4([4]byte{127, 77, byte(n >> 8), byte(n)})
+		t.names = append(t.names, name)
 		*count++
 	}
 	return t.byName[name]

@@ -34,7 +34,8 @@ func (g *Gateway) SetPolicy(p Policy) error {
 	refused := map[destination]netip.AddrPort{}
 	for c := range g.clients {
 		if !c.reliance.upheldBy(p) {
-			cut, refused[c.reliance.to] = append(cut, c), c.from
+			cut = append(cut, c)
+			refused[c.reliance.to] = c.from
 		}
 	}
 	for h := range g.held {

@@ -84,7 +84,8 @@ func (p *proxySession) serveRequest(to destination) bool {
 
 // connect decides on a request, and dials its destination unless the session has a server.
 func (p *proxySession) connect(req *http.Request, to destination) (err error) {
-	plain, inside := req.Method != http.MethodConnect, p.g.isInside(to)
+	plain := req.Method != http.MethodConnect
+	inside := p.g.isInside(to)
 	if !inside {
 		if err := p.g.decide(p.client, to); err != nil {
 			return err

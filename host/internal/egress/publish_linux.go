@@ -99,7 +99,8 @@ func (g *Gateway) stillWanted(p *publication) bool {
 		asked := p.wanted.Load()
 		wanted := (*asked)()
 		g.mu.Lock()
-		live, replaced := g.published[p.port] == p, p.wanted.Load() != asked
+		live := g.published[p.port] == p
+		replaced := p.wanted.Load() != asked
 		if live && !replaced && !wanted {
 			g.unpublish(p)
 		}

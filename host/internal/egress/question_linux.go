@@ -55,7 +55,8 @@ func (g *Gateway) question(c *client, to destination) error {
 	defer g.mu.Unlock()
 	c.settle = g.unsettleLocked()
 	delete(g.held, h)
-	if close(h.done); verdict.Allowed {
+	close(h.done)
+	if verdict.Allowed {
 		return nil
 	}
 	return declined{verdict, errors.Is(context.Cause(ctx), errGaveUp)}

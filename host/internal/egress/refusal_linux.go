@@ -28,7 +28,9 @@ func isDenial(err error) bool { return errors.As(err, new(denial)) }
 func (g *Gateway) refuse(to destination, from netip.AddrPort, cause error) Refusal {
 	r := Refusal{Target: to.String(), Reason: printable(describe(cause)), Failed: !isDenial(cause), From: from}
 	if d, ok := errors.AsType[declined](cause); ok {
-		r.Advice, r.Owner, r.GaveUp = d.Advice, d.Owner, d.gaveUp
+		r.Advice = d.Advice
+		r.Owner = d.Owner
+		r.GaveUp = d.gaveUp
 	}
 	if g.refused != nil && g.ctx.Err() == nil {
 		defer g.unsettle()()

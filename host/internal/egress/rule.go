@@ -60,7 +60,8 @@ func parseRule(s string) (r Rule, err error) {
 	if strings.Contains(host, "%") {
 		return r, errors.New("write the address without a zone")
 	}
-	if host, r.wildcard = strings.CutPrefix(host, "*."); strings.Contains(host, "*") || strings.HasPrefix(host, ".") {
+	host, r.wildcard = strings.CutPrefix(host, "*.")
+	if strings.Contains(host, "*") || strings.HasPrefix(host, ".") {
 		return r, errors.New("the names below a domain are written as in *.example.org")
 	}
 	if utf8.ValidString(host) && strings.ContainsFunc(host, func(c rune) bool { return c > unicode.MaxASCII }) {
@@ -216,7 +217,8 @@ func (l list) allows(d destination) bool {
 func (l list) portsOf(name string) (ports []uint16, exact bool) {
 	for _, r := range l {
 		if r.coversHost(destination{name: name}) {
-			ports, exact = append(ports, r.ports()...), exact || !r.wildcard
+			ports = append(ports, r.ports()...)
+			exact = exact || !r.wildcard
 		}
 	}
 	return ports, exact

@@ -28,7 +28,8 @@ func Hosts(machine []byte) []byte {
 			continue
 		}
 		addr, err := netip.ParseAddr(fields[0])
-		if addr = addr.Unmap().WithZone(""); err != nil || !addr.IsLoopback() || nameRange.Contains(addr) {
+		addr = addr.Unmap().WithZone("")
+		if err != nil || !addr.IsLoopback() || nameRange.Contains(addr) {
 			continue
 		}
 		names := slices.DeleteFunc(fields[1:], func(name string) bool { return name == "localhost" })

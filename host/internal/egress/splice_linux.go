@@ -117,7 +117,8 @@ func splice(dst net.Conn, out, in syscall.RawConn, limit int) (n int, err error)
 		p, buffer = nil, nil
 	}
 	waitErr := in.Read(func(fd uintptr) bool {
-		if p = pipes.get(); p != nil {
+		p = pipes.get()
+		if p != nil {
 			n, err = spliceOnce(p.w, int(fd), limit)
 		}
 		// At an urgent byte, splice gives nothing, and only a read moves past it.
@@ -156,7 +157,8 @@ func splice(dst net.Conn, out, in syscall.RawConn, limit int) (n int, err error)
 			return true
 		})
 	}
-	if release(left == 0); left > 0 {
+	release(left == 0)
+	if left > 0 {
 		return 0, errWrite
 	}
 	return n, nil

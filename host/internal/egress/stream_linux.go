@@ -71,7 +71,8 @@ func (g *Gateway) join(a, b *stream) {
 // resetOnSilence ends a half-closed connection whose other half has gone quiet.
 // A peer that has exited looks the same as one that has only finished sending.
 func (g *Gateway) resetOnSilence(a, b *stream) (stop func()) {
-	stopped, done := make(chan struct{}), make(chan struct{})
+	stopped := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		for {

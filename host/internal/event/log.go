@@ -90,7 +90,8 @@ func text(key, value string) slog.Attr {
 	if value == "" {
 		return slog.Group("")
 	}
-	if value = phrase.Clip(value, maxLogged); strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	value = phrase.Clip(value, maxLogged)
+	if strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		quoted := strconv.Quote(value)
 		value = quoted[1 : len(quoted)-1]
 	}

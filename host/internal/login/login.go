@@ -56,7 +56,8 @@ func Environ(ctx context.Context, own []string) ([]string, error) {
 		return nil, fmt.Errorf("the login shell %s gave no environment: %w", shell, err)
 	}
 	for _, name := range incidental {
-		if env = environ.Unset(env, name); environ.Get(own, name) != "" {
+		env = environ.Unset(env, name)
+		if environ.Get(own, name) != "" {
 			env = append(env, name+"="+environ.Get(own, name))
 		}
 	}
@@ -149,7 +150,8 @@ func readVariables(pipe io.Reader) ([]string, error) {
 	r := bufio.NewReader(io.LimitReader(pipe, maxSize))
 	for {
 		entry, err := r.ReadString(0)
-		switch entry = strings.TrimSuffix(entry, "\x00"); {
+		entry = strings.TrimSuffix(entry, "\x00")
+		switch {
 		case err != nil || entry == "":
 			return nil, errors.New("its list of variables is cut short")
 		case entry == end+"=1":

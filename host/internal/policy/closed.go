@@ -151,7 +151,8 @@ func harmlessRedirect(r *syntax.Redirect) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	from, target := "", string(s.text)
+	from := ""
+	target := string(s.text)
 	if r.N != nil {
 		from = r.N.Value
 	}

@@ -18,7 +18,8 @@ func Normalize(line string) string {
 	offset := 0 // in the text that was parsed
 	for text := range strings.Lines(line) {
 		bare, isCRLF := strings.CutSuffix(text, "\r\n")
-		if offset += len(bare); isCRLF {
+		offset += len(bare)
+		if isCRLF {
 			offset++
 		}
 		switch {

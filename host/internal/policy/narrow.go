@@ -14,7 +14,8 @@ func Narrow(g, outer Grant) (Grant, error) {
 	if err := g.within(outer); err != nil {
 		return Grant{}, err
 	}
-	g.Deny, g.Guard = slices.Concat(g.Deny, outer.Deny), slices.Concat(g.Guard, outer.Ask, outer.Guard)
+	g.Deny = slices.Concat(g.Deny, outer.Deny)
+	g.Guard = slices.Concat(g.Guard, outer.Ask, outer.Guard)
 	return g, nil
 }
 

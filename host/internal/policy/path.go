@@ -37,7 +37,8 @@ func (p *Policy) findPrograms(hostPath string) error {
 	}
 	all := searchPath(filepath.SplitList(cmp.Or(hostPath, "/usr/local/bin:/usr/bin:/bin")))
 	trusted := slices.DeleteFunc(slices.Clone(all), p.isUntrusted)
-	if p.path = slices.Concat(own, trusted); len(trusted) < len(all) {
+	p.path = slices.Concat(own, trusted)
+	if len(trusted) < len(all) {
 		p.fullPath = slices.Concat(own, all)
 	}
 	// The shell reads the line that was checked, so binPath does not choose it.

@@ -35,7 +35,8 @@ func (p *Policy) rewrite(cmd *tracker.Command, script []command) *abi.Refusal {
 		}
 	}
 	if lone {
-		cmd.Line, cmd.Argv = "", script[0].argv()
+		cmd.Line = ""
+		cmd.Argv = script[0].argv()
 		return nil
 	}
 	cmd.Line = printScript(script)
@@ -48,7 +49,8 @@ func (p *Policy) rewrite(cmd *tracker.Command, script []command) *abi.Refusal {
 // failing returns a command that a tracker lists as failed for want of a program.
 // It has nowhere to look, or a program installed meanwhile would run without the rest of its line.
 func failing(cmd tracker.Command, program string) tracker.Command {
-	cmd.Line, cmd.Argv = "", []string{program}
+	cmd.Line = ""
+	cmd.Argv = []string{program}
 	cmd.Env = environ.Set(cmd.Env, "PATH", searchPath{}.String())
 	return cmd
 }

@@ -17,7 +17,8 @@ func (w word) isGlob() bool { return w.pattern != "" }
 
 // mayExpandTo errs towards yes: it looks only at what stands before and after the wildcards.
 func (w word) mayExpandTo(text string) bool {
-	first, last := strings.IndexAny(w.text, "*?["), strings.LastIndexAny(w.text, "*?]")
+	first := strings.IndexAny(w.text, "*?[")
+	last := strings.LastIndexAny(w.text, "*?]")
 	return strings.HasPrefix(text, w.text[:first]) && strings.HasSuffix(text, w.text[last+1:])
 }
 
@@ -88,7 +89,8 @@ func (s *spelling) addBare(text string) {
 			s.addQuoted(text[i : i+1])
 			continue
 		}
-		s.text, s.bare = append(s.text, text[i]), append(s.bare, text[i])
+		s.text = append(s.text, text[i])
+		s.bare = append(s.bare, text[i])
 	}
 }
 

@@ -52,7 +52,8 @@ func fit(words []string, room int) string {
 	var kept []string
 	for _, word := range words {
 		if len(word) <= room {
-			kept, room = append(kept, word), room-len(word)-len(", ")
+			kept = append(kept, word)
+			room = room - len(word) - len(", ")
 		}
 	}
 	if left := len(words) - len(kept); left > 0 {
@@ -87,7 +88,8 @@ func (s *Sandbox) rulesForHook() tracker.SandboxRules {
 		guarded = append(guarded, file.Path)
 	}
 	for _, path := range slices.Concat(s.protect, guarded) {
-		if path = paths.Resolve(path); within(s.write, path) && !slices.Contains(rules.Protect, path) {
+		path = paths.Resolve(path)
+		if within(s.write, path) && !slices.Contains(rules.Protect, path) {
 			rules.Protect = append(rules.Protect, path)
 		}
 	}

@@ -68,7 +68,8 @@ func (e *evidence) hint() string {
 		if hint := e.pathHint(c); hint != "" {
 			return hint + e.wayToAsk()
 		}
-		if looked++; looked == most {
+		looked++
+		if looked == most {
 			break
 		}
 	}

@@ -94,7 +94,8 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 	if e.plan == nil || c.cause != readOnly && c.cause != immovable {
 		return ""
 	}
-	entry, target := filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path)), follow(path).target
+	entry := filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))
+	target := follow(path).target
 	held, why := entry, ""
 	if c.cause == immovable {
 		why = e.plan.pins[entry]

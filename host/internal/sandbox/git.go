@@ -82,13 +82,15 @@ func (g *gitPlan) workTree(top string) {
 	if !g.first("work tree", top) || !t.exists() {
 		return
 	}
-	if g.pin(t, whyGit); !isFolder(dotGit) {
+	g.pin(t, whyGit)
+	if !isFolder(dotGit) {
 		g.guard(dotGit, whyGit)
 		g.stamps.watch(dotGit)
 	}
 	link := g.follow(g.files.gitLinkOf(dotGit))
 	g.pin(link, whyGit)
-	gitDir, common := link.target, g.files.commonOf(link.target)
+	gitDir := link.target
+	common := g.files.commonOf(link.target)
 	if gitDir != common {
 		g.worktreeRecord(gitDir)
 	}
@@ -183,7 +185,8 @@ func (g *gitPlan) modules(dir string) {
 
 func (g *gitPlan) folders(dir string) (all []string) {
 	entries, err := g.files.entries(dir)
-	if g.stamps.watch(dir); errors.Is(err, fs.ErrPermission) {
+	g.stamps.watch(dir)
+	if errors.Is(err, fs.ErrPermission) {
 		g.bar(dir)
 	}
 	for _, entry := range entries {

@@ -15,7 +15,8 @@ var gitUnquote = strings.NewReplacer("\\\n", "", `\"`, `"`, `\\`, `\`, `\n`, "\n
 // readGitConfig returns the values in a file by section.key, in lower case and without
 // subsections. Under the name of a section alone it has the names of its subsections.
 func (files *reader) readGitConfig(path string) map[string][]string {
-	values, section := map[string][]string{}, ""
+	values := map[string][]string{}
+	section := ""
 	add := func(key, text string) {
 		if value := gitUnquote.Replace(strings.TrimSpace(text)); value != "" {
 			values[key] = append(values[key], value)

@@ -163,7 +163,8 @@ func (s *Sandbox) adopt(p *plan) error {
 		if err != nil {
 			return err
 		}
-		s.confinement, in.confinements = c, append(in.confinements, c)
+		s.confinement = c
+		in.confinements = append(in.confinements, c)
 		if dir, err := os.OpenRoot(s.emptyStoresFolder()); err == nil {
 			for _, store := range in.stores {
 				store.linkSettings(dir)
@@ -184,13 +185,16 @@ func (s *Sandbox) noteAppeared(p *plan) {
 			s.appeared = append(s.appeared, path)
 		}
 	}
-	if s.absent = nil; p != nil {
+	s.absent = nil
+	if p != nil {
 		s.absent = p.absent
 	}
 }
 
 func (s *Sandbox) makePlan() *plan {
-	p, in, r := newPlan(s.layout), s.isolation, s.repository
+	p := newPlan(s.layout)
+	in := s.isolation
+	r := s.repository
 	if r != nil && s.workspaceIsWritable() && s.widest().isolated && !within(p.writable, r.common) && !within(s.hiddenTargets(), r.common) {
 		p.writable = append(p.writable, r.common)
 	}
@@ -198,7 +202,8 @@ func (s *Sandbox) makePlan() *plan {
 	p.addWritable()
 	p.addStores(in.stores, s.folders.copy.path())
 	for _, path := range in.visible {
-		if p.stamps.watch(path); !within(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && follow(path).exists() {
+		p.stamps.watch(path)
+		if !within(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && follow(path).exists() {
 			p.mount(tracker.MountReadable, path, path)
 		}
 	}

@@ -119,7 +119,8 @@ func TestIsolatedProcesses(t *testing.T) {
 		check.Equal(t, "another client's terminals", bob.may(t, "ls /dev/pts"), "ptmx")
 		options := patient
 		options.WaitFor = "got y"
-		if reply = ann.ask(t, "shellMessage", abi.MessageRequest{ShellID: reply.ShellID, Stdin: "y", Options: options}); !reply.Matched || !strings.Contains(reply.Stdout, "/dev/pts/1") {
+		reply = ann.ask(t, "shellMessage", abi.MessageRequest{ShellID: reply.ShellID, Stdin: "y", Options: options})
+		if !reply.Matched || !strings.Contains(reply.Stdout, "/dev/pts/1") {
 			t.Errorf("after input: %+v", reply)
 		}
 	})

@@ -98,7 +98,8 @@ func (n *npmrc) update(path string) error {
 	written := newStamps()
 	var files reader
 	text := files.text(n.source)
-	if written.watch(n.source); files.shortage != nil {
+	written.watch(n.source)
+	if files.shortage != nil {
 		return files.shortage
 	} else if len(text) == maxSettings {
 		return fmt.Errorf("cannot read all of %s, without which npm might use another registry; make it smaller than 1 MiB", n.source)

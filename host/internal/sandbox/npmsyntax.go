@@ -27,7 +27,8 @@ func npmEntries(text string) iter.Seq2[string, string] {
 			if !hasValue {
 				value = "true"
 			}
-			if key = npmText(key); key != "" && !yield(key, npmTrim(npmText(value))) {
+			key = npmText(key)
+			if key != "" && !yield(key, npmTrim(npmText(value))) {
 				return
 			}
 		}
@@ -73,7 +74,8 @@ func npmLine(key, value string) string {
 func npmExpand(s string, env []string, until *regexp.Regexp) string {
 	done, from := "", 0
 	for _, at := range npmVariable.FindAllStringSubmatchIndex(s, -1) {
-		before, value := done+s[from:at[0]], environ.Get(env, s[at[2]:at[3]])
+		before := done + s[from:at[0]]
+		value := environ.Get(env, s[at[2]:at[3]])
 		if value != "" && s[at[0]] != '\\' && (until == nil || !until.MatchString(before)) {
 			done, from = before+value, at[1]
 		}

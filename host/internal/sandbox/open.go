@@ -75,7 +75,9 @@ func (c *Config) Open(g Grant, client, workspace string, hooks Hooks) (*Sandbox,
 			return nil, err
 		}
 	}
-	l.Reach, l.Ask, l.Publish = nil, false, nil
+	l.Reach = nil
+	l.Ask = false
+	l.Publish = nil
 	// The workspace counts too: a build cache holds code, and one repository must not fill another's.
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, g.Plugin, workspace))
 	s := &Sandbox{
@@ -89,7 +91,8 @@ func (c *Config) Open(g Grant, client, workspace string, hooks Hooks) (*Sandbox,
 	}
 	if l.isolated {
 		var files reader
-		if s.repository, err = files.findRepository(paths.Resolve(workspace)); files.shortage != nil {
+		s.repository, err = files.findRepository(paths.Resolve(workspace))
+		if files.shortage != nil {
 			return nil, files.shortage
 		} else if err != nil && s.workspaceIsWritable() && !c.Hooked {
 			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", g.Plugin)

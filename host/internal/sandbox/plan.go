@@ -74,7 +74,8 @@ func (p *plan) bar(dir string) {
 
 // mount adds a mount. Of two for one path, the one that allows less stays.
 func (p *plan) mount(kind tracker.MountKind, path, source string) {
-	m, old := tracker.Mount{Kind: kind, Path: path, Source: source}, p.mounts[path]
+	m := tracker.Mount{Kind: kind, Path: path, Source: source}
+	old := p.mounts[path]
 	switch {
 	case old.Kind == tracker.MountHidden:
 	case kind != tracker.MountProtected || old.Kind == 0:
@@ -97,7 +98,8 @@ func (p *plan) enclosing(path string) tracker.Mount {
 // ordered returns the mounts, outer ones first and the pins last, without those that would change nothing.
 func (p *plan) ordered() (all []tracker.Mount, err error) {
 	for _, path := range slices.Sorted(maps.Keys(p.mounts)) {
-		m, outer := p.mounts[path], p.enclosing(filepath.Dir(path))
+		m := p.mounts[path]
+		outer := p.enclosing(filepath.Dir(path))
 		// A needless mount would stop renames across its edge, and of the file itself.
 		same := m.Kind == outer.Kind && (m.Kind == tracker.MountProtected || m.Source == m.Path && outer.Source == outer.Path)
 		if same || outer.Kind == tracker.MountHidden {
@@ -131,7 +133,8 @@ func (p *plan) anchorsFor(path string, outer tracker.Mount) (all []tracker.Mount
 func (p *plan) addWritable() {
 	for _, path := range p.writable {
 		p.stamps.watch(path)
-		if p.rules.Write = append(p.rules.Write, path); follow(path).exists() {
+		p.rules.Write = append(p.rules.Write, path)
+		if follow(path).exists() {
 			p.mount(tracker.MountWritable, path, path)
 		}
 	}
@@ -150,8 +153,10 @@ func (p *plan) addStores(stores []*store, changes string) {
 			value = filepath.Join(emptyStores, s.name)
 		default:
 			p.stamps.watch(filepath.Dir(path))
-			copied, p.rules.Write = append(copied, path), append(p.rules.Write, path)
-			if p.mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path))); s.option != "" && !s.chosen {
+			copied = append(copied, path)
+			p.rules.Write = append(p.rules.Write, path)
+			p.mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path)))
+			if s.option != "" && !s.chosen {
 				value = ""
 			}
 		}
@@ -184,7 +189,8 @@ func (p *plan) pin(t trail, why string) {
 // protect keeps shells from changing what a path leads to. If that does not exist and they could make it, it returns false.
 func (p *plan) protect(path, why string) (held bool) {
 	t := p.follow(path)
-	if p.pin(t, why); !t.exists() {
+	p.pin(t, why)
+	if !t.exists() {
 		return t.barred || !within(p.writable, t.missing)
 	}
 	if within(p.writable, t.target) {

@@ -85,7 +85,8 @@ func (s *Sandbox) planPrivate(p *plan) {
 	p.mount(tracker.MountWritable, temp, s.folders.temp())
 	p.mount(tracker.MountWritable, emptyStores, s.emptyStoresFolder())
 	p.mount(tracker.MountReadable, s.npmrcPath(), s.folders.inScratch("npmrc"))
-	p.rules.Write, p.rules.Sockets = []string{systemTemp}, []string{temp, emptyStores}
+	p.rules.Write = []string{systemTemp}
+	p.rules.Sockets = []string{temp, emptyStores}
 	p.env = []variable{{name: "TMPDIR", value: temp}}
 	if s.isolation.gateway == nil {
 		return

@@ -33,7 +33,8 @@ func (files *reader) text(path string) string {
 		return ""
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if files.note(err); err != nil {
+	files.note(err)
+	if err != nil {
 		return ""
 	}
 	defer file.Close()

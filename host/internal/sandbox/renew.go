@@ -64,7 +64,8 @@ func (c *Config) Renew(s *Sandbox, g *Grant, client, workspace string, hooks Hoo
 		next = s
 	}
 	return next, func() {
-		retired, now := s.earlier(), fresh.terms.Load()
+		retired := s.earlier()
+		now := fresh.terms.Load()
 		if next == s {
 			s.mu.Lock()
 			s.untrusted = fresh.untrusted
@@ -78,7 +79,10 @@ func (c *Config) Renew(s *Sandbox, g *Grant, client, workspace string, hooks Hoo
 		next.mu.Unlock()
 		for _, old := range retired {
 			old.amend(c, func(t *terms) {
-				if t.reserved, t.hooks, t.succeeded = now.reserved, now.hooks, true; !fresh.Network {
+				t.reserved = now.reserved
+				t.hooks = now.hooks
+				t.succeeded = true
+				if !fresh.Network {
 					t.Policy, t.publish = now.Policy, now.publish
 				}
 			})

@@ -139,7 +139,8 @@ func (s *site) play(t *testing.T, script string) {
 		verb, command, _ := strings.Cut(strings.TrimSpace(line), " ")
 		command = strings.ReplaceAll(strings.TrimSpace(command), "$ROOT", s.root)
 		if c.Client == nil && verb != "outside" {
-			if c = s.open(t); verb != "refused" {
+			c = s.open(t)
+			if verb != "refused" {
 				c.may(t, "true")
 			}
 		}

@@ -139,20 +139,23 @@ func (s *Sandbox) openFolders() (err error) {
 	// Python adds 32 bytes to TMPDIR for the path of a socket, and others add more.
 	const longestTemp = 60
 	temp := s.folders.temp()
-	private, env := []string{temp}, []variable{{name: "TMPDIR", value: temp}, {name: "NPM_CONFIG_CACHE"}}
+	private := []string{temp}
+	env := []variable{{name: "TMPDIR", value: temp}, {name: "NPM_CONFIG_CACHE"}}
 	if len(temp) > longestTemp && s.folders.linkTemp() == nil {
 		env[0].value = shortName(s.folders.scratch.path())
 	}
 	for name, folder := range cacheFolders {
 		folder = filepath.Join(s.folders.caches.path(), folder)
-		private, env = append(private, folder), append(env, variable{name: name, value: folder})
+		private = append(private, folder)
+		env = append(env, variable{name: name, value: folder})
 	}
 	for _, folder := range private {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
 	}
-	if s.env = env; s.confinement == nil {
+	s.env = env
+	if s.confinement == nil {
 		s.confinement, err = tracker.NewConfinement(tracker.ConfineRules{
 			Write: slices.Concat(s.write, private), Hide: s.allHidden(), Network: s.Network,
 			Read: append([]string{s.npmrcPath()}, s.shown...), Sockets: private,
@@ -181,7 +184,8 @@ func (s *Sandbox) Close() (err error) {
 	if s.closed {
 		return nil
 	}
-	if s.closed = true; s.isolation != nil {
+	s.closed = true
+	if s.isolation != nil {
 		s.isolation.close()
 	} else if s.confinement != nil {
 		err = s.confinement.Close()

@@ -53,7 +53,8 @@ func (c confinedClient) finish(t testing.TB, req abi.StartRequest) (abi.Status, 
 		if err := json.Unmarshal(result.StructuredContent, &reply); err != nil || result.IsError {
 			t.Fatalf("%s: %v: %s", req.Command, err, result.Text())
 		}
-		if out += reply.Stdout + reply.Stderr; reply.Completed {
+		out += reply.Stdout + reply.Stderr
+		if reply.Completed {
 			return reply.Status, out
 		}
 		tool, args = "shellMessage", abi.MessageRequest{ShellID: reply.ShellID}

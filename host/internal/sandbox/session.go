@@ -57,7 +57,8 @@ func (s *Scratch) Path() (string, error) {
 	if s.claim.inPlace() {
 		return s.claim.path(), nil
 	}
-	root, id := s.cfg.root(), strings.ToLower(rand.Text()[:10])
+	root := s.cfg.root()
+	id := strings.ToLower(rand.Text()[:10])
 	if _, exposed := covering(s.cfg.writePaths(s.workspace), root); exposed {
 		root = ""
 	}

@@ -60,7 +60,8 @@ func (l *shellList) expect() {
 // add lists a shell, which is nil if its start has failed.
 func (l *shellList) add(shell *tracker.Shell, dir string, in *isolation) {
 	l.mu.Lock()
-	if l.starting = max(0, l.starting-1); l.added != nil {
+	l.starting = max(0, l.starting-1)
+	if l.added != nil {
 		close(l.added)
 		l.added = nil
 	}
@@ -143,7 +144,8 @@ func (l *shellList) awaitOwner(ctx context.Context, from netip.AddrPort) *tracke
 		if l.added == nil {
 			l.added = make(chan struct{})
 		}
-		added, starting := l.added, l.starting > 0 && time.Since(l.lastStart) < longestStart
+		added := l.added
+		starting := l.starting > 0 && time.Since(l.lastStart) < longestStart
 		l.mu.Unlock()
 		if shell := l.owner(from); shell != nil || !starting {
 			return shell
@@ -159,7 +161,8 @@ func (l *shellList) awaitOwner(ctx context.Context, from netip.AddrPort) *tracke
 // note keeps a refusal for a reply to tell of. It returns the id of the shell that met it, or "".
 func (l *shellList) note(r egress.Refusal) (shellID string) {
 	noted := refusal{Refusal: r, at: time.Now()}
-	if noted.shell, _ = r.Owner.(*tracker.Shell); noted.shell == nil && r.From.IsValid() {
+	noted.shell, _ = r.Owner.(*tracker.Shell)
+	if noted.shell == nil && r.From.IsValid() {
 		noted.shell = l.awaitOwner(context.Background(), r.From)
 	}
 	if noted.shell != nil {

@@ -30,7 +30,8 @@ func (f storeFinder) all() []*store {
 // find moves a store from its usual home to the one that its variable names, or else the first of the tool's settings.
 func (f storeFinder) find(s store, settings ...string) *store {
 	if home := cmp.Or(environ.Get(f.env, s.variable), cmp.Or(settings...)); home != "" {
-		s.home, s.chosen = f.expandHome(home), true
+		s.home = f.expandHome(home)
+		s.chosen = true
 	}
 	return &s
 }

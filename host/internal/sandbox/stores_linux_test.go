@@ -42,7 +42,8 @@ func TestStoresAreWarmAndStayUnchanged(t *testing.T) {
 					e.write(t, c.file, strings.ReplaceAll(c.text, "@", e.root))
 				}
 				if state == "present" {
-					if e.write(t, c.real+"/f", "old\n"); c.link != "" {
+					e.write(t, c.real+"/f", "old\n")
+					if c.link != "" {
 						check.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(e.root, c.link)), 0o755))
 						e.link(t, c.link, filepath.Join(e.root, c.real))
 					}

@@ -38,7 +38,9 @@ func follow(path string) trail {
 		}
 		info, err := os.Lstat(next)
 		if err != nil || followed > mostLinks {
-			t.missing, t.target, t.barred = next, filepath.Join(next, rest), errors.Is(err, fs.ErrPermission)
+			t.missing = next
+			t.target = filepath.Join(next, rest)
+			t.barred = errors.Is(err, fs.ErrPermission)
 			break
 		}
 		t.steps = append(t.steps, next)
@@ -50,7 +52,8 @@ func follow(path string) trail {
 		if t.links == nil {
 			t.links = map[string]string{}
 		}
-		if t.links[next], rest, followed = text, text+"/"+rest, followed+1; filepath.IsAbs(text) {
+		t.links[next], rest, followed = text, text+"/"+rest, followed+1
+		if filepath.IsAbs(text) {
 			t.target = "/"
 		}
 	}

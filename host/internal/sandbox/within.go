@@ -13,7 +13,8 @@ import (
 // Within returns nil if shells under g can do nothing that those under outer
 // cannot. Otherwise its error begins with the key that allows more. Links are resolved.
 func (g Grant) Within(outer Grant, workspace string) error {
-	g, outer = g.resolved(workspace), outer.resolved(workspace)
+	g = g.resolved(workspace)
+	outer = outer.resolved(workspace)
 	return cmp.Or(g.filesWithin(outer), g.networkWithin(outer))
 }
 

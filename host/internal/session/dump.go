@@ -72,7 +72,8 @@ func (d *dump) parseVariables(text string, dialect dialect) error {
 			s.expect("export ")
 		}
 		v.name = s.until("=\n")
-		if v.set = s.skip("="); v.set && v.has("aA") {
+		v.set = s.skip("=")
+		if v.set && v.has("aA") {
 			v.elements = s.array(v.has("A"))
 		} else if v.set {
 			v.value = s.word("\n")
@@ -132,7 +133,8 @@ func (d *dump) parseFunctions(list, text string) error {
 		}
 		end := len(rest)
 		if i+1 < len(d.functions) {
-			if end = findFunction(rest, d.functions[i+1].name); end < 0 {
+			end = findFunction(rest, d.functions[i+1].name)
+			if end < 0 {
 				return errDamaged
 			}
 		}

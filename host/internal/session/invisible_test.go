@@ -98,7 +98,8 @@ func TestRandomLinesAreUnchangedAndSaved(t *testing.T) {
 		for range 1 + random.IntN(5) {
 			line += pick(joints) + pick(commands)
 		}
-		if line += pick(endings); strings.Contains(line, "set -e") {
+		line += pick(endings)
+		if strings.Contains(line, "set -e") {
 			line = strings.TrimPrefix(line, "trap -p; ")
 		}
 		r.sameAsWithout([]string{line})

@@ -54,13 +54,15 @@ func read(line string, isFunction func(string) bool) (r reading) {
 		return r
 	}
 	file.Stmts = file.Stmts[:len(file.Stmts)-1]
-	r.complete, r.mayTrap = true, strings.Contains(line, "BASH_XTRACEFD")
+	r.complete = true
+	r.mayTrap = strings.Contains(line, "BASH_XTRACEFD")
 	defined := map[string]bool{}
 	var functionEnd uint
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.FuncDecl:
-			if functionEnd = max(functionEnd, endOf(node)); node.Name != nil {
+			functionEnd = max(functionEnd, endOf(node))
+			if node.Name != nil {
 				defined[node.Name.Value] = true
 			}
 		case *syntax.Stmt:
@@ -119,7 +121,8 @@ func findLast(stmts []*syntax.Stmt, defined map[string]bool) *lastCommand {
 	}
 	isPlain := func(s *syntax.Stmt) bool { return !s.Background && !s.Negated && !s.Coprocess && len(s.Redirs) == 0 }
 	if list, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isPlain(stmt) && (list.Op == syntax.AndStmt || list.Op == syntax.OrStmt) {
-		stmt, operator = list.Y, list.Op.String()
+		stmt = list.Y
+		operator = list.Op.String()
 	}
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
 	if !ok || !isPlain(stmt) || len(call.Args) == 0 || !isInert(call) {
@@ -157,7 +160,8 @@ func isAll(index syntax.ArithmExpr) bool {
 
 // commandName is literal for the first word of a command. Of a path such as $VENV/bin/python it is enough to know that it is one.
 func commandName(word *syntax.Word) string {
-	name, parts := literal(word), word.Parts
+	name := literal(word)
+	parts := word.Parts
 	if quoted, ok := parts[len(parts)-1].(*syntax.DblQuoted); ok && len(quoted.Parts) > 0 {
 		parts = quoted.Parts
 	}
@@ -180,7 +184,8 @@ func literal(word *syntax.Word) string {
 				}
 				text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
 			case *syntax.SglQuoted:
-				if text.WriteString(part.Value); part.Dollar {
+				text.WriteString(part.Value)
+				if part.Dollar {
 					return false
 				}
 			case *syntax.DblQuoted:

@@ -65,7 +65,8 @@ const maxLine = 128<<10 - 2
 func (r *Run) prepare(cmd *tracker.Command) error {
 	s := saver{r.dialect, r.dialect.builtin(), quote(r.file.inside)}
 	hasStartup := r.dialect == bash && environ.Get(cmd.Env, "BASH_ENV") != ""
-	line, last := cmd.Line, s.trap(hasStartup)
+	line := cmd.Line
+	last := s.trap(hasStartup)
 	switch reading := read(line, r.mayBeFunction); {
 	case reading.last != nil && reading.last.operator == "" && hasStartup: // That file may define the name.
 		last = s.expand("if %declare -F -- ") + quote(reading.last.name) + "; then " + last + "; else " + s.now() + "; fi"
@@ -80,12 +81,15 @@ func (r *Run) prepare(cmd *tracker.Command) error {
 		line = s.beforeExits(line, reading.exits) + gap + s.aside("")
 	}
 	if len(line)+len(s.file)+len(". ; ") > maxLine {
-		line, last = cmd.Line, s.trap(hasStartup)
+		line = cmd.Line
+		last = s.trap(hasStartup)
 	}
 
 	script := r.restore(cmd, line != cmd.Line, last)
-	if cmd.Label = cmd.String(); r.dialect == bash {
-		cmd.Line, cmd.Env = line, r.withStartup(cmd.Env)
+	cmd.Label = cmd.String()
+	if r.dialect == bash {
+		cmd.Line = line
+		cmd.Env = r.withStartup(cmd.Env)
 	} else {
 		cmd.Line = ". " + s.file + "; " + line
 	}

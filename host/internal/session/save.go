@@ -80,7 +80,8 @@ func (s saver) beforeExits(line string, exits [][2]int) string {
 		return line
 	}
 	var out strings.Builder
-	save, done := s.aside(s.expand(`((BASH_SUBSHELL == 1)) && [[ ! $(%trap -p EXIT) ]] && `)), 0
+	save := s.aside(s.expand(`((BASH_SUBSHELL == 1)) && [[ ! $(%trap -p EXIT) ]] && `))
+	done := 0
 	for _, exit := range exits {
 		if exit[0] >= done {
 			out.WriteString(line[done:exit[0]] + "{ " + save + "; " + line[exit[0]:exit[1]] + "; }")

@@ -143,7 +143,9 @@ func (s *Set) admit(r *Run) error {
 	}
 	found.begun++
 	found.running = append(found.running, found.begun)
-	r.session, r.number, r.before = found, found.begun, found.state
+	r.session = found
+	r.number = found.begun
+	r.before = found.state
 	return nil
 }
 
@@ -162,7 +164,9 @@ func (r *Run) End(final tracker.Snapshot) (cwd, warning string) {
 		}
 		r.file.remove()
 		r.cwd = r.set.finish(r, final.Exit != nil || final.PID != 0, after, dir)
-		r.before, r.env, r.own = nil, nil, nil
+		r.before = nil
+		r.env = nil
+		r.own = nil
 	})
 	return r.cwd, r.warning
 }
@@ -192,7 +196,8 @@ func (r *Run) collect() (after *state, dir string, err error) {
 	} else if err != nil {
 		return nil, "", err
 	}
-	if after = r.stateAfter(d); after.size() > maxState {
+	after = r.stateAfter(d)
+	if after.size() > maxState {
 		return nil, "", errTooLarge
 	}
 	if lost := r.before.functionsAmong(d.unrestored); lost != "" {

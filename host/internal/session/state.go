@@ -115,7 +115,8 @@ func (r *Run) stateAfter(d *dump) *state {
 	}
 	gone := func(name string) {
 		if !present[name] && !shellsOwn[name] {
-			after.unset, present[name] = append(after.unset, name), true
+			after.unset = append(after.unset, name)
+			present[name] = true
 		}
 	}
 	for name := range given {
@@ -132,7 +133,9 @@ func (r *Run) stateAfter(d *dump) *state {
 
 // clone copies a variable's strings, which would otherwise keep the whole dump in memory.
 func (v variable) clone() variable {
-	v.name, v.flags, v.value = strings.Clone(v.name), strings.Clone(v.flags), strings.Clone(v.value)
+	v.name = strings.Clone(v.name)
+	v.flags = strings.Clone(v.flags)
+	v.value = strings.Clone(v.value)
 	for i, e := range v.elements {
 		v.elements[i] = element{strings.Clone(e.key), strings.Clone(e.value)}
 	}

@@ -26,13 +26,15 @@ type scanner struct {
 }
 
 func (s *scanner) fail(err error) {
-	if s.text = ""; s.err == nil {
+	s.text = ""
+	if s.err == nil {
 		s.err = err
 	}
 }
 
 func (s *scanner) spend() {
-	if s.budget--; s.budget < 0 {
+	s.budget--
+	if s.budget < 0 {
 		s.fail(errTooLarge)
 	}
 }
@@ -92,7 +94,8 @@ func (s *scanner) word(stops string) string {
 
 func (s *scanner) quoted(out *strings.Builder, end string, escape func() string) {
 	for stops := end + `\`; s.err == nil; {
-		if out.WriteString(s.until(stops)); !s.skip(`\`) {
+		out.WriteString(s.until(stops))
+		if !s.skip(`\`) {
 			s.expect(end)
 			return
 		}
@@ -126,7 +129,8 @@ func (s *scanner) ansiEscape() string {
 // array takes ([key]=value ...), around which bash before 4.4 puts single quotes.
 func (s *scanner) array(associative bool) (elements []element) {
 	if strings.HasPrefix(s.text, "'") {
-		quoted, rest := s.word("\n"), s.text
+		quoted := s.word("\n")
+		rest := s.text
 		s.text = quoted
 		defer func() {
 			if s.err == nil {

@@ -23,7 +23,8 @@ func Process(s tracker.Snapshot, now time.Time, maxText int) abi.Process {
 		Plugin: s.Group, PID: s.PID, StartTime: s.StartTime.UTC().Format(abi.TimeLayout), Exit: Exit(s),
 	}
 	if !s.EndTime.IsZero() {
-		now, p.EndTime = s.EndTime, s.EndTime.UTC().Format(abi.TimeLayout)
+		now = s.EndTime
+		p.EndTime = s.EndTime.UTC().Format(abi.TimeLayout)
 	}
 	p.Runtime = math.Round(now.Sub(s.StartTime).Seconds()*100) / 100
 	if s.Err != nil {

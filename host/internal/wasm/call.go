@@ -33,7 +33,8 @@ type call struct {
 }
 
 func (c *call) begin() {
-	c.began, c.deadline = time.Now(), c.limit
+	c.began = time.Now()
+	c.deadline = c.limit
 }
 
 // stopped returns why the guest may not go on, or nil.

@@ -29,7 +29,8 @@ func (in *instance) setting(key []byte) string {
 
 // workspace returns "" while tools are listed, as all clients share the list.
 func (in *instance) workspace() string {
-	if in.call.wantedClient = true; in.call.pool == nil {
+	in.call.wantedClient = true
+	if in.call.pool == nil {
 		return ""
 	}
 	return in.call.pool.client.Workspace
@@ -38,7 +39,8 @@ func (in *instance) workspace() string {
 // tempDir stops the clock only the first time in a call, when the host may have a sandbox to set up.
 func (in *instance) tempDir() string {
 	c := in.call
-	if c.wantedClient = true; c.pool == nil {
+	c.wantedClient = true
+	if c.pool == nil {
 		return ""
 	}
 	asked := time.Now()

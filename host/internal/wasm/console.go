@@ -31,7 +31,8 @@ func (c *console) log(level slog.Level, text []byte) {
 	if !c.logger.Enabled(context.Background(), level) {
 		return
 	}
-	if c.lines++; c.lines <= maxLogLines {
+	c.lines++
+	if c.lines <= maxLogLines {
 		c.logger.Log(context.Background(), level, "plugin log", "plugin", c.plugin, "text", phrase.Clip(string(text[:min(len(text), maxLogLine+1)]), maxLogLine))
 	}
 }

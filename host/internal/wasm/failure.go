@@ -57,7 +57,8 @@ func describe(trap error) string {
 	separator := ", in "
 	frames = slices.DeleteFunc(frames, isGoRuntime) // A panic takes half a dozen of them.
 	for _, frame := range frames[:min(len(frames), maxFrames)] {
-		text, separator = text+separator+phrase.Clip(frame, maxFrame), " < "
+		text = text + separator + phrase.Clip(frame, maxFrame)
+		separator = " < "
 	}
 	return text
 }

@@ -58,7 +58,8 @@ var functions = map[string]function{
 		copy(in.own(u32(s[1]), u32(s[2])), in.readable(s[0], u32(s[2])))
 	}},
 	"block_write": {abi.Namespace, types{i64, i32, i32}, nil, func(in *instance, s []uint64) {
-		if in.check(); u32(s[2]) > 0 {
+		in.check()
+		if u32(s[2]) > 0 {
 			copy(in.writable(s[0], u32(s[2])), in.own(u32(s[1]), u32(s[2])))
 		}
 	}},

@@ -80,7 +80,9 @@ func (in *instance) check() {
 
 // run calls an export and returns its output. After an error the instance must be closed.
 func (in *instance) run(c *call, export string, input []byte) (output []byte, err error) {
-	in.call, in.memory.refused, in.memory.shortage = c, false, nil
+	in.call = c
+	in.memory.refused = false
+	in.memory.shortage = nil
 	defer func() {
 		if in.aborted != nil && recover() != nil { // from outside the guest, where wazero does not catch it
 			output, err = nil, in.aborted
@@ -104,7 +106,8 @@ func (in *instance) enter(export string, input []byte) ([]byte, error) {
 	in.reset()
 	k.input = block{in.newBlock(input), uint64(len(input))}
 	if in.entryName != export {
-		in.entry, in.entryName = in.guest.ExportedFunction(export), export
+		in.entry = in.guest.ExportedFunction(export)
+		in.entryName = export
 	}
 	var code [1]uint64
 	err := in.entry.CallWithStack(in.ctx, code[:])

@@ -67,7 +67,10 @@ func (in *instance) bindKernel(ctx context.Context) {
 	if !ok {
 		in.abort(unsupported("a call's context does not hold the kernel"))
 	}
-	k.module, k.alloc, k.free, k.reset = module, module.ExportedFunction("alloc"), module.ExportedFunction("free"), module.ExportedFunction("reset")
+	k.module = module
+	k.alloc = module.ExportedFunction("alloc")
+	k.free = module.ExportedFunction("free")
+	k.reset = module.ExportedFunction("reset")
 	if k.alloc == nil || k.free == nil || k.reset == nil {
 		in.abort(unsupported("the kernel lacks alloc, free or reset"))
 	}
@@ -108,7 +111,8 @@ func listenForReady(definition api.FunctionDefinition) experimental.FunctionList
 
 // Allocate implements experimental.MemoryAllocator. The SDK instantiates the kernel before the guest.
 func (m *memory) Allocate(_, _ uint64) experimental.LinearMemory {
-	if m.allocated++; m.allocated == 1 {
+	m.allocated++
+	if m.allocated == 1 {
 		return growFunc(m.growKernel)
 	}
 	return growFunc(m.growGuest)

@@ -19,7 +19,8 @@ import (
 // goes on to clients as the plugin wrote it.
 func decode(data []byte, v any) error {
 	var members map[string]json.RawMessage
-	switch data = bytes.Trim(data, " \t\r\n"); {
+	data = bytes.Trim(data, " \t\r\n")
+	switch {
 	case len(data) == 0:
 		return errors.New("there is no output")
 	case data[0] != '{':

@@ -39,7 +39,11 @@ type kernel struct {
 
 // forget must go with every reset of the kernel.
 func (k *kernel) forget() {
-	k.blocks, k.last, k.input, k.output, k.failure = k.blocks[:0], block{}, block{}, block{}, 0
+	k.blocks = k.blocks[:0]
+	k.last = block{}
+	k.input = block{}
+	k.output = block{}
+	k.failure = 0
 }
 
 func (k *kernel) find(offset uint64) (int, bool) {
@@ -86,7 +90,8 @@ func (in *instance) alloc(size uint64) uint64 {
 func (in *instance) free(offset uint64) {
 	k := &in.kernel
 	if i, ok := k.find(offset); ok {
-		k.blocks, k.last = slices.Delete(k.blocks, i, i+1), block{}
+		k.blocks = slices.Delete(k.blocks, i, i+1)
+		k.last = block{}
 		in.callKernel(k.free, offset)
 	}
 }

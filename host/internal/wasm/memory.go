@@ -125,12 +125,14 @@ func (m *memory) growKernel(size uint64) []byte {
 }
 
 func (m *memory) grow(linear *[]byte, size uint64) bool {
-	if m.shortage = nil; m.used()+int64(size)-int64(len(*linear)) > m.limit {
+	m.shortage = nil
+	if m.used()+int64(size)-int64(len(*linear)) > m.limit {
 		return false
 	}
 	if size > uint64(cap(*linear)) {
 		var larger []byte
-		if larger, m.shortage = enlarge((*linear)[:cap(*linear)], int(size)); m.shortage != nil {
+		larger, m.shortage = enlarge((*linear)[:cap(*linear)], int(size))
+		if m.shortage != nil {
 			return false
 		}
 		*linear = larger

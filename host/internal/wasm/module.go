@@ -81,7 +81,8 @@ func Load(ctx context.Context, source Source) (*Module, error) {
 
 	program := source.Code.get(source.Wasm)
 	if program == nil {
-		if program = restore(ctx, source); program == nil {
+		program = restore(ctx, source)
+		if program == nil {
 			var err error
 			if program, err = build(ctx, source); err != nil {
 				return nil, cmp.Or(ctx.Err(), err)

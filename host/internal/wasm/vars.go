@@ -25,7 +25,8 @@ func (v *vars) set(name, value []byte) error {
 	if value == nil {
 		return nil
 	}
-	if v.size += len(name) + len(value) + varOverhead; v.size > maxVars {
+	v.size += len(name) + len(value) + varOverhead
+	if v.size > maxVars {
 		return fmt.Errorf("ran out of room for Extism variables: the limit is %s", size(maxVars))
 	}
 	if v.values == nil {

@@ -82,7 +82,9 @@ func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 	}
 	r := &ruleset{view: view, handled: attr.Handled_access_fs}
 	if view != nil {
-		if r.root, r.overlays = view.root, view.overlays.Load(); view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
+		r.root = view.root
+		r.overlays = view.overlays.Load()
+		if view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
 			attr.Scoped &^= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 		}
 	}

@@ -111,7 +111,8 @@ func (v *View) Mount(m Mount) error {
 }
 
 func (v *View) mount(m Mount, files *opened) error {
-	where, now := place{m.Path, m.Kind == Pinned}, placement{Mount: m}
+	where := place{m.Path, m.Kind == Pinned}
+	now := placement{Mount: m}
 	var at, source int
 	var err error
 	switch m.Kind {
@@ -138,7 +139,8 @@ func (v *View) mount(m Mount, files *opened) error {
 	}
 	stat := statOf(at)
 	isMount := stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
-	if now.mount = stat.Mnt_id; isMount && v.placed[where] == now {
+	now.mount = stat.Mnt_id
+	if isMount && v.placed[where] == now {
 		return nil
 	}
 	// Nothing can be mounted over a file or folder that has been removed, and nothing in it needs holding.

@@ -84,7 +84,8 @@ func (v *canvas) wrapsAt() int {
 func (v *canvas) put(char []byte, offset int64, kind cellKind) {
 	width := 1
 	if b := char[0]; b < ' ' || b > '~' {
-		if width = v.widthOf(char, offset, kind); width == 0 {
+		width = v.widthOf(char, offset, kind)
+		if width == 0 {
 			return
 		}
 	}
@@ -100,7 +101,8 @@ func (v *canvas) put(char []byte, offset int64, kind cellKind) {
 	if v.col < len(r.cells) {
 		old := &r.cells[v.col]
 		if string(old.bytes[:old.size]) != string(char) {
-			if v.erase(r, v.col, v.col+width); char[0] == ' ' {
+			v.erase(r, v.col, v.col+width)
+			if char[0] == ' ' {
 				kind = blank // It was written to erase, so it is not kept at the end of a line.
 			}
 		}
@@ -109,12 +111,16 @@ func (v *canvas) put(char []byte, offset int64, kind cellKind) {
 		r.cells = append(r.cells, make([]cell, end-len(r.cells))...)
 	}
 	c := &r.cells[v.col]
-	c.offset, c.kind, c.size = offset, kind, uint8(copy(c.bytes[:], char))
+	c.offset = offset
+	c.kind = kind
+	c.size = uint8(copy(c.bytes[:], char))
 	for i := 1; i < width; i++ {
 		r.cells[v.col+i] = cell{kind: covered}
 	}
 	v.col += width
-	r.newest, r.newline, v.home = offset, none, false
+	r.newest = offset
+	r.newline = none
+	v.home = false
 	v.dirtyFrom, v.dirtyTo = min(v.dirtyFrom, v.first+v.row), max(v.dirtyTo, v.first+v.row)
 }
 
@@ -159,7 +165,8 @@ func (v *canvas) erase(r *row, from, to int) {
 	if from >= len(r.cells) {
 		return
 	}
-	from, to = baseOf(r.cells, from), min(to, len(r.cells))
+	from = baseOf(r.cells, from)
+	to = min(to, len(r.cells))
 	for to < len(r.cells) && r.cells[to].kind == covered {
 		to++
 	}
@@ -249,7 +256,8 @@ func (v *canvas) editCells(final byte, n int) {
 		}
 		return
 	}
-	if v.erase(r, v.col, v.col+n); final == 'P' && v.col < len(r.cells) {
+	v.erase(r, v.col, v.col+n)
+	if final == 'P' && v.col < len(r.cells) {
 		r.cells = slices.Delete(r.cells, v.col, min(v.col+n, len(r.cells)))
 	}
 }

@@ -75,7 +75,8 @@ func (c *cleaner) feed(p []byte, last bool) {
 		case c.state != ground:
 			n = c.sequence(p)
 		case c.format == Text && p[0] == esc:
-			if n = colourLength(p); n == 0 {
+			n = colourLength(p)
+			if n == 0 {
 				c.state = escape
 				n = 1 + c.sequence(p[1:])
 			}
@@ -94,7 +95,8 @@ func (c *cleaner) feed(p []byte, last bool) {
 		case c.format == Text && p[0] == '\b':
 			c.perform('D', params{})
 		default:
-			if n = c.plain(p); n > 0 {
+			n = c.plain(p)
+			if n > 0 {
 				c.emit(p[:n], copied)
 			} else if !last && !utf8.FullRune(p) {
 				return
@@ -180,7 +182,8 @@ func (c *cleaner) emit(p []byte, o origin) {
 	offset := c.next
 	if c.canvas != nil {
 		n := c.draw(p, o)
-		if p, offset = p[n:], offset+int64(n); len(p) == 0 {
+		p, offset = p[n:], offset+int64(n)
+		if len(p) == 0 {
 			return
 		}
 	}
@@ -208,5 +211,8 @@ func (c *cleaner) drop(pos int) {
 	}
 	c.dropFront(pos)
 	c.grounded = c.grounded && pos <= c.floor
-	c.line, c.fixed, c.floor, c.lead = max(0, c.line-pos), max(0, c.fixed-pos), max(0, c.floor-pos), nil
+	c.line = max(0, c.line-pos)
+	c.fixed = max(0, c.fixed-pos)
+	c.floor = max(0, c.floor-pos)
+	c.lead = nil
 }

@@ -96,7 +96,8 @@ func FuzzCleaner(f *testing.F) {
 			// Going on from any character must give the rest of the text.
 			pos := whole.boundary(min(int(step), len(whole.text)), -1)
 			rest := newCleaner(format, 0)
-			if rest.feed(raw[whole.after(pos):], true); !bytes.Equal(rest.text, whole.text[pos:]) {
+			rest.feed(raw[whole.after(pos):], true)
+			if !bytes.Equal(rest.text, whole.text[pos:]) {
 				t.Fatalf("from %d of %q: %q", pos, whole.text, rest.text)
 			}
 		}

@@ -64,7 +64,8 @@ func TestEveryPassIsLinear(t *testing.T) {
 			l := logOf(t, 64<<20)
 			afterWrite, atEnd := pass(l)
 			for write := range slices.Chunk([]byte(c.head+strings.Repeat(c.unit, 400_000/len(c.unit))+c.tail+"END\n"), 4<<10) {
-				if l.Append(write); afterWrite != nil {
+				l.Append(write)
+				if afterWrite != nil {
 					afterWrite()
 				}
 			}
@@ -109,7 +110,8 @@ func TestALongReadLetsTheWriterIn(t *testing.T) {
 		var attempts int
 		var writing sync.WaitGroup
 		l.inspect(NoEnd, func(s *snapshot) {
-			if attempts++; attempts > 1 {
+			attempts++
+			if attempts > 1 {
 				check.Equal(t, "the second attempt is exclusive", s.exclusive, true)
 				return
 			}

@@ -9,7 +9,9 @@ const plainHeight = 24
 // vertical returns the canvas, for something that may take the cursor to another line.
 func (c *cleaner) vertical() *canvas {
 	v := c.open()
-	v.moved, v.quiet, c.movedAt = true, 0, c.next+1
+	v.moved = true
+	v.quiet = 0
+	c.movedAt = c.next + 1
 	return v
 }
 
@@ -40,7 +42,8 @@ func (c *cleaner) up(n int) {
 }
 
 func (c *cleaner) down(n int) {
-	v, height := c.vertical(), c.height()
+	v := c.vertical()
+	height := c.height()
 	if v.row+n >= len(v.rows) && c.afford(0) {
 		c.extend(height)
 	}
@@ -71,7 +74,8 @@ func (c *cleaner) toNewRow() {
 	for v.row = len(v.rows); v.row > 0 && len(v.rows[v.row-1].cells) == 0 && v.rows[v.row-1].newline == none; {
 		v.row--
 	}
-	if v.col = 0; v.row == len(v.rows) {
+	v.col = 0
+	if v.row == len(v.rows) {
 		v.rows = append(v.rows, v.newRow())
 	}
 	c.evict()
@@ -79,19 +83,24 @@ func (c *cleaner) toNewRow() {
 
 // toRow goes to a row of the screen.
 func (c *cleaner) toRow(n int) {
-	v, height := c.vertical(), c.height()
+	v := c.vertical()
+	height := c.height()
 	if !v.located {
 		c.extend(height + 1)
-		switch v.located = true; {
+		v.located = true
+		switch {
 		case c.hasAll() && c.grounded && len(v.rows) <= height, len(v.rows) >= height && height == c.size().rows:
 			v.top = v.first
 		default:
 			col := v.col
 			c.toNewRow()
-			v.top, v.col, v.guessed = v.first+v.row, col, true
+			v.top = v.first + v.row
+			v.col = col
+			v.guessed = true
 		}
 	}
-	if v.top = max(v.top, v.first+len(v.rows)-height); v.guessed && v.saved && n == height-1 {
+	v.top = max(v.top, v.first+len(v.rows)-height)
+	if v.guessed && v.saved && n == height-1 {
 		v.margin = 1 // This is a status line, whose margin was set before the passage began.
 	}
 	c.goTo(v.top-v.first+min(n, height-1), v.guessed)
@@ -101,7 +110,8 @@ func (c *cleaner) toRow(n int) {
 func (c *cleaner) setMargin(bottom int) {
 	c.toRow(0)
 	v := c.canvas
-	if v.col, v.margin = 0, 0; v.terminal && bottom > 1 {
+	v.col, v.margin = 0, 0
+	if v.terminal && bottom > 1 {
 		v.margin = max(0, c.height()-bottom)
 	}
 }
@@ -110,7 +120,9 @@ func (c *cleaner) restore() {
 	v := c.vertical()
 	if !v.saved || v.savedRow < v.first || v.savedRow >= v.first+len(v.rows) {
 		c.toNewRow()
-		v.saved, v.savedRow, v.savedCol = true, v.first+v.row, 0
+		v.saved = true
+		v.savedRow = v.first + v.row
+		v.savedCol = 0
 	}
 	v.row, v.col = v.savedRow-v.first, v.savedCol
 }
@@ -121,14 +133,16 @@ func (c *cleaner) eraseInDisplay(mode int32) {
 	case mode == all, mode == below && v != nil && v.home:
 		c.newPage()
 	case mode == below:
-		if c.eraseInLine(below); v != nil && c.afford(len(v.rows)-v.row) {
+		c.eraseInLine(below)
+		if v != nil && c.afford(len(v.rows)-v.row) {
 			for i := v.row + 1; i < len(v.rows); i++ {
 				v.eraseFrom(&v.rows[i], 0)
 				v.rows[i].newline = none
 			}
 		}
 	case mode == above:
-		if c.eraseInLine(above); v != nil && v.located && c.afford(v.row) {
+		c.eraseInLine(above)
+		if v != nil && v.located && c.afford(v.row) {
 			for i := max(0, v.top-v.first); i < v.row; i++ {
 				v.eraseFrom(&v.rows[i], 0)
 			}
@@ -145,6 +159,10 @@ func (c *cleaner) newPage() {
 	if c.line < len(c.text) || len(c.text) == 0 && len(c.lead) > 0 {
 		c.add(newline, c.after(len(c.text)), implied)
 	}
-	c.line, c.floor, c.grounded = len(c.text), len(c.text), true
-	c.afterCR, c.lead, c.movedAt = false, nil, c.next+1
+	c.line = len(c.text)
+	c.floor = len(c.text)
+	c.grounded = true
+	c.afterCR = false
+	c.lead = nil
+	c.movedAt = c.next + 1
 }

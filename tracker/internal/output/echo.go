@@ -127,7 +127,8 @@ func phrases(input string) (all []phrase) {
 				for n < len(text) && !utf8.RuneStart(text[n]) {
 					n++
 				}
-				all, text = append(all, phrase{text[:n], joined, n < len(text)}), text[n:]
+				all = append(all, phrase{text[:n], joined, n < len(text)})
+				text = text[n:]
 			}
 		}
 	}

@@ -79,14 +79,16 @@ func (f *echoFinder) find(c *cleaner) (seen []sighting) {
 					end = at.start
 				}
 				if line, found := scrolled(text[pos:end], p.text); found {
-					at, ok = sighting{extent: extent{pos + line.start, pos + line.end}, whole: text[pos+line.end-1] == '\n'}, true
+					at = sighting{extent: extent{pos + line.start, pos + line.end}, whole: text[pos+line.end-1] == '\n'}
+					ok = true
 				}
 			}
 			if !ok {
 				break
 			}
 			at.echoer, pos = i, at.end
-			if seen = append(seen, at); !at.whole {
+			seen = append(seen, at)
+			if !at.whole {
 				break
 			}
 		}
@@ -112,7 +114,8 @@ func (f *echoFinder) next(text []byte, pos int, p phrase, editor, began bool) (_
 		if !whole && !endsText(text[end:], editor) {
 			continue
 		}
-		start, rest := at, bytes.TrimLeft(text[end:], " \t")
+		start := at
+		rest := bytes.TrimLeft(text[end:], " \t")
 		endsLine := len(rest) == 0 || rest[0] == '\n'
 		if editor && !p.joined {
 			near := max(0, at-maxPrompt)
@@ -120,7 +123,8 @@ func (f *echoFinder) next(text []byte, pos int, p phrase, editor, began bool) (_
 			before := squeeze(string(text[line:at]))
 			// An answer may begin as the input does, as "yes" does for the key y.
 			following, _ := utf8.DecodeRune(text[end:])
-			if tries -= at - line; !f.isPrompt(before, began) || !p.cut && (isWord(following) || before == "" && !endsLine) {
+			tries -= at - line
+			if !f.isPrompt(before, began) || !p.cut && (isWord(following) || before == "" && !endsLine) {
 				continue
 			}
 			start = max(line, pos)
@@ -139,7 +143,8 @@ const minScrolled = 8
 // scrolled finds a line that is "<" and a part of want, as readline shows a long one on a terminal that it does not know.
 func scrolled(text []byte, want string) (at extent, found bool) {
 	for line := range bytes.Lines(text) {
-		if at = (extent{at.end, at.end + len(line)}); line[0] == '<' && len(line) < maxPrompt {
+		at = (extent{at.end, at.end + len(line)})
+		if line[0] == '<' && len(line) < maxPrompt {
 			if part := strings.TrimSuffix(squeeze(string(line[1:])), ">"); len(part) >= minScrolled && strings.Contains(want, part) {
 				return at, true
 			}
@@ -198,7 +203,8 @@ func (f *echoFinder) settle(c *cleaner, s sighting) {
 	e := &f.echoers[s.echoer]
 	e.phrases, e.began = e.phrases[1:], true
 	start := len(bytes.TrimRight(c.text[:s.start], " \t\n")) // Indents and blank lines are echo too.
-	from, to := max(f.offset, min(c.after(start), c.oldest(s.start, s.end))), c.newest(s.start, s.end)
+	from := max(f.offset, min(c.after(start), c.oldest(s.start, s.end)))
+	to := c.newest(s.start, s.end)
 	if n := len(f.settled); n > 0 && from <= f.settled[n-1].Offset+f.settled[n-1].Bytes {
 		from, f.settled = f.settled[n-1].Offset, f.settled[:n-1]
 	} else {

@@ -16,7 +16,8 @@ const (
 func (s *scan) keepLine(raw []byte) bool {
 	raw, _, whole := bytes.Cut(raw, newline)
 	c := newRedrawer(s.offset, s.sizes)
-	if c.feed(raw, whole || s.ended); whole {
+	c.feed(raw, whole || s.ended)
+	if whole {
 		c.feed(newline, true) // It decides whether a space stands for where the cursor is.
 		c.truncate(len(c.text) - 1)
 	}
@@ -70,7 +71,8 @@ func (s *scan) keep(offset int64, text []byte) {
 		s.room = 0
 		return
 	}
-	s.Matches, s.rooms = append(s.Matches, Match{s.line, offset, string(text)}), append(s.rooms, s.room)
+	s.Matches = append(s.Matches, Match{s.line, offset, string(text)})
+	s.rooms = append(s.rooms, s.room)
 	s.room -= len(text) + matchCost
 }
 
@@ -83,9 +85,12 @@ func (s *scan) withContext(line []byte, next int64) []byte {
 	var before, after [][]byte
 	reach := int64(s.most) + chunkSize
 	s.log.inspect(NoEnd, func(now *snapshot) {
-		before, after, now.sizes = nil, nil, s.sizes
+		before = nil
+		after = nil
+		now.sizes = s.sizes
 		if first, found := now.lineStart(s.offset, s.context, reach); first < s.offset {
-			if before = now.lines(first, s.offset, s.context+1, reach); !found && len(before) > 0 {
+			before = now.lines(first, s.offset, s.context+1, reach)
+			if !found && len(before) > 0 {
 				before = before[1:] // Only its end is within reach.
 			}
 		}
@@ -116,7 +121,8 @@ func (s *snapshot) lines(start, end int64, n int, reach int64) (lines [][]byte) 
 		c.text = c.text[:c.line]
 	}
 	for line := range bytes.Lines(c.text) {
-		if lines = append(lines, bytes.TrimSuffix(line, newline)); len(lines) == n {
+		lines = append(lines, bytes.TrimSuffix(line, newline))
+		if len(lines) == n {
 			break
 		}
 	}

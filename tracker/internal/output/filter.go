@@ -42,7 +42,8 @@ func newFilter(n needles) *filter {
 func (f *filter) add(bucket int, n needle) {
 	f.buckets[bucket] = append(f.buckets[bucket], n)
 	for lane := range 8 {
-		bit, place := uint64(1)<<(8*lane+bucket), len(n.places)-8+lane
+		bit := uint64(1) << (8*lane + bucket)
+		place := len(n.places) - 8 + lane
 		if place < 0 { // Anything may come before a short needle, even nothing.
 			f.initial &^= bit
 		}
@@ -113,7 +114,8 @@ func (f *filter) advance(text []byte, state uint64) (int, uint64) {
 		state = d
 	}
 	for ; i < len(text); i++ {
-		if state = state<<8 | misfits[text[i]]; state < noneFits {
+		state = state<<8 | misfits[text[i]]
+		if state < noneFits {
 			return i + 1, state
 		}
 	}

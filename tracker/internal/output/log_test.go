@@ -76,7 +76,8 @@ func TestEveryByteIsReturnedOrOmitted(t *testing.T) {
 			if !hasHead || !hasTail || len(markerLine.ReplaceAll(between, nil)) > 0 || len(between) > 0 && piece.Omitted.Bytes == 0 {
 				t.Fatalf("from %d to %d, omitting %v, got %.200q", place, piece.Next, piece.Omitted, got)
 			}
-			if place = piece.Next; piece.More == (place == int64(len(written))) || piece.Binary {
+			place = piece.Next
+			if piece.More == (place == int64(len(written))) || piece.Binary {
 				t.Fatalf("at %d of %d, more is %v and binary %v", place, len(written), piece.More, piece.Binary)
 			}
 		}

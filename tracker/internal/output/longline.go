@@ -58,7 +58,8 @@ func (s *scan) confirm(line longLine) (pos int, ok bool) {
 
 // measure finds the end and the last frame of the line at the scan's offset, and runs the filter over it.
 func (s *scan) measure() (line longLine, ok bool) {
-	c, dropped := newCleaner(Text, s.offset), 0
+	c := newCleaner(Text, s.offset)
+	dropped := 0
 	line = longLine{frame: s.offset, needle: -1}
 	for line.next == 0 {
 		p := s.buf[:min(int64(len(s.buf)), s.runEnd-c.next)]
@@ -67,15 +68,21 @@ func (s *scan) measure() (line longLine, ok bool) {
 		}
 		last := false
 		if i := bytes.IndexByte(p, '\n'); i >= 0 {
-			p, last, line.next = p[:i], true, c.next+int64(i)+1
+			p = p[:i]
+			last = true
+			line.next = c.next + int64(i) + 1
 		} else if c.next+int64(len(p)) == s.runEnd {
 			last, line.next = s.ended, s.runEnd
 		}
-		if c.feed(p, last); c.frame != line.frame {
-			line.frame, line.needle, dropped = c.frame, -1, 0
+		c.feed(p, last)
+		if c.frame != line.frame {
+			line.frame = c.frame
+			line.needle = -1
+			dropped = 0
 		}
 		if line.needle < 0 {
-			if line.needle, line.exact = s.pattern.filter.find(c.text); line.needle >= 0 {
+			line.needle, line.exact = s.pattern.filter.find(c.text)
+			if line.needle >= 0 {
 				line.needle += dropped
 			}
 		}
@@ -120,7 +127,8 @@ func (t *lineText) more(keep int) []byte {
 	kept := len(t.text)
 	for len(t.text) == kept && t.next < t.end {
 		p := t.scan.buf[:min(int64(len(t.scan.buf)), t.end-t.next)]
-		if t.lost = !t.scan.log.copyAt(p, t.next); t.lost || !t.scan.meter.spend(int64(len(p))) {
+		t.lost = !t.scan.log.copyAt(p, t.next)
+		if t.lost || !t.scan.meter.spend(int64(len(p))) {
 			break
 		}
 		t.feed(p, t.next+int64(len(p)) == t.end)

@@ -23,7 +23,8 @@ func (s *snapshot) staysBelow(c *cleaner, pos int, end int64) bool {
 		if n < len(p) && (len(p) < step || n < step-slack) {
 			return lines+bytes.Count(p[:n], newline) > maxRows
 		}
-		offset, lines = offset+int64(n), lines+bytes.Count(p[:n], newline)
+		offset = offset + int64(n)
+		lines = lines + bytes.Count(p[:n], newline)
 	}
 	return true
 }

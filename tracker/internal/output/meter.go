@@ -24,7 +24,8 @@ type meter struct {
 
 // spend counts work that has been done, and reports whether to go on.
 func (m *meter) spend(work int64) bool {
-	if m.spent += work; m.spent-m.asked >= askEvery && !m.stopped {
+	m.spent += work
+	if m.spent-m.asked >= askEvery && !m.stopped {
 		m.asked, m.stopped = m.spent, m.stop()
 	}
 	return !m.stopped

@@ -192,7 +192,8 @@ func (x *extractor) class(members []rune) needles {
 func choice(parts ...needles) needles {
 	all := needles{fit: whole}
 	for _, part := range parts {
-		all.any, all.fit = append(all.any, part.any...), min(all.fit, part.fit)
+		all.any = append(all.any, part.any...)
+		all.fit = min(all.fit, part.fit)
 	}
 	if len(all.any) > maxNeedles {
 		return unknown
@@ -213,12 +214,14 @@ func sequence(parts []needles) needles {
 	}
 	for _, part := range parts {
 		if part.fit != somewhere && len(run.any)*len(part.any) <= maxNeedles && run.longest()+part.longest() <= maxNeedleLength {
-			if run = join(run, part); part.fit == whole {
+			run = join(run, part)
+			if part.fit == whole {
 				continue
 			}
 		}
 		consider(run)
-		if run, broken = part, true; part.fit == somewhere {
+		run, broken = part, true
+		if part.fit == somewhere {
 			consider(part)
 			run = empty
 		}

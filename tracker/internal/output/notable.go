@@ -69,7 +69,8 @@ func Notable(parts []Part, stop func() bool) (found []Finding) {
 		}
 		s := NewSearch(k.words, 0, 2*notableBytes, nil)
 		full := func() bool { return len(found)+len(s.Matches) == maxNotable }
-		s.room, s.meter.stop = unbounded, func() bool { return full() || stop() }
+		s.room = unbounded
+		s.meter.stop = func() bool { return full() || stop() }
 		s.wanted = func(line []byte) bool {
 			text := gist(string(line))
 			if full() || slices.ContainsFunc(s.Matches, func(m Match) bool { return gist(m.Text) == text }) ||
@@ -97,7 +98,8 @@ func Notable(parts []Part, stop func() bool) (found []Finding) {
 func gist(line string) string {
 	line = strings.TrimSpace(line)
 	stamp := line[:len(line)-len(strings.TrimLeft(line, "0123456789-/:.,+TZ[] "))]
-	if stamp = stamp[:strings.LastIndexByte(stamp, ' ')+1]; strings.Count(stamp, ":") < 2 {
+	stamp = stamp[:strings.LastIndexByte(stamp, ' ')+1]
+	if strings.Count(stamp, ":") < 2 {
 		return line
 	}
 	return line[len(stamp):]

@@ -86,7 +86,8 @@ func TestNotableKeepsToItsRangeAndSize(t *testing.T) {
 	}
 	found, size := Notable([]Part{{Source: sourceAt(l, int64(len(outside))), End: l.Len()}}, never), 0
 	for i, f := range found {
-		if size += len(f.Text) + notableCost; !strings.Contains(f.Text, fmt.Sprint("error: number ", i)) || !utf8.ValidString(f.Text) {
+		size += len(f.Text) + notableCost
+		if !strings.Contains(f.Text, fmt.Sprint("error: number ", i)) || !utf8.ValidString(f.Text) {
 			t.Errorf("got %+v", f)
 		}
 	}

@@ -78,7 +78,8 @@ func (p *passage) dropFront(pos int) {
 		p.spans, p.mixed = p.spans[:0], false
 	} else {
 		p.spans = slices.Delete(p.spans, 0, p.spanOf(pos))
-		p.spans[0].offset, p.spans[0].pos = p.spans[0].at(pos), int32(pos)
+		p.spans[0].offset = p.spans[0].at(pos)
+		p.spans[0].pos = int32(pos)
 		for i := range p.spans {
 			p.spans[i].pos -= int32(pos)
 		}
@@ -130,7 +131,8 @@ func (p *passage) newest(from, to int) int64 {
 func (p *passage) oldest(from, to int) int64 {
 	offset := int64(NoEnd)
 	for s := range p.runs(from, to) {
-		if offset = min(offset, s.offset); !p.mixed {
+		offset = min(offset, s.offset)
+		if !p.mixed {
 			break
 		}
 	}
@@ -161,11 +163,13 @@ func (p *passage) seam(pos int) int {
 	if !p.mixed {
 		return pos
 	}
-	seam, oldest := pos, p.oldest(pos, len(p.text))
+	seam := pos
+	oldest := p.oldest(pos, len(p.text))
 	for i := p.spanOf(pos - 1); i >= 0; i-- {
 		// A span that is newer than anything after the seam must go after it too, with all that lies between.
 		if s := p.spans[i]; s.at(min(pos, p.endOf(i))) > oldest {
-			oldest, seam = min(oldest, p.oldest(int(s.pos), seam)), int(s.pos)
+			oldest = min(oldest, p.oldest(int(s.pos), seam))
+			seam = int(s.pos)
 		}
 	}
 	return seam
@@ -186,7 +190,8 @@ func (p *passage) oldestPart(most int) (part Piece) {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(p.spans[a].offset, p.spans[b].offset) })
-	ends, taken := make([]int, len(p.spans)), 0
+	ends := make([]int, len(p.spans))
+	taken := 0
 	part.Next = p.start
 	for _, i := range order {
 		if p.spans[i].origin == implied {
@@ -199,7 +204,8 @@ func (p *passage) oldestPart(most int) (part Piece) {
 			ends[i] = 0
 			break
 		}
-		if part.Next = p.spans[i].at(ends[i]); !whole {
+		part.Next = p.spans[i].at(ends[i])
+		if !whole {
 			break
 		}
 		taken += ends[i] - pos + 1 // A space or newline may have to set it apart.
@@ -214,7 +220,8 @@ func (p *passage) oldestPart(most int) (part Piece) {
 				}
 				part.Text = append(part.Text, gap)
 			}
-			part.Text, last = append(part.Text, p.text[pos:ends[i]]...), ends[i]
+			part.Text = append(part.Text, p.text[pos:ends[i]]...)
+			last = ends[i]
 			part.Binary = part.Binary || s.origin == replaced
 		}
 	}

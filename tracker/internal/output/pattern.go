@@ -93,7 +93,8 @@ func longestMatch(tree *syntax.Regexp) int {
 	case syntax.OpStar, syntax.OpPlus:
 		n = unbounded
 	case syntax.OpRepeat:
-		if n *= int64(tree.Max); tree.Max < 0 {
+		n *= int64(tree.Max)
+		if tree.Max < 0 {
 			n = unbounded
 		}
 	}

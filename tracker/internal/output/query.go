@@ -52,13 +52,15 @@ func (f *QueryFinder) Find(found []Query, p []byte, most int) []Query {
 			take(f.open[:n], len(p)-(n-had))
 		}
 		if n < had { // It was broken off by its last byte, an ESC, which begins another.
-			f.open, f.next = append(f.open[:0], esc), f.next-int64(len(p))
+			f.open = append(f.open[:0], esc)
+			f.next = f.next - int64(len(p))
 			return f.Find(found, p, most)
 		}
 		f.open, rest = f.open[:0], p[n-had:]
 	}
 	for {
-		if rest = rest[skipColours(rest):]; len(rest) == 0 {
+		rest = rest[skipColours(rest):]
+		if len(rest) == 0 {
 			return found
 		}
 		n, state := measureSequence(rest)

@@ -137,7 +137,8 @@ func (s Source) Ready(format Format) (ready bool, next int64) {
 		}
 		c := now.newCleaner(format, s.Offset)
 		c.fill(now, now.end, 4*slack, func() bool { return len(c.text) == 0 })
-		if ready = len(c.text) > 0; !ready {
+		ready = len(c.text) > 0
+		if !ready {
 			next = c.settled
 		}
 	})
@@ -154,10 +155,12 @@ func (s *snapshot) front(format Format, offset int64, most int) (c *cleaner, fit
 	c = s.newCleaner(format, offset)
 	c.reserve(min(int64(most+8*slack), end-offset))
 	for whole := false; !whole && !s.stale && len(c.text) <= most; fits = whole && len(c.text) <= most {
-		if whole = c.fill(s, end, most+slack, func() bool { return len(c.text) <= most }); whole || format != Text {
+		whole = c.fill(s, end, most+slack, func() bool { return len(c.text) <= most })
+		if whole || format != Text {
 			continue
 		}
-		if whole = c.fill(s, end, slack, func() bool { return c.line <= most && most < len(c.text) && len(c.text) <= most+lookahead }); whole || s.staysBelow(c, most, end) {
+		whole = c.fill(s, end, slack, func() bool { return c.line <= most && most < len(c.text) && len(c.text) <= most+lookahead })
+		if whole || s.staysBelow(c, most, end) {
 			continue
 		}
 		over := c.next
@@ -208,7 +211,8 @@ func (s *snapshot) cut(stream string, offset int64, view View) Piece {
 
 	// The marker is sized for the greatest numbers that it could hold.
 	const leastText = 16
-	room, markerRoom := view.Max, len(s.marker(stream, Range{s.end, s.end}, s.gapAfter(head)))+1
+	room := view.Max
+	markerRoom := len(s.marker(stream, Range{s.end, s.end}, s.gapAfter(head))) + 1
 	marked := (view.Format == Text || view.Format == Raw) && room >= markerRoom+leastText
 	if marked {
 		room -= markerRoom
@@ -262,7 +266,9 @@ func (s *snapshot) tail(format Format, offset int64, most int) *cleaner {
 		if format == Text && (enough() || farthest) {
 			// What looks like text may be the inside of an escape string.
 			if sequence := s.sequenceStart(start, least); sequence < start {
-				start, reach, c = sequence, s.end-sequence, cleanFrom(sequence)
+				start = sequence
+				reach = s.end - sequence
+				c = cleanFrom(sequence)
 			}
 		}
 		if enough() {

@@ -71,7 +71,9 @@ func (c *cleaner) open() *canvas {
 		return c.canvas
 	}
 	last := c.lift(len(c.text))
-	last.owner, c.canvas, c.edits = c, last, true
+	last.owner = c
+	c.canvas = last
+	c.edits = true
 	if c.afterCR {
 		last.carriageReturn()
 	}
@@ -80,7 +82,8 @@ func (c *cleaner) open() *canvas {
 }
 
 func (c *cleaner) fit(v *canvas) {
-	if v.width, v.terminal = maxCols, len(c.sizes) > 0; v.terminal {
+	v.width, v.terminal = maxCols, len(c.sizes) > 0
+	if v.terminal {
 		v.width = max(2, min(c.size().cols, maxCols))
 	}
 }
@@ -94,11 +97,13 @@ func (c *cleaner) lift(end int) *canvas {
 	}
 	v := &canvas{rows: blankRows(1, false), dirtyFrom: math.MaxInt, dirtyTo: math.MinInt}
 	v.rows[0].cells, c.spare = c.spare[:0], nil
-	if c.fit(v); start == 0 && len(c.lead) > 0 {
+	c.fit(v)
+	if start == 0 && len(c.lead) > 0 {
 		before := newRedrawer(c.start-int64(len(c.lead)), c.sizes)
 		before.feed(c.lead, false)
 		before.hideCanvas()
-		v.col, c.lead = before.open().col, nil
+		v.col = before.open().col
+		c.lead = nil
 		v.rows[0].cells = slices.Repeat([]cell{{kind: earlier}}, v.col)
 	}
 	for s, end := range c.runs(start, end) {
@@ -128,7 +133,9 @@ func (c *cleaner) extend(n int) {
 }
 
 func (v *canvas) prepend(rows []row) {
-	v.rows, v.row, v.first = slices.Insert(v.rows, 0, rows...), v.row+len(rows), v.first-len(rows)
+	v.rows = slices.Insert(v.rows, 0, rows...)
+	v.row = v.row + len(rows)
+	v.first = v.first - len(rows)
 	if slices.ContainsFunc(rows, func(r row) bool { return r.newest >= v.owner.shown }) {
 		v.dirtyFrom, v.dirtyTo = v.first, max(v.dirtyTo, v.first+len(rows)-1)
 	}
@@ -139,18 +146,22 @@ func (c *cleaner) evict() {
 	for v := c.canvas; len(v.rows) > maxRows+1 && v.row > 0; {
 		c.addRow(&v.rows[0], true)
 		c.spare, v.rows[0].cells = v.rows[0].cells, nil
-		v.rows, v.row, v.first = v.rows[1:], v.row-1, v.first+1
+		v.rows = v.rows[1:]
+		v.row = v.row - 1
+		v.first = v.first + 1
 	}
 }
 
 // draw writes text on the canvas, and returns how much it took before it could close that.
 func (c *cleaner) draw(p []byte, o origin) (n int) {
-	v, offset := c.open(), c.next
+	v := c.open()
+	offset := c.next
 	for n < len(p) {
 		size := 1
 		switch {
 		case p[n] == '\n':
-			if v.lineFeed(offset); v.row == len(v.rows)-1 && (!v.moved || v.quiet > maxRows) {
+			v.lineFeed(offset)
+			if v.row == len(v.rows)-1 && (!v.moved || v.quiet > maxRows) {
 				c.close()
 				return n + 1
 			}
@@ -164,7 +175,8 @@ func (c *cleaner) draw(p []byte, o origin) (n int) {
 			}
 			v.put(p[n:n+size], offset, written)
 		}
-		if n, offset = n+size, offset+int64(size); len(v.rows) > maxRows+1 {
+		n, offset = n+size, offset+int64(size)
+		if len(v.rows) > maxRows+1 {
 			c.evict()
 		}
 	}
@@ -194,7 +206,8 @@ func (c *cleaner) replaceLine() {
 			c.endFrame()
 		}
 		c.truncate(c.line)
-		if c.frame = c.next; c.line == 0 {
+		c.frame = c.next
+		if c.line == 0 {
 			c.lead = nil
 		}
 		return

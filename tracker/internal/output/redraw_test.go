@@ -100,7 +100,8 @@ func TestTextAgreesWithTheEmulator(t *testing.T) {
 		piece := rapid.OneOf(rapid.SampledFrom(moves), rapid.SampledFrom([]string{"ab", "c", "d e", "é"}), rapid.Just("\x1b[G0123456789ABCD"))
 		raw := "\x1b7"
 		for i, p := range rapid.SliceOfN(piece, 0, 40).Draw(t, "pieces") {
-			if raw += p; i%3 == 2 {
+			raw += p
+			if i%3 == 2 {
 				raw += "\x1b[" + fmt.Sprint(1+i%2) + "G"
 			}
 		}
@@ -240,7 +241,8 @@ func TestAFewBytesCannotAskForMuchText(t *testing.T) {
 	for _, unit := range hostile {
 		raw := []byte(strings.Repeat(unit, 300_000/len(unit)))
 		c := newRedrawer(0, nil)
-		if c.feed(raw, true); len(c.text) > maxWork+2*workPerByte*len(raw) || c.canvas != nil && len(c.canvas.rows) > 2*maxRows+1 {
+		c.feed(raw, true)
+		if len(c.text) > maxWork+2*workPerByte*len(raw) || c.canvas != nil && len(c.canvas.rows) > 2*maxRows+1 {
 			t.Errorf("%q gave %d bytes", unit, len(c.text))
 		}
 	}
@@ -267,14 +269,16 @@ func FuzzRedrawer(f *testing.F) {
 			split.feed(raw[split.next:l.Len()], false)
 		}
 		l.End()
-		if split.feed(raw[split.next:], true); !bytes.Equal(whole.text, split.text) {
+		split.feed(raw[split.next:], true)
+		if !bytes.Equal(whole.text, split.text) {
 			t.Fatalf("whole %q, split %q", whole.text, split.text)
 		}
 		if !utf8.Valid(whole.text) || bytes.ContainsAny(whole.text, "\x1b\r\b\x00") {
 			t.Fatalf("not clean: %q", whole.text)
 		}
 		found := NewSearch(compile("^"), int(step%3), 1<<20, never)
-		if found.Scan(s); found.Count != len(slices.Collect(bytes.Lines(whole.text))) {
+		found.Scan(s)
+		if found.Count != len(slices.Collect(bytes.Lines(whole.text))) {
 			t.Fatalf("search counts %d lines in %q", found.Count, whole.text)
 		}
 		most := 4 + int(step)

@@ -14,7 +14,8 @@ const heldText = 1 << 20
 func (s *scan) redrawn() {
 	least := s.offset + 1
 	s.rewind()
-	c, from := newRedrawer(s.offset, s.sizes), 0 // text[:from] has been searched, and is kept for context
+	c := newRedrawer(s.offset, s.sizes)
+	from := 0 // text[:from] has been searched, and is kept for context
 	defer func() { s.floor = s.offset }()
 	for {
 		p := s.buf[:min(int64(len(s.buf)), s.runEnd-c.next)]
@@ -39,7 +40,8 @@ func (s *scan) redrawn() {
 			s.moveTo(c.resume(stoppedAt))
 			return
 		}
-		switch from = max(from, to); {
+		from = max(from, to)
+		switch {
 		case long:
 			s.moveTo(c.resume(from))
 			s.longLine()
@@ -70,7 +72,9 @@ func (s *scan) rewind() {
 	}
 	s.counted = s.counted[:0]
 	for n := len(s.rooms); n > 0 && s.Matches[len(s.Matches)-1].Offset >= start; n-- {
-		s.Matches, s.room, s.rooms = s.Matches[:len(s.Matches)-1], s.rooms[n-1], s.rooms[:n-1]
+		s.Matches = s.Matches[:len(s.Matches)-1]
+		s.room = s.rooms[n-1]
+		s.rooms = s.rooms[:n-1]
 	}
 	s.rooms = s.rooms[:0]
 }
@@ -132,7 +136,8 @@ func (s *scan) keepStanding(c *cleaner, start, end int) bool {
 		return ok
 	}
 	for n := s.context; ; n /= 2 {
-		from, to := linesBack(c.text, start, n, s.most), end
+		from := linesBack(c.text, start, n, s.most)
+		to := end
 		for i := 0; i < n && to+1 < len(c.text) && to-end <= s.most; i++ {
 			line, _, _ := bytes.Cut(c.text[to+1:], newline)
 			to += 1 + len(line)

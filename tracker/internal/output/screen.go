@@ -108,7 +108,8 @@ func (s *Screen) Draw(ctx context.Context) (d Drawing) {
 	}
 	d.Behind, d.Skipped = s.replay(ctx, e, NoEnd, time.Now().Add(replayTime))
 	s.keep(e)
-	if d.Text = strings.TrimRight(e.String(), " \n"); d.Text != "" {
+	d.Text = strings.TrimRight(e.String(), " \n")
+	if d.Text != "" {
 		d.Text += "\n"
 	}
 	d.Offset = e.parser.settled
@@ -148,7 +149,8 @@ func (s *Screen) acquire(ctx context.Context) bool {
 // replay gives the emulator the output before end that it has not had, or from skipAt on only the end of that.
 func (s *Screen) replay(ctx context.Context, e *emulator, end int64, skipAt time.Time) (behind, skipped bool) {
 	s.mu.Lock()
-	sizes, end := slices.Clone(s.sizes), min(end, s.log.Len())
+	sizes := slices.Clone(s.sizes)
+	end = min(end, s.log.Len())
 	s.mu.Unlock()
 	e.skipTo(s.log, end-replayBytes, replayStep)
 	began := e.parser.next
@@ -158,7 +160,8 @@ func (s *Screen) replay(ctx context.Context, e *emulator, end int64, skipAt time
 		}
 		until := end
 		if i+1 < len(sizes) && sizes[i+1].offset <= end {
-			if until = sizes[i+1].offset; until <= e.parser.next {
+			until = sizes[i+1].offset
+			if until <= e.parser.next {
 				continue
 			}
 		}

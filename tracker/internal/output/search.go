@@ -66,7 +66,10 @@ func (s *Search) scan(source Part) (lost []Range, rest Range) {
 	sc := &scan{Search: s, log: source.Log, buf: buf[:], sizes: source.sizes()}
 	sc.cleaner.follows, sc.cleaner.sizes = true, sc.sizes
 	var end int64
-	sc.log.inspect(source.End, func(now *snapshot) { sc.offset, end = now.resolve(Text, source.Offset), now.end })
+	sc.log.inspect(source.End, func(now *snapshot) {
+		sc.offset = now.resolve(Text, source.Offset)
+		end = now.end
+	})
 	sc.floor = sc.offset
 	for sc.offset < end && !s.meter.stopped {
 		raw := sc.read(end)
@@ -103,7 +106,9 @@ func (s *scan) read(end int64) []byte {
 	if start < end && (start > s.offset || s.line == 0) {
 		s.line = s.log.linesBefore(start) + 1
 	}
-	s.offset, s.runEnd, s.ended = start, runEnd, now.ended && runEnd == end
+	s.offset = start
+	s.runEnd = runEnd
+	s.ended = now.ended && runEnd == end
 	raw := s.buf[:min(int64(len(s.buf)), runEnd-start)]
 	now.readAt(raw, start)
 	return raw
@@ -122,7 +127,8 @@ func (s *scan) linesOf(raw []byte, clean bool) {
 	if clean {
 		c := &s.cleaner
 		c.reset(base)
-		if c.feed(raw, s.ended); c.movedAt > 0 {
+		c.feed(raw, s.ended)
+		if c.movedAt > 0 {
 			s.redrawn()
 			return
 		}
@@ -131,7 +137,8 @@ func (s *scan) linesOf(raw []byte, clean bool) {
 	counted := 0
 	moveTo := func(pos int) {
 		s.line += int64(bytes.Count(text[counted:pos], newline))
-		s.offset, counted = offsetOf(pos), pos
+		s.offset = offsetOf(pos)
+		counted = pos
 	}
 	for line := range s.pattern.candidates(text) {
 		if line.start == len(text) {
@@ -153,7 +160,8 @@ func (s *scan) linesOf(raw []byte, clean bool) {
 			return
 		}
 		if matched {
-			if s.Count++; len(s.counted) == 4*maxRows {
+			s.Count++
+			if len(s.counted) == 4*maxRows {
 				s.counted = slices.Delete(s.counted, 0, 3*maxRows)
 			}
 			s.counted = append(s.counted, offsetOf(line.start))

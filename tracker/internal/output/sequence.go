@@ -46,7 +46,8 @@ func (c *cleaner) sequence(p []byte) (n int) {
 		case c.state == control && b < 0x40:
 			c.params.take(b)
 		case c.state == control:
-			if c.state = ground; b != 'm' {
+			c.state = ground
+			if b != 'm' {
 				c.perform(b, c.params)
 			}
 		case b < 0x30:
@@ -54,7 +55,8 @@ func (c *cleaner) sequence(p []byte) (n int) {
 		case c.state == intermediate:
 			c.state = ground
 		case b == '[':
-			c.state, c.params = control, params{}
+			c.state = control
+			c.params = params{}
 		case b == ']' || b == 'P' || b == 'X' || b == '^' || b == '_':
 			c.state = inString
 		default:
@@ -104,8 +106,10 @@ func (c *cleaner) performShort(final byte) {
 		c.perform('J', params{values: [2]int32{2}})
 	case 'D', 'E':
 		if c.follows {
-			v, col := c.vertical(), c.canvas.col
-			if v.lineFeed(none); final == 'D' {
+			v := c.vertical()
+			col := c.canvas.col
+			v.lineFeed(none)
+			if final == 'D' {
 				v.col = col
 			}
 			c.afterCR = false
@@ -138,7 +142,9 @@ func (c *cleaner) perform(final byte, p params) {
 		c.evict()
 	case 's':
 		v := c.vertical()
-		v.saved, v.savedRow, v.savedCol = true, v.first+v.row, v.col
+		v.saved = true
+		v.savedRow = v.first + v.row
+		v.savedCol = v.col
 	default:
 		c.move(final, p)
 	}

@@ -39,7 +39,8 @@ func (l *Log) inspect(end int64, f func(*snapshot)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	s := l.snapshot(end)
-	if f(s); s.stale {
+	f(s)
+	if s.stale {
 		s = l.snapshot(end)
 		s.exclusive = true
 		f(s)
@@ -53,7 +54,8 @@ func (s *snapshot) readAt(p []byte, offset int64) {
 		s.log.pause()
 	}
 	s.unpaused += len(p)
-	if s.stale = s.stale || !s.log.retains(offset, len(p)); s.stale {
+	s.stale = s.stale || !s.log.retains(offset, len(p))
+	if s.stale {
 		clear(p)
 		return
 	}
@@ -117,7 +119,8 @@ func (s *snapshot) backward(offset, least int64, f func(p []byte, offset int64) 
 	for step := int64(1 << 10); offset > least; step = min(2*step, chunkSize) {
 		p := buf[:min(step, offset-least)]
 		offset -= int64(len(p))
-		if s.readAt(p, offset); !f(p, offset) {
+		s.readAt(p, offset)
+		if !f(p, offset) {
 			break
 		}
 	}
@@ -144,7 +147,8 @@ func (s *snapshot) lineStart(offset int64, n int, reach int64) (start int64, fou
 func (s *snapshot) sequenceStart(offset, least int64) int64 {
 	start := offset
 	s.backward(offset, max(least, offset-sequenceReach), func(p []byte, at int64) bool {
-		line, sequence := lastIndex(p, '\n'), lastIndex(p, esc)
+		line := lastIndex(p, '\n')
+		sequence := lastIndex(p, esc)
 		if sequence > line {
 			start = at + int64(sequence)
 		}
@@ -154,7 +158,8 @@ func (s *snapshot) sequenceStart(offset, least int64) int64 {
 		return offset
 	}
 	c := newCleaner(Text, start)
-	if c.fill(s, offset, slack, func() bool { return c.next == start || c.state != ground }); c.state == ground {
+	c.fill(s, offset, slack, func() bool { return c.next == start || c.state != ground })
+	if c.state == ground {
 		return offset
 	}
 	return start
@@ -204,7 +209,9 @@ type held struct {
 func (c *cleaner) fill(s *snapshot, end int64, step int, more func() bool) (whole bool) {
 	last, known := end == s.end && s.ended, &s.log.held
 	if c.format == Text && c.next == c.start && c.start == known.from {
-		c.next, c.state, c.afterCR = min(known.to, end), known.state, known.afterCR
+		c.next = min(known.to, end)
+		c.state = known.state
+		c.afterCR = known.afterCR
 		c.params.marker = '!' // Its parameters are lost, and no move needs so many bytes.
 	}
 	buf := getChunk()

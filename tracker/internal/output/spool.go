@@ -45,9 +45,12 @@ func (s *Spool) release(block int64) {
 	punchHole(s.file, block, blockSize)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.free = append(s.free, block); int64(len(s.free))*blockSize == s.size {
+	s.free = append(s.free, block)
+	if int64(len(s.free))*blockSize == s.size {
 		_ = s.file.Close() // Its contents are being thrown away.
-		s.file, s.size, s.free = nil, 0, nil
+		s.file = nil
+		s.size = 0
+		s.free = nil
 	}
 }
 

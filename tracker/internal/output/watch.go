@@ -73,7 +73,8 @@ func (w *Watch) Ignore(echo Echo) {
 			continue
 		}
 		// Some of the echo may have been read, and must not be expected again.
-		if p.echo = newEchoFinder(echo, p.sizes()); p.Offset-echo.Offset < echoPatience {
+		p.echo = newEchoFinder(echo, p.sizes())
+		if p.Offset-echo.Offset < echoPatience {
 			p.begin(min(p.Offset, echo.Offset), 0)
 		} else {
 			p.echo = nil
@@ -108,7 +109,8 @@ func (w *Watch) turn(p *watched) (matched bool) {
 			p.behind = true
 			return matched
 		}
-		if w.trim(p); !p.behind || !w.meter.spend(chunkSize) {
+		w.trim(p)
+		if !p.behind || !w.meter.spend(chunkSize) {
 			return false
 		}
 	}
@@ -155,14 +157,19 @@ func (w *Watch) feed(p *watched) bool {
 		p.midLine = false
 		return true
 	}
-	from, hadText, first := c.next, len(c.text) > 0, c.before(0)
+	from := c.next
+	hadText := len(c.text) > 0
+	first := c.before(0)
 	c.sizes = p.sizes()
-	if c.feed(chunk, last); hadText && c.before(0) != first {
+	c.feed(chunk, last)
+	if hadText && c.before(0) != first {
 		p.midLine = false // The line that was cut has been redrawn from its start.
 	}
 	if c.movedAt > 0 && !p.tall {
 		// The cursor may have gone back to lines that the window has let go, so they are read again.
-		p.tall, p.inFrame, p.behind = true, false, true
+		p.tall = true
+		p.inFrame = false
+		p.behind = true
 		p.begin(from, maxRows)
 		p.window.movedAt, p.seen = p.seen, p.window.next
 		return w.feed(p)
@@ -211,7 +218,8 @@ func (w *Watch) trim(p *watched) {
 		pos += bytes.IndexByte(c.text[pos:], '\n') + 1
 	}
 	p.searched = max(p.searched, c.before(pos))
-	if p.tall = p.tall && (c.canvas != nil || c.next-c.movedAt < 2*chunkSize); !p.tall {
+	p.tall = p.tall && (c.canvas != nil || c.next-c.movedAt < 2*chunkSize)
+	if !p.tall {
 		c.movedAt = 0
 	}
 	if (p.tall || p.echo.active(c)) && len(c.text)-c.line <= 2*watchReach {

@@ -244,7 +244,8 @@ func (h *Holder) openTerminal() (master, slave int, err error) {
 	}
 	if err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err == nil {
 		peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
-		if err = errno; errno == 0 {
+		err = errno
+		if errno == 0 {
 			return master, int(peer), nil
 		}
 	}

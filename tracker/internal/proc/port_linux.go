@@ -60,7 +60,8 @@ func (p *Process) sockets() (sockets []tcpSocket) {
 	tcpSockets.Lock()
 	defer tcpSockets.Unlock()
 	if time.Since(tcpSockets.since) > trust {
-		tcpSockets.known, tcpSockets.since = map[int]tcpSocket{}, time.Now()
+		tcpSockets.known = map[int]tcpSocket{}
+		tcpSockets.since = time.Now()
 	}
 	read := map[string]bool{}
 	for inode, pid := range owners {

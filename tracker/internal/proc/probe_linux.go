@@ -142,17 +142,23 @@ func (p *Process) readsStdin(t task, c call) (quiet time.Duration, reads bool) {
 	case unix.SYS_READ, unix.SYS_READV, unix.SYS_PREADV2, unix.SYS_SPLICE, unix.SYS_TEE:
 		return 0, p.isStdin(t, int(int32(c.args[0])))
 	case sysSelect:
-		fds, timer = t.selected(c), t.duration(c.args[4], time.Microsecond)
+		fds = t.selected(c)
+		timer = t.duration(c.args[4], time.Microsecond)
 	case unix.SYS_PSELECT6:
-		fds, timer = t.selected(c), t.duration(c.args[4], time.Nanosecond)
+		fds = t.selected(c)
+		timer = t.duration(c.args[4], time.Nanosecond)
 	case sysPoll:
-		fds, timer = t.polled(c), milliseconds(c.args[2])
+		fds = t.polled(c)
+		timer = milliseconds(c.args[2])
 	case unix.SYS_PPOLL:
-		fds, timer = t.polled(c), t.duration(c.args[2], time.Nanosecond)
+		fds = t.polled(c)
+		timer = t.duration(c.args[2], time.Nanosecond)
 	case sysEpollWait, unix.SYS_EPOLL_PWAIT:
-		fds, timer = t.watched(c), milliseconds(c.args[3])
+		fds = t.watched(c)
+		timer = milliseconds(c.args[3])
 	case unix.SYS_EPOLL_PWAIT2:
-		fds, timer = t.watched(c), t.duration(c.args[3], time.Nanosecond)
+		fds = t.watched(c)
+		timer = t.duration(c.args[3], time.Nanosecond)
 	}
 	for _, fd := range fds {
 		switch {

@@ -96,7 +96,8 @@ func (p *Process) Wait() (Exit, error) {
 			p.killOrphans()
 			return Exit{Alone: true}, ErrSupervisorDied
 		}
-		status, alone = syscall.WaitStatus(event.Value), event.Kind == supervisor.ExitedAlone
+		status = syscall.WaitStatus(event.Value)
+		alone = event.Kind == supervisor.ExitedAlone
 	}
 	p.noteExit(alone)
 	if status.Signaled() {
@@ -156,7 +157,9 @@ func (p *Process) killOrphans() {
 		}
 	}
 	p.conn.close()
-	p.conn, p.exited, p.gone = nil, true, true
+	p.conn = nil
+	p.exited = true
+	p.gone = true
 }
 
 // members returns the live processes of the tree. The caller holds p.mu.

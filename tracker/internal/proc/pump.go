@@ -170,7 +170,9 @@ func (p *pump) identity() file {
 func (p *pump) close() {
 	p.mu.Lock()
 	fd, f := p.fd, p.file
-	p.fd, p.file, p.ended = -1, nil, true
+	p.fd = -1
+	p.file = nil
+	p.ended = true
 	p.mu.Unlock()
 	if f != nil {
 		_ = f.Close() // It waits for follow, which may want the mutex.
@@ -187,10 +189,12 @@ type rateMeter struct {
 
 // fast counts n bytes, and reports whether they complete a step within floodWindow.
 func (m *rateMeter) fast(n int) bool {
-	if m.bytes += n; m.bytes < floodBytes {
+	m.bytes += n
+	if m.bytes < floodBytes {
 		return false
 	}
 	began := m.since
-	m.since, m.bytes = time.Now(), 0
+	m.since = time.Now()
+	m.bytes = 0
 	return m.since.Sub(began) < floodWindow
 }

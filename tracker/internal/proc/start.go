@@ -58,7 +58,8 @@ func Start(pool *Pool, spec Spec) (*Process, error) {
 			return nil, fmt.Errorf("cannot confine it: %w", err)
 		}
 		defer release()
-		request.Filter, files = filter, append(slices.Clip(files), int(ruleset.Fd()))
+		request.Filter = filter
+		files = append(slices.Clip(files), int(ruleset.Fd()))
 	}
 
 	p := &Process{pool: pool}
@@ -116,7 +117,9 @@ func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, enc
 	}
 	// A supervisor that took the request and was killed may have started it: Wait will see to that.
 	if event.Kind == supervisor.Started || errors.Is(err, io.EOF) && !c.crashed() {
-		p.conn, p.pid, p.earlierTicks = c, event.Value, event.Ticks
+		p.conn = c
+		p.pid = event.Value
+		p.earlierTicks = event.Ticks
 		return nil
 	}
 	errno := syscall.Errno(event.Value)

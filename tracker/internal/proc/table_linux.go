@@ -38,7 +38,8 @@ func members(s scope, exact bool) (tree []member, _ sight) {
 		// A process whose first thread has exited looks like a zombie.
 		switch now, err := readStatus(procPath(m.pid, "stat")); {
 		case isShortage(err):
-			tree, seen = append(tree, m), unreadable
+			tree = append(tree, m)
+			seen = unreadable
 		case err == nil && now.start == m.start && (now.state != 'Z' || now.threads > 1):
 			tree = append(tree, member{m.pid, now})
 		}
@@ -55,14 +56,16 @@ func candidates(s scope, exact bool) (tree []member, _ sight) {
 	// Callers that queued up behind one reading share the next.
 	if table.read.Before(asked) {
 		if forks := forkCount(); exact || table.failed || forks == "" || forks != table.forks || asked.Sub(table.read) > trust {
-			table.read, table.forks = time.Now(), forks
+			table.read = time.Now()
+			table.forks = forks
 			table.failed = readTable() != nil
 		}
 	}
 	// Another shell's look may have read this one's first process between its fork and its setsid.
 	if leader := table.entries[s.session]; leader != nil && leader.session != s.session {
 		now, err := readStatus(procPath(s.session, "stat"))
-		if table.failed = table.failed || isShortage(err); err == nil && now.start == leader.start {
+		table.failed = table.failed || isShortage(err)
+		if err == nil && now.start == leader.start {
 			leader.session = now.session
 		}
 	}
@@ -153,7 +156,8 @@ func readTable() error {
 	if shortage != nil {
 		return shortage
 	}
-	table.entries, table.children = entries, make(map[int][]int, len(table.children))
+	table.entries = entries
+	table.children = make(map[int][]int, len(table.children))
 	for pid, e := range entries {
 		// A supervisor may be hidden from /proc, but its id cannot have been used again.
 		if entries[e.parent] == nil || hasParent(e) {

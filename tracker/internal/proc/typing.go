@@ -74,13 +74,15 @@ func (t *terminal) write(p []byte) error {
 		if t.entered {
 			t.poll(func() bool { return !paced() || !t.keys().rawEnter || t.process.Probe(true).Blocked })
 		}
-		part, keys := p, t.keys()
+		part := p
+		keys := t.keys()
 		if paced() {
 			part = keys.firstLine(p)
 		}
 		n, err := t.process.in.Write(part[:t.fits(part, keys)])
 		t.typed(p[:n], keys)
-		if p = p[n:]; err == nil && n < len(part) {
+		p = p[n:]
+		if err == nil && n < len(part) {
 			p, err = t.handOver(p)
 		}
 		if err != nil {

@@ -19,7 +19,9 @@ func (d *decoder) command(v *document.Value) *script.Command {
 	if c.Line == "" && len(c.Argv) == 0 {
 		d.fail(v, "a command needs run: the line, or the list of words, that the plugin asks for")
 	}
-	c.Dir, c.Fail, c.Echoes = d.text(v.Get("cwd")), d.text(v.Get("fail")), d.boolean(v.Get("echoes"))
+	c.Dir = d.text(v.Get("cwd"))
+	c.Fail = d.text(v.Get("fail"))
+	c.Echoes = d.boolean(v.Get("echoes"))
 	if env := v.Get("env"); d.isMap(env, "env") {
 		c.Env = map[string]string{}
 		for i, name := range env.Keys {

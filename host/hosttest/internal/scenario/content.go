@@ -26,7 +26,8 @@ func (d *decoder) bytes(v *document.Value) content {
 		return content{}
 	}
 	c, err := d.content(v)
-	if d.size += int64(len(c.text)) * int64(max(c.repeat, 1)); d.size > maxBytes {
+	d.size += int64(len(c.text)) * int64(max(c.repeat, 1))
+	if d.size > maxBytes {
 		err = errors.New("with this, the scenario's files, input and output come to more than 1 GiB, which is the limit; split it")
 	}
 	if err != nil {
@@ -48,7 +49,8 @@ func (d *decoder) content(v *document.Value) (c content, err error) {
 	sources := len(v.Keys)
 	c.repeat = 1
 	if count := v.Get("repeat"); count != nil {
-		c.repeat, sources = d.integer(count, "repeat", 0, maxBytes), sources-1
+		c.repeat = d.integer(count, "repeat", 0, maxBytes)
+		sources = sources - 1
 	}
 	switch {
 	case sources != 1:

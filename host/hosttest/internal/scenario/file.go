@@ -162,12 +162,14 @@ func (d *decoder) step(v *document.Value, isReal bool) step {
 		return s
 	}
 	if wait := v.Get("wait"); wait != nil {
-		if s.wait = d.duration(wait); len(v.Keys) > 1 {
+		s.wait = d.duration(wait)
+		if len(v.Keys) > 1 {
 			d.fail(wait, "wait is a step of its own: begin it, and the next step, with a dash")
 		}
 		return s
 	}
-	if s.tool = strings.TrimSpace(d.text(v.Get("call"))); s.tool == "" {
+	s.tool = strings.TrimSpace(d.text(v.Get("call")))
+	if s.tool == "" {
 		d.fail(v, "a step needs call: TOOL, or wait: DURATION")
 	}
 	for _, key := range []string{"arguments", "result", "includes"} {

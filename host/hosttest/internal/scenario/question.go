@@ -93,7 +93,8 @@ func (u *User) ask(_ context.Context, asked host.Question) (host.Answer, error) 
 	if q == nil {
 		return host.AnswerNo, nil
 	}
-	if u.asked = append(u.asked, q); q.Answer != Nobody {
+	u.asked = append(u.asked, q)
+	if q.Answer != Nobody {
 		return q.Answer, nil
 	}
 	if !slices.Contains(u.open, asked.ID) {
@@ -118,7 +119,8 @@ func (u *User) take(asked host.Question) *Question {
 	}
 	want, where := "no more questions", ""
 	if next >= 0 {
-		want, where = u.expected[next].String(), u.expected[next].Where
+		want = u.expected[next].String()
+		where = u.expected[next].Where
 	}
 	got := strings.ReplaceAll(u.folders.Abridge(asked.String()), "\n", "\n      ")
 	u.failures = append(u.failures, script.Failure{Where: where, Message: "unexpected question\nwant: " + want + "\n got: " + got})
@@ -197,8 +199,10 @@ func (d *decoder) question(v *document.Value, isReal bool) *Question {
 		return q
 	}
 	d.run(&q.Command, v.Get("run"))
-	q.Unconfined, q.Destination = d.boolean(v.Get("unconfined")), strings.ToLower(strings.TrimSpace(d.text(v.Get("destination"))))
-	if q.Answer = host.Answer(strings.ToLower(strings.TrimSpace(d.text(v.Get("answer"))))); q.Answer == "false" {
+	q.Unconfined = d.boolean(v.Get("unconfined"))
+	q.Destination = strings.ToLower(strings.TrimSpace(d.text(v.Get("destination"))))
+	q.Answer = host.Answer(strings.ToLower(strings.TrimSpace(d.text(v.Get("answer")))))
+	if q.Answer == "false" {
 		q.Answer = host.AnswerNo // Tools that speak YAML 1.1 write a bare no back so.
 	}
 	if (q.Command.String() == "") == (q.Destination == "") || q.Unconfined && q.Destination != "" {

@@ -125,7 +125,8 @@ func (o *outcome) noteStep(s *Session, step int) {
 func (o *outcome) noteRunning(s *Session) (leftRunning []string) {
 	var ids []*document.Value
 	for _, shell := range s.running() {
-		ids, leftRunning = append(ids, document.NewString(shell.ID)), append(leftRunning, shell.ID)
+		ids = append(ids, document.NewString(shell.ID))
+		leftRunning = append(leftRunning, shell.ID)
 	}
 	o.observed.Set("leftRunning", listOrNil(ids))
 	return leftRunning
@@ -179,7 +180,8 @@ func withoutPace(actions []script.Action) (joined []script.Action) {
 // spec returns the command as a scenario has it.
 func (c recording) spec(actions []script.Action) *document.Value {
 	text := func(s string) *document.Value {
-		if s = c.folders.Abridge(s); utf8.ValidString(s) {
+		s = c.folders.Abridge(s)
+		if utf8.ValidString(s) {
 			return document.NewString(s)
 		}
 		return document.NewMap().Set("base64", document.NewString(base64.StdEncoding.EncodeToString([]byte(s))))

@@ -112,7 +112,9 @@ func (r *recorder) fits(size int) bool {
 
 // start is a script.StartFunc.
 func (r *recorder) start(ctx context.Context, cmd tracker.Command) (script.Source, error) {
-	cmd.KillAfter, cmd.OnStart, cmd.OnExit = 0, nil, nil // The host's tracker sees to these.
+	cmd.KillAfter = 0
+	cmd.OnStart = nil
+	cmd.OnExit = nil // The host's tracker sees to these.
 	if r.closed {
 		cmd = policy.Unhooked(cmd)
 	}
@@ -126,7 +128,8 @@ func (r *recorder) start(ctx context.Context, cmd tracker.Command) (script.Sourc
 		return nil, err
 	}
 	shell, err := r.tracker.Start(ctx, cmd)
-	if started(shell); err != nil {
+	started(shell)
+	if err != nil {
 		return nil, err
 	}
 	return &source{recorder: r, shell: shell, release: shell.Hold(), reader: shell.NewReader(), fed: len(cmd.Input), closed: len(cmd.Input) > 0 || cmd.CloseStdin}, nil

@@ -63,7 +63,8 @@ func (f *File) play(ctx context.Context) (outcome, error) {
 	o := outcome{observed: f.root.Clone()}
 	steps := o.observed.Get("steps").Items
 	for i, step := range f.steps {
-		if o.step(ctx, s, step, steps[i]); len(o.failures) > 0 || ctx.Err() != nil {
+		o.step(ctx, s, step, steps[i])
+		if len(o.failures) > 0 || ctx.Err() != nil {
 			// Later steps, and the shells that they would have ended, could only add noise.
 			s.Close(nil)
 			return o, ctx.Err()
@@ -106,7 +107,8 @@ func (o *outcome) step(ctx context.Context, s *Session, step step, spec *documen
 		return
 	}
 	// After a wrong command or question, the others' absence and the result tell nothing new.
-	if o.fail(step.where, s.Failures()...); len(o.failures) > 0 {
+	o.fail(step.where, s.Failures()...)
+	if len(o.failures) > 0 {
 		return
 	}
 	if s.recorder == nil {
@@ -119,7 +121,8 @@ func (o *outcome) compare(s *Session, step step, spec *document.Value, result *h
 	differ := func(format string, args ...any) {
 		o.differences = append(o.differences, script.Failure{Where: step.where, Message: fmt.Sprintf(format, args...)})
 	}
-	structured, text := s.Structured(result), s.Text(result)
+	structured := s.Structured(result)
+	text := s.Text(result)
 	sameKind := result.IsError == step.isError
 	switch {
 	case sameKind:
@@ -133,12 +136,14 @@ func (o *outcome) compare(s *Session, step step, spec *document.Value, result *h
 
 	checked := false
 	for _, key := range []string{"result", "includes", "text"} {
-		want, got := spec.Get(key), structured
+		want := spec.Get(key)
+		got := structured
 		if want == nil {
 			continue
 		}
 		if key == "text" {
-			want, got = document.NewString(want.Text), text
+			want = document.NewString(want.Text)
+			got = text
 		}
 		diff := s.Diff(want, got, key == "includes")
 		if diff != "" && sameKind {

@@ -140,7 +140,8 @@ func TestUpdate(t *testing.T) {
 			}
 			for _, wantChange := range []bool{true, false} {
 				changed, failures, err := load(t, path).Update(t.Context())
-				if wantPass(t, failures, err); changed != wantChange {
+				wantPass(t, failures, err)
+				if changed != wantChange {
 					t.Errorf("changed is %v", changed)
 				}
 				wantFile(t, path, saveAs(fresh))
@@ -182,7 +183,8 @@ func TestScenariosInTheManualParse(t *testing.T) {
 	check.Must(t, err)
 	parsed := 0
 	for _, block := range strings.Split(string(manual), "```yaml\n")[1:] {
-		if block, _, _ = strings.Cut(block, "```"); strings.Contains(block, "steps:") {
+		block, _, _ = strings.Cut(block, "```")
+		if strings.Contains(block, "steps:") {
 			// From there, ../shellhost.yaml exists.
 			if _, err := parse("../../../../plugins/gotest/scenarios/example.yaml", []byte(block), module); err != nil {
 				t.Error(err)

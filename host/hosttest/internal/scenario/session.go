@@ -67,7 +67,8 @@ func (s *Session) open(ctx context.Context, setup Setup) (err error) {
 		}
 	}
 	s.User = &User{folders: s.Folders, recording: setup.record, seen: map[string]bool{}}
-	if s.hasUser = cfg.Ask == nil; s.hasUser {
+	s.hasUser = cfg.Ask == nil
+	if s.hasUser {
 		cfg.Ask = s.User.ask
 	}
 	if s.host, err = host.New(ctx, cfg); err != nil {
@@ -84,7 +85,8 @@ func (s *Session) open(ctx context.Context, setup Setup) (err error) {
 
 // script has cfg start scripted processes. Those of a recording stand for real ones.
 func (s *Session) script(cfg *host.Config, setup Setup) (err error) {
-	if s.Temp = environ.Get(cfg.Environ, "TMPDIR"); s.Temp == "" {
+	s.Temp = environ.Get(cfg.Environ, "TMPDIR")
+	if s.Temp == "" {
 		if s.Temp, err = s.makeTemp(); err != nil {
 			return err
 		}
@@ -106,7 +108,9 @@ func (s *Session) script(cfg *host.Config, setup Setup) (err error) {
 		s.Player = script.NewPlayer(s.Folders)
 	}
 	cfg.Environ = environ.Set(slices.Clone(cfg.Environ), "TMPDIR", s.Temp)
-	cfg.Spawn, cfg.Clock, cfg.Plugins = s.Player.Spawn, s.Player, []host.Plugin{scripted(*setup.Plugin())}
+	cfg.Spawn = s.Player.Spawn
+	cfg.Clock = s.Player
+	cfg.Plugins = []host.Plugin{scripted(*setup.Plugin())}
 	cfg.Logger = slog.New(slog.NewMultiHandler(&s.refusals, cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)).Handler()))
 	return nil
 }
@@ -240,7 +244,8 @@ func (s *Session) Close(leftRunning []string) []script.Failure {
 	for _, id := range slices.Sorted(maps.Keys(expected)) {
 		report("%s should still be running, but is not", id)
 	}
-	if failures = slices.Concat(s.unmet(), failures); s.Player != nil {
+	failures = slices.Concat(s.unmet(), failures)
+	if s.Player != nil {
 		failures = append(failures, s.Player.End()...)
 	}
 	if err := s.release(); err != nil {

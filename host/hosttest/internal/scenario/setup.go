@@ -63,7 +63,9 @@ func (s *Setup) From(path string) error {
 	if err != nil {
 		return err
 	}
-	s.Host.Plugins, s.Host.Limits, s.Host.Shell = []host.Plugin{plugin}, file.Host.Limits, file.Host.Shell
+	s.Host.Plugins = []host.Plugin{plugin}
+	s.Host.Limits = file.Host.Limits
+	s.Host.Shell = file.Host.Shell
 	return nil
 }
 
@@ -137,7 +139,8 @@ func (s *Session) makeTemp() (string, error) {
 func scripted(p host.Plugin) host.Plugin {
 	p.Grant.PassEnv = append(slices.Clone(p.Grant.PassEnv), "TMPDIR")
 	if g := &p.Grant; isConfined(*g) {
-		g.Confine, g.Unconfined = &host.Confine{Write: []string{}, Ask: g.Confine != nil && g.Confine.Ask}, false
+		g.Confine = &host.Confine{Write: []string{}, Ask: g.Confine != nil && g.Confine.Ask}
+		g.Unconfined = false
 	}
 	return p
 }

@@ -49,7 +49,8 @@ func (s *source) Look(patience time.Duration) (actions []script.Action, reading 
 		if output[stream] != "" && !exited && !state.WaitingForInput {
 			keep = splitPath(data, s.recorder.workspace)
 		}
-		if data, s.held[stream] = data[:len(data)-keep], data[len(data)-keep:]; data != "" {
+		data, s.held[stream] = data[:len(data)-keep], data[len(data)-keep:]
+		if data != "" {
 			actions = append(actions, script.Action{Verb: verb, Data: data})
 		}
 	}
@@ -59,7 +60,8 @@ func (s *source) Look(patience time.Duration) (actions []script.Action, reading 
 	}
 	for _, port := range slices.Concat(s.shell.Ports(), s.watched) {
 		if !slices.Contains(s.listening, port) && s.shell.Listening(port) {
-			s.listening, actions = append(s.listening, port), append(actions, script.Action{Verb: script.Listen, Number: port})
+			s.listening = append(s.listening, port)
+			actions = append(actions, script.Action{Verb: script.Listen, Number: port})
 		}
 	}
 	return actions, state.WaitingForInput

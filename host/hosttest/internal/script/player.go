@@ -169,7 +169,8 @@ func (p *Player) nextEvent(deadline time.Time) func() {
 	for len(p.timers) > 0 && !p.timers[0].at.After(deadline) {
 		t := p.timers[0]
 		p.timers = p.timers[1:]
-		if p.moveTo(t.at); t.postpone != nil {
+		p.moveTo(t.at)
+		if t.postpone != nil {
 			t.at = t.at.Add(t.postpone())
 		}
 		if !t.at.After(p.now) {

@@ -145,7 +145,8 @@ func (p *process) takeSignal(next Action) func() {
 // end reports what the script still expected when, for this reason, it was cut short.
 func (p *process) end(exit tracker.Exit, reason string) func() {
 	p.ended = true
-	if p.player.cancel(p.asleep); p.tape != nil {
+	p.player.cancel(p.asleep)
+	if p.tape != nil {
 		p.player.cancel(p.tape.look)
 		p.command.Actions = append(p.command.Actions, p.actions...)
 	}
@@ -185,7 +186,8 @@ func (p *process) Streams() (stdin io.WriteCloser, stdout, stderr io.Reader) {
 
 func (p *process) Signal(sig syscall.Signal) (err error) {
 	p.locked(func() {
-		if p.signals = append(p.signals, sig); p.ended {
+		p.signals = append(p.signals, sig)
+		if p.ended {
 			err = os.ErrProcessDone
 		} else if p.tape != nil {
 			p.tape.source.Signal(sig)

@@ -63,7 +63,8 @@ func (a Action) reads() bool {
 
 // WithReading returns a with Reading set, unless its verb says the same.
 func (a Action) WithReading(reading bool) Action {
-	if a.Reading = nil; a.reads() != reading {
+	a.Reading = nil
+	if a.reads() != reading {
 		a.Reading = &reading
 	}
 	return a
@@ -93,7 +94,8 @@ func (c *Command) WrittenOut() *Command {
 	out := *c
 	out.Actions = slices.Clone(c.Actions)
 	for i, a := range out.Actions {
-		out.Actions[i].Data, out.Actions[i].Repeat = strings.Repeat(a.Data, max(a.Repeat, 1)), 0
+		out.Actions[i].Data = strings.Repeat(a.Data, max(a.Repeat, 1))
+		out.Actions[i].Repeat = 0
 	}
 	return &out
 }

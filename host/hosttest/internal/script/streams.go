@@ -31,7 +31,8 @@ func (o *output) Read(buf []byte) (int, error) {
 		if o.reading {
 			o.stored <- struct{}{}
 		}
-		if o.rest, o.reading = <-o.chunks; !o.reading {
+		o.rest, o.reading = <-o.chunks
+		if !o.reading {
 			return 0, io.EOF
 		}
 	}
@@ -53,7 +54,8 @@ func (in input) Write(data []byte) (n int, err error) {
 			err = io.ErrClosedPipe
 			return
 		}
-		if in.input += in.typed(string(data)); in.tape != nil {
+		in.input += in.typed(string(data))
+		if in.tape != nil {
 			in.tape.source.Write(data)
 		}
 		n = len(data)
@@ -63,7 +65,8 @@ func (in input) Write(data []byte) (n int, err error) {
 
 func (in input) Close() error {
 	in.locked(func() {
-		if in.closed = true; in.tape != nil && !in.ended {
+		in.closed = true
+		if in.tape != nil && !in.ended {
 			in.tape.source.CloseInput()
 		}
 	})

@@ -61,7 +61,8 @@ func (p *Player) record(ctx context.Context, cmd tracker.Command) (tracker.Proce
 		return nil, err
 	}
 	started := newProcess(p, c, cmd.TTY)
-	started.actions, started.tape = nil, &tape{source: source, stirred: p.now}
+	started.actions = nil
+	started.tape = &tape{source: source, stirred: p.now}
 	// A pipe that is closed from the start needs no action. A terminal does, as input may follow.
 	started.readEOF = !cmd.TTY && (len(cmd.Input) > 0 || cmd.CloseStdin)
 	p.processes = append(p.processes, started)
@@ -89,7 +90,9 @@ func (p *process) writeAhead() {
 			sent = sent.WithReading(p.actions[0].reads())
 		}
 		p.player.cancel(p.tape.look)
-		p.actions, p.tape.look, p.tape.stirred = []Action{sent}, nil, p.player.now
+		p.actions = []Action{sent}
+		p.tape.look = nil
+		p.tape.stirred = p.player.now
 	case len(p.actions) == 0:
 		p.actions = orHang(p.tape.source.Look(minLookPause))
 	case p.actions[0].Final() && p.input != "": // A script must read all its input, though a program need not.
@@ -126,7 +129,8 @@ func (p *process) keepLooking() {
 	pause := func() time.Duration {
 		return min(max(minLookPause, player.now.Sub(t.stirred)/4), maxLookPause).Round(minLookPause)
 	}
-	since, wasReading := player.now, p.actions[0].reads()
+	since := player.now
+	wasReading := p.actions[0].reads()
 	t.look = player.schedule(pause(), func() {})
 	t.look.postpone = func() time.Duration {
 		actions, reading := t.source.Look(0)
@@ -135,7 +139,8 @@ func (p *process) keepLooking() {
 		}
 		p.actions[0] = Action{Verb: Sleep, Duration: player.now.Sub(since)}.WithReading(wasReading)
 		p.pop()
-		p.actions, t.look = orHang(actions, reading), nil
+		p.actions = orHang(actions, reading)
+		t.look = nil
 		return 0
 	}
 }

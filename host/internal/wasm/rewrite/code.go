@@ -4,7 +4,8 @@ func (w *rewriter) code(r *reader) []byte {
 	n := r.countUpTo(maxFunctions, "functions")
 	out := appendU32(make([]byte, 0, len(r.data)+len(r.data)/8), n+1)
 	m := newMeter(w)
-	counter, total := valueCounter{meter: m}, 0
+	counter := valueCounter{meter: m}
+	total := 0
 	var body []byte
 	for i := range n {
 		function := &reader{data: r.sized()}
@@ -31,7 +32,8 @@ func (w *rewriter) localDeclarations(r *reader) int {
 		locals += int(r.u32())
 		r.valueType()
 	}
-	if w.locals += locals; !r.within(locals, maxLocals, "local variables in a function") || !r.within(w.locals, maxTotalLocals, "local variables") {
+	w.locals += locals
+	if !r.within(locals, maxLocals, "local variables in a function") || !r.within(w.locals, maxTotalLocals, "local variables") {
 		return 0
 	}
 	return locals

@@ -54,7 +54,9 @@ func (s span) merge(other span) span { return span{max(s.cost, other.cost), s.ca
 func newMeter(w *rewriter) *meter {
 	get := func(global uint32) []byte { return appendU32([]byte{opGlobalGet}, global) }
 	set := func(global uint32) []byte { return appendU32([]byte{opGlobalSet}, global) }
-	fuel, scratch, call := w.fuelGlobal(), w.scratchGlobal(), appendU32([]byte{opCall}, w.tickFunc())
+	fuel := w.fuelGlobal()
+	scratch := w.scratchGlobal()
+	call := appendU32([]byte{opCall}, w.tickFunc())
 	m := &meter{rewriter: w, tick: slices.Concat(call, []byte{opDrop})}
 	// fuel = fuel != 0 ? fuel-1 : tick()
 	m.check = slices.Concat(get(fuel), []byte{opIf, typeI32}, get(fuel), []byte{opI32Const, 1, opI32Sub, opElse},
@@ -84,7 +86,11 @@ func (m *meter) function(r *reader, out []byte) []byte {
 	// The entry check waits until the first branch, as a loop's check may come first and do for both.
 	owed := total > smallFunction
 	s := span{cost: maxSpan - smallFunction}
-	check := func() { out, s, owed = append(out, m.check...), span{}, false }
+	check := func() {
+		out = append(out, m.check...)
+		s = span{}
+		owed = false
+	}
 	m.frames = append(m.frames[:0], frame{at: -1})
 	for i, in := range m.code {
 		branches := in.op == opIf || in.op == opBr || in.op == opBrIf || in.op == opBrTable
@@ -106,8 +112,10 @@ func (m *meter) decode(r *reader) (total int) {
 	m.code, m.repeat = m.code[:0], m.repeat[:0]
 	m.frames = append(m.frames[:0], frame{at: -1})
 	for len(m.frames) > 0 && r.err == nil {
-		i, in := len(m.code), r.instruction()
-		m.code, m.repeat = append(m.code, in), append(m.repeat, false)
+		i := len(m.code)
+		in := r.instruction()
+		m.code = append(m.code, in)
+		m.repeat = append(m.repeat, false)
 		total += cost(in.op)
 		switch in.op {
 		case opBlock, opLoop, opIf:
@@ -178,7 +186,8 @@ func (m *meter) follow(r *reader, i int, s span) span {
 		m.frames = append(m.frames, frame{at: i, entry: s})
 	case opElse:
 		top.exit = top.exit.merge(s)
-		s, top.entry = top.entry, span{}
+		s = top.entry
+		top.entry = span{}
 	case opEnd:
 		s = s.merge(top.entry).merge(top.exit)
 		m.frames = m.frames[:len(m.frames)-1]

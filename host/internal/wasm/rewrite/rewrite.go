@@ -103,7 +103,9 @@ func Rewrite(wasm []byte, redirect func(Import) bool) (*Module, error) {
 	w := &rewriter{redirect: redirect, dataCount: sections[secDataCount] != nil}
 	if start := sections[secStart]; start != nil {
 		r := reader{data: start}
-		if w.HasStart, w.start = true, r.u32(); r.err != nil {
+		w.HasStart = true
+		w.start = r.u32()
+		if r.err != nil {
 			return nil, r.err
 		}
 	}
@@ -120,7 +122,8 @@ func Rewrite(wasm []byte, redirect func(Import) bool) (*Module, error) {
 		if r.data == nil {
 			r.data = []byte{0} // an empty vector, which may have to grow
 		}
-		if sections[id] = rewriters[id](r); r.more() {
+		sections[id] = rewriters[id](r)
+		if r.more() {
 			r.fail(fmt.Errorf("section %d is longer than its contents", id))
 		}
 		if r.err != nil {
@@ -158,7 +161,8 @@ func split(wasm []byte) (sections [sectionCount][]byte, names []byte, err error)
 	}
 	r := reader{data: wasm, pos: len(header)}
 	for allowed := sectionOrder; r.more(); {
-		id, body := r.byte(), r.sized()
+		id := r.byte()
+		body := r.sized()
 		if id == secCustom {
 			if custom := (reader{data: body}); string(custom.sized()) == "name" {
 				names = body[custom.pos:]

@@ -195,7 +195,8 @@ func FuzzRewrite(f *testing.F) {
 		}
 		ticks := 0
 		instance, err := instantiate(runtime, m.Wasm, func(api.Module) {
-			if ticks++; ticks > 100 {
+			ticks++
+			if ticks > 100 {
 				panic(errors.New("stop"))
 			}
 		})

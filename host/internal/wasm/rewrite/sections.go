@@ -27,7 +27,8 @@ func (w *rewriter) types(r *reader) []byte {
 		if r.byte() != typeFunc {
 			r.fail(errUnknownType)
 		}
-		params, results := r.valueTypes(), r.valueTypes()
+		params := r.valueTypes()
+		results := r.valueTypes()
 		r.within(max(len(params), len(results)), maxArity, "parameters or results in a type")
 		w.signatures = append(w.signatures, signature{len(params), len(results)})
 		w.entryTypes = append(w.entryTypes, len(params) == 0 && (len(results) == 0 || len(results) == 1 && results[0] == typeI32))
@@ -59,7 +60,8 @@ func (w *rewriter) imports(r *reader) []byte {
 			r.fail(fmt.Errorf("it imports %.200q, but the host offers only functions", imp))
 		}
 		redirected := w.redirect(imp)
-		w.Imports, w.slow = append(w.Imports, imp), append(w.slow, !redirected)
+		w.Imports = append(w.Imports, imp)
+		w.slow = append(w.slow, !redirected)
 		if redirected {
 			imp.Module = Namespace
 		}
@@ -126,7 +128,8 @@ func (w *rewriter) globalSection(r *reader) []byte {
 	var items []byte
 	n := r.countUpTo(maxGlobals, "globals")
 	for range n {
-		valueType, mutable := r.valueType(), r.byte()
+		valueType := r.valueType()
+		mutable := r.byte()
 		items = w.constant(r, append(items, valueType, mutable))
 		w.mutableGlobals += int(min(mutable, 1))
 		w.globals++
@@ -143,7 +146,9 @@ func (w *rewriter) exports(r *reader) []byte {
 		n++
 	}
 	for range r.countUpTo(maxExports, "exports") {
-		name, kind, index := string(r.sized()), r.byte(), r.u32()
+		name := string(r.sized())
+		kind := r.byte()
+		index := r.u32()
 		switch kind {
 		case kindGlobal:
 			w.checkGlobal(r, index)
@@ -168,7 +173,8 @@ func (w *rewriter) exports(r *reader) []byte {
 
 func (w *rewriter) elements(r *reader) []byte {
 	const passive, explicitTable, expressions = 1, 2, 4
-	n, total := r.countUpTo(maxSegments, "element segments"), 0
+	n := r.countUpTo(maxSegments, "element segments")
+	total := 0
 	out := appendU32(nil, n)
 	for range n {
 		flags := r.u32()
@@ -187,7 +193,8 @@ func (w *rewriter) elements(r *reader) []byte {
 			out = append(out, r.byte())
 		}
 		entries := r.count()
-		if total += entries; !r.within(total, maxElements, "elements") {
+		total += entries
+		if !r.within(total, maxElements, "elements") {
 			break
 		}
 		out = appendU32(out, entries)
@@ -207,7 +214,8 @@ func (w *rewriter) elements(r *reader) []byte {
 func (w *rewriter) functionNames(section []byte) []byte {
 	const functionSubsection = 1
 	for outer := (reader{data: section}); outer.more(); {
-		id, r := outer.byte(), &reader{data: outer.sized()}
+		id := outer.byte()
+		r := &reader{data: outer.sized()}
 		if id != functionSubsection {
 			continue
 		}

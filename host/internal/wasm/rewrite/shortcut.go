@@ -25,7 +25,8 @@ func (m *meter) noteDispatch(r *reader, i int) {
 			return
 		}
 		if m.isLoop(f) {
-			f.dispatch, f.targets = i, slices.Clone(m.targets(r, i))
+			f.dispatch = i
+			f.targets = slices.Clone(m.targets(r, i))
 			return
 		}
 	}

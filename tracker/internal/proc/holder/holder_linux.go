@@ -41,7 +41,8 @@ func disinherit() syscall.Errno {
 	header := [2]uint32{capabilityVersion3}
 	var sets [2]struct{ effective, permitted, inheritable uint32 }
 	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
-	if sets[0].inheritable, sets[1].inheritable = 0, 0; errno == 0 {
+	sets[0].inheritable, sets[1].inheritable = 0, 0
+	if errno == 0 {
 		_, _, errno = syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
 	}
 	return errno
@@ -73,7 +74,8 @@ func serve() bool {
 		errno, _ := err.(syscall.Errno) //nolint:errorlint // Package syscall does not wrap.
 		reply.Errno = int32(errno)
 	} else if result != none {
-		files, rights = append(files, result), syscall.UnixRights(result)
+		files = append(files, result)
+		rights = syscall.UnixRights(result)
 	}
 	err = syscall.Sendmsg(control, Bytes(&reply), rights, nil, syscall.MSG_NOSIGNAL)
 	for _, fd := range files {
@@ -144,7 +146,8 @@ func mapUser(uid, gid int) error {
 			return err
 		}
 		_, err = syscall.Write(fd, []byte(file.value))
-		if _ = syscall.Close(fd); err != nil {
+		_ = syscall.Close(fd)
+		if err != nil {
 			return err
 		}
 	}

@@ -95,7 +95,8 @@ func mountNew(at int, kind string, attributes uintptr, options ...option) (int, 
 }
 
 func configure(context int, o option) error {
-	command, value := uintptr(setString), text(o.value)
+	command := uintptr(setString)
+	value := text(o.value)
 	if o.value == "" {
 		command, value = setFlag, nil
 	}

@@ -19,7 +19,8 @@ type childFinder struct {
 // signal sends the signals to each child's whole group, which no fork can outrun.
 // Every such group lies in a session that a descendant began.
 func (f *childFinder) signal(s *supervisor, signals ...syscall.Signal) {
-	seen, reached := map[int]bool{syscall.Getpgrp(): true}, false
+	seen := map[int]bool{syscall.Getpgrp(): true}
+	reached := false
 	signalGroup := func(pid int) {
 		if !isChild(pid) {
 			return
@@ -37,7 +38,8 @@ func (f *childFinder) signal(s *supervisor, signals ...syscall.Signal) {
 	s.mu.Unlock()
 
 	// A child that is listed but slow to die must not shield the hidden ones for ever.
-	if f.rounds++; reached && f.rounds%32 != 0 || peek(waitForAny, 0, syscall.WNOHANG) != 0 {
+	f.rounds++
+	if reached && f.rounds%32 != 0 || peek(waitForAny, 0, syscall.WNOHANG) != 0 {
 		return
 	}
 	try := func(from, to int) {

@@ -227,7 +227,8 @@ func (s *supervisor) reap(leaderStatus *syscall.WaitStatus) (alone bool) {
 		if pid <= 0 {
 			return err == syscall.ECHILD
 		}
-		s.userTime, s.systemTime = s.userTime+usage.Utime.Nano(), s.systemTime+usage.Stime.Nano()
+		s.userTime = s.userTime + usage.Utime.Nano()
+		s.systemTime = s.systemTime + usage.Stime.Nano()
 		if pid == s.leader {
 			s.leader, *leaderStatus = 0, status
 		}

@@ -28,7 +28,8 @@ func risk(rule string) string {
 	if len(words) == 0 {
 		return ""
 	}
-	program, free := strings.TrimRight(path.Base(words[0]), "0123456789.-"), words[len(words)-1] == "*"
+	program := strings.TrimRight(path.Base(words[0]), "0123456789.-")
+	free := words[len(words)-1] == "*"
 	switch {
 	case words[0] == "*":
 		return "that is any command"

@@ -16,7 +16,8 @@ const anyWorkspace = "/dev/null/workspace"
 
 // place words a path of a grant.
 func place(path string) string {
-	switch path = filepath.Clean(path); {
+	path = filepath.Clean(path)
+	switch {
 	case path == ".":
 		return "the whole workspace (.)"
 	case filepath.IsLocal(path):

@@ -58,7 +58,8 @@ func askAll(ctx context.Context, dir, op string, handle func(socket string, r re
 
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no answer in %v; is it stopped?", listTimeout))
 	defer cancel()
-	replies, errs := make([]reply, len(paths)), make([]error, len(paths))
+	replies := make([]reply, len(paths))
+	errs := make([]error, len(paths))
 	var asking sync.WaitGroup
 	for i, path := range paths {
 		asking.Go(func() { replies[i], errs[i] = askOnce(ctx, path, request{Op: op}) })

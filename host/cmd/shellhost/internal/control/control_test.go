@@ -80,7 +80,8 @@ func TestLogsOfAnEndlessFloodEnd(t *testing.T) {
 	chunks := 0
 	check.Must(t, Logs(t.Context(), listed, LogOptions{Follow: true}, func(Chunk) error {
 		// The flood is well under way. Without Follow, this must not chase it.
-		if chunks++; chunks == 10 {
+		chunks++
+		if chunks == 10 {
 			return errors.Join(Logs(t.Context(), listed, LogOptions{}, func(Chunk) error { return nil }), Kill(t.Context(), listed))
 		}
 		return nil

@@ -69,7 +69,9 @@ func Hosts(ctx context.Context, dir string) (hosts []Host, err error) {
 		if err != nil && strings.HasPrefix(err.Error(), unknownRequest) {
 			err = ErrOldHost
 		}
-		h.PID, h.Err, h.socket = pidOf(socket), err, socket
+		h.PID = pidOf(socket)
+		h.Err = err
+		h.socket = socket
 		hosts = append(hosts, h)
 	})
 	return hosts, err

@@ -99,7 +99,9 @@ func descent(pid int, read func(pid int) (process, error)) (line []process, err 
 			return nil, err
 		}
 		// The first process has no parent, and nor has one that was put into a container from outside.
-		if line, pid = append(line, p), p.parent; pid == 0 || p.supervisor {
+		line = append(line, p)
+		pid = p.parent
+		if pid == 0 || p.supervisor {
 			return line, nil
 		}
 	}

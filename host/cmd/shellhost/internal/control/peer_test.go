@@ -12,7 +12,8 @@ import (
 func changing(reads int, before, after map[int]process) func(int) (process, error) {
 	return func(pid int) (process, error) {
 		table := before
-		if reads--; reads < 0 {
+		reads--
+		if reads < 0 {
 			table = after
 		}
 		if p, ok := table[pid]; ok {

@@ -133,7 +133,8 @@ func (s *Server) serve(ctx context.Context, conn *net.UnixConn) {
 		})
 		last, err = s.handle(ctx, req, replies)
 	}
-	if last.Done = true; err != nil {
+	last.Done = true
+	if err != nil {
 		last = reply{Error: err.Error()}
 	}
 	_ = replies.Encode(last) // the operator may have left

@@ -81,7 +81,8 @@ func TestADaysWork(t *testing.T) {
 			d := newDeveloper(t, path)
 			var wantDownloads []string
 			for _, tool := range tools {
-				if wantDownloads = append(wantDownloads, tool.name+" fresh"); home == "warm" {
+				wantDownloads = append(wantDownloads, tool.name+" fresh")
+				if home == "warm" {
 					d.outside(t, filepath.Join(d.newProject(t, "earlier-"+tool.name), tool.name), tool.warmUp)
 				} else {
 					wantDownloads = append(wantDownloads, tool.name+" stored")

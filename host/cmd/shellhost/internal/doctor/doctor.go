@@ -85,7 +85,8 @@ func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err
 			blocked = "no shell can be started"
 		case trial.name == namespaces:
 			binary, _ := os.Executable()
-			blocked, finding.Mend = "no shell can be isolated", appArmorMend(os.DirFS("/proc"), binary)
+			blocked = "no shell can be isolated"
+			finding.Mend = appArmorMend(os.DirFS("/proc"), binary)
 		}
 		findings = append(findings, finding)
 	}

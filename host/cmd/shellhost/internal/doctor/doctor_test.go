@@ -29,7 +29,8 @@ func failures(t *testing.T, opts tracker.Options) string {
 	}
 	var failed []string
 	for _, f := range findings {
-		if t.Log(f); !f.OK {
+		t.Log(f)
+		if !f.OK {
 			failed = append(failed, f.Name)
 		}
 	}

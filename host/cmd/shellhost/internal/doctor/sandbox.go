@@ -62,7 +62,8 @@ func (e *examiner) expect(ctx context.Context, c host.Confine, files []string, c
 		fmt.Fprintf(&line, "{ %s; } >/dev/null 2>&1 || exit %d\n", condition, i+1)
 	}
 	p := host.Builtin()
-	c.Isolate, p.Grant.Confine = new(true), &c
+	c.Isolate = new(true)
+	p.Grant.Confine = &c
 	switch reply, err := e.hosted(ctx, p, line.String(), files...); {
 	case err != nil:
 		return err

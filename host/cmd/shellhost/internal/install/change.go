@@ -127,7 +127,8 @@ func (f *File) Update(ctx context.Context, name string) (*Change, error) {
 	if err == nil {
 		old.Manifest, err = manifest.Read(installed)
 	}
-	base, theirs := old.request(), c.Module.request()
+	base := old.request()
+	theirs := c.Module.request()
 	switch {
 	case p.SHA256 == c.Module.SHA256:
 		c.note("Its module is put back, since %v.", err)

@@ -30,7 +30,8 @@ func (f *File) Check(ctx context.Context, changes ...*Change) (warning, err erro
 		return nil, nil
 	}
 	cfg := loaded.Host
-	cfg.Login, cfg.CodeCache = false, new(host.CodeCache)
+	cfg.Login = false
+	cfg.CodeCache = new(host.CodeCache)
 	defer cfg.CodeCache.Clear()
 	var changed, others, rivals []host.Plugin
 	for _, p := range cfg.Plugins {
@@ -48,7 +49,8 @@ func (f *File) Check(ctx context.Context, changes ...*Change) (warning, err erro
 		}
 	}
 	if err = tryHost(ctx, cfg, slices.Concat(others, changed)); err != nil {
-		if warning = tryHost(ctx, cfg, others); warning != nil {
+		warning = tryHost(ctx, cfg, others)
+		if warning != nil {
 			cfg.Workspace = ""
 			err = tryHost(ctx, cfg, slices.Concat(rivals, changed))
 		}

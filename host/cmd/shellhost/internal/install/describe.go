@@ -92,7 +92,8 @@ func (c *Change) Describe() (request consent.Request, widens bool, err error) {
 }
 
 func (c *Change) describeSettings(p *page) {
-	was, now := c.before.Get("config"), c.after.Get("config")
+	was := c.before.Get("config")
+	now := c.after.Get("config")
 	changed := map[string]bool{}
 	for _, key := range slices.Concat(keys(was), keys(now)) {
 		if !same(was.Get(key), now.Get(key)) {

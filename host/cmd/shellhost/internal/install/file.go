@@ -88,7 +88,8 @@ func text(entry *document.Value, key string) string {
 func (f *File) store() (string, error) {
 	data := os.Getenv("XDG_DATA_HOME")
 	if !filepath.IsAbs(data) { // The specification has a relative one ignored.
-		if data = filepath.Join(os.Getenv("HOME"), ".local", "share"); !filepath.IsAbs(data) {
+		data = filepath.Join(os.Getenv("HOME"), ".local", "share")
+		if !filepath.IsAbs(data) {
 			return "", errors.New("there is nowhere to keep modules: set HOME or XDG_DATA_HOME")
 		}
 	}
@@ -100,7 +101,8 @@ func (f *File) store() (string, error) {
 func (f *File) edit(changes []*Change) ([]byte, *config.File, error) {
 	want := f.root.Clone()
 	for _, c := range changes {
-		if want.Get("plugins").Set(c.Name, c.after); c.after == nil {
+		want.Get("plugins").Set(c.Name, c.after)
+		if c.after == nil {
 			removeFromClients(want.Get("clients"), c.Name)
 		}
 	}

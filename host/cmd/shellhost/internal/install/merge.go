@@ -57,7 +57,8 @@ func isOpen(allow *document.Value) bool {
 }
 
 func (c *Change) mergeMaps(key string, base, ours, theirs *document.Value) *document.Value {
-	merged, done := document.NewMap(), map[string]bool{}
+	merged := document.NewMap()
+	done := map[string]bool{}
 	for _, name := range slices.Concat(keys(ours), keys(theirs)) {
 		if !done[name] {
 			done[name] = true

@@ -73,7 +73,8 @@ func (l *logWriter) take() (lines bytes.Buffer, dropped int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	lines, dropped = l.queued, l.dropped
-	l.queued, l.dropped = bytes.Buffer{}, 0
+	l.queued = bytes.Buffer{}
+	l.dropped = 0
 	if lines.Len() == 0 && dropped == 0 {
 		close(l.draining)
 		l.draining = nil

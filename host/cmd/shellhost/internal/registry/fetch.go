@@ -90,9 +90,11 @@ func fetchModule(ctx context.Context, repository *remote.Repository, layers []sp
 		layers = modules
 	}
 	// Of an image's layers, the last that has the file counts. The limits are for them all.
-	left, unpacked := limit, &io.LimitedReader{N: 2 * limit}
+	left := limit
+	unpacked := &io.LimitedReader{N: 2 * limit}
 	for _, layer := range slices.Backward(layers) {
-		if left -= layer.Size; left < 0 {
+		left -= layer.Size
+		if left < 0 {
 			return nil, tooLarge(limit)
 		}
 		body, err := repository.Blobs().Fetch(ctx, layer)

@@ -49,7 +49,8 @@ func Shells(shells []control.Shell, now time.Time, s Screen, raw bool) string {
 	for i, title := range [columns]string{"ID", "CLIENT", "PLUGIN", "STATUS", "INPUT", "AGE", "COMMAND"} {
 		header[i] = cell{title, bold}
 	}
-	rows, idLength := [][columns]cell{header}, distinctPrefix(shells)
+	rows := [][columns]cell{header}
+	idLength := distinctPrefix(shells)
 	for _, shell := range shells {
 		row := [columns]cell{
 			colID:      {text: Line(shell.ID[:min(idLength, len(shell.ID))])},

@@ -57,7 +57,8 @@ func PluginName(base string) string {
 	const longest = 24 // leaves room for a tool's name in the 64 bytes that MCP clients take
 	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	name := strings.TrimLeft(strings.Join(words, "-"), "0123456789-")
-	switch name = strings.TrimRight(name[:min(len(name), longest)], "-"); name {
+	name = strings.TrimRight(name[:min(len(name), longest)], "-")
+	switch name {
 	case "":
 		return "plugin"
 	case "shell": // the built-in plugin's

@@ -67,7 +67,8 @@ func (d *document) record(path []string, value any) bool {
 			table[key] = map[string]any{}
 		}
 		var ok bool
-		if table, ok = table[key].(map[string]any); !ok {
+		table, ok = table[key].(map[string]any)
+		if !ok {
 			d.err = fmt.Errorf("%s should hold names and their values", strings.Join(path[:i+1], "."))
 			return false
 		}

@@ -83,7 +83,8 @@ func jsonNode(v hujson.Value, text string, depth int) node {
 	case *hujson.Object:
 		for _, member := range value.Members {
 			item := jsonNode(member.Value, text, depth-1)
-			item.key, item.start = []string{member.Name.Value.(hujson.Literal).String()}, member.Name.StartOffset
+			item.key = []string{member.Name.Value.(hujson.Literal).String()}
+			item.start = member.Name.StartOffset
 			n.items = append(n.items, item)
 		}
 	}

@@ -59,7 +59,8 @@ func (n node) add(text, item string) string {
 	if !ownLine {
 		return splice(text, last.end, last.end, ", "+item)
 	}
-	at, line := n.lastInside(text), newline(text)+indent+item
+	at := n.lastInside(text)
+	line := newline(text) + indent + item
 	if rest := strings.TrimLeft(text[at:], blanks); rest[0] == '\r' || rest[0] == '\n' {
 		at = len(text) - len(rest) // Blanks at the end of a line stay on it.
 	}
@@ -75,7 +76,8 @@ func (n node) drop(text string, i int) string {
 	if item.comma != 0 {
 		return cut(splice(text, item.comma, item.comma+1, ""), item.start, item.end)
 	}
-	if text = cut(text, item.start, item.end); i > 0 {
+	text = cut(text, item.start, item.end)
+	if i > 0 {
 		comma := n.items[i-1].comma
 		text = splice(text, comma, comma+1, "")
 	}
@@ -84,7 +86,8 @@ func (n node) drop(text string, i int) string {
 
 // cut takes out a range with the blanks on one side of it, or its whole line if nothing else is on that.
 func cut(text string, from, to int) string {
-	before, after := strings.TrimRight(text[:from], blanks), strings.TrimLeft(text[to:], blanks)
+	before := strings.TrimRight(text[:from], blanks)
+	after := strings.TrimLeft(text[to:], blanks)
 	_, first := indentAt(text, from)
 	if rest, endsLine := strings.CutPrefix(strings.TrimPrefix(after, "\r"), "\n"); first && endsLine {
 		return before + rest

@@ -65,7 +65,8 @@ func statements(text string) (all []statement) {
 func tomlKey(n *unstable.Node) (parts []string, end int) {
 	for key := n.Key(); key.Next(); {
 		part := key.Node()
-		parts, end = append(parts, string(part.Data)), int(part.Raw.Offset+part.Raw.Length)
+		parts = append(parts, string(part.Data))
+		end = int(part.Raw.Offset + part.Raw.Length)
 	}
 	return parts, end
 }
@@ -77,7 +78,8 @@ func tomlNode(parsed *unstable.Node, text string, start int) node {
 		var afterKey int
 		n.key, afterKey = tomlKey(parsed)
 		equals := nextToken(text, afterKey)
-		n.value, parsed = nextToken(text, equals+1), parsed.Value()
+		n.value = nextToken(text, equals+1)
+		parsed = parsed.Value()
 	}
 	if parsed.Kind != unstable.Array && parsed.Kind != unstable.InlineTable {
 		n.end = n.value + int(parsed.Raw.Length)
@@ -86,8 +88,10 @@ func tomlNode(parsed *unstable.Node, text string, start int) node {
 	at := nextToken(text, n.value+1)
 	for children := parsed.Children(); children.Next(); {
 		item := tomlNode(children.Node(), text, at)
-		if at = nextToken(text, item.end); text[at] == ',' {
-			item.comma, at = at, nextToken(text, at+1)
+		at = nextToken(text, item.end)
+		if text[at] == ',' {
+			item.comma = at
+			at = nextToken(text, at+1)
 		}
 		n.items = append(n.items, item)
 	}

@@ -97,7 +97,8 @@ func (s *server) write(m object) {
 }
 
 func (s *server) send(method string, params object) int {
-	if s.last++; s.meta != nil {
+	s.last++
+	if s.meta != nil {
 		params["_meta"] = s.meta
 	}
 	s.write(object{"id": s.last, "method": method, "params": params})
