@@ -2,8 +2,10 @@
 package paths
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,27 @@ func Abs(base, path string) string {
 // Within reports whether path is dir or lies below it. Both are clean and absolute.
 func Within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// WithinAny reports whether path is one of dirs or lies below one.
+func WithinAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+}
+
+// Below returns the paths of names in dir, or none if dir is not absolute.
+func Below(dir string, names ...string) (all []string) {
+	for _, name := range names {
+		if filepath.IsAbs(dir) {
+			all = append(all, filepath.Join(dir, name))
+		}
+	}
+	return all
+}
+
+// IsFolder reports whether path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Resolve follows the symbolic links in as much of a clean, absolute path as exists.

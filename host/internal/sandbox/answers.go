@@ -51,11 +51,11 @@ func (c *Config) checkAnswers(l *layout) error {
 	}
 	writable := append([]string{sharedMemory}, l.write...)
 	for _, path := range c.approvals(l.homes) {
-		if write, ok := covering(writable, path); ok {
+		if write, ok := paths.Covering(writable, path); ok {
 			return fmt.Errorf("plugin %s: the approvals file %s lies under the write path %s, so its shells could approve their own requests; set isolate: true, narrow write, or move the file with XDG_STATE_HOME", l.Plugin, path, write)
 		}
 	}
-	if write, ok := covering(writable, c.socketFolder()); ok {
+	if write, ok := paths.Covering(writable, c.socketFolder()); ok {
 		c.Logger.Warn("the operator's sockets lie under a write path, so confined shells can replace them, though not use them; set isolate: true, or move them with SHELLHOST_RUN_DIR",
 			"plugin", l.Plugin, "folder", c.socketFolder(), "write", write)
 	}
@@ -66,24 +66,24 @@ func (c *Config) checkAnswers(l *layout) error {
 // on a file would not do: it goes as soon as the host replaces the file, while shells run.
 func (p *plan) protectAnswers(c *Config) {
 	for _, path := range c.approvals(p.homes) {
-		p.protectFolder(filepath.Dir(follow(path).target), "the folder of "+ApprovalsFile)
+		p.protectFolder(filepath.Dir(paths.Follow(path).Target), "the folder of "+ApprovalsFile)
 	}
 	p.protectFolder(c.socketFolder(), "the folder of the operator's sockets")
 }
 
 // protectFolder protects a folder of the host's, and first makes it if a shell could.
 func (p *plan) protectFolder(dir, what string) {
-	t := follow(dir)
-	if !t.touches(p.writable...) { // To watch it would have the plan made again whenever /tmp changes.
+	t := paths.Follow(dir)
+	if !t.Touches(p.writable...) { // To watch it would have the plan made again whenever /tmp changes.
 		return
 	}
-	if slices.Contains(p.writable, t.target) {
-		p.err = cmp.Or(p.err, fmt.Errorf("the write path %s is %s, which shells must not change; move that to a folder of its own", t.target, what))
+	if slices.Contains(p.writable, t.Target) {
+		p.err = cmp.Or(p.err, fmt.Errorf("the write path %s is %s, which shells must not change; move that to a folder of its own", t.Target, what))
 		return
 	}
-	if i := slices.IndexFunc(p.writable, func(write string) bool { return paths.Within(write, t.target) }); i >= 0 && !t.exists() {
+	if i := slices.IndexFunc(p.writable, func(write string) bool { return paths.Within(write, t.Target) }); i >= 0 && !t.Exists() {
 		if root, err := os.OpenRoot(p.writable[i]); err == nil { // Shells can put links here, which must not lead the host elsewhere.
-			name, _ := filepath.Rel(p.writable[i], t.target) // One lies in the other.
+			name, _ := filepath.Rel(p.writable[i], t.Target) // One lies in the other.
 			_ = root.MkdirAll(name, 0o700)                   // protectAlways deals with a folder that is still missing.
 			root.Close()
 		}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -108,7 +107,7 @@ func (c *Config) checkIsolation(g Grant) error {
 // checkWritable warns of each of the host's own files that shells can change, or refuses the layout.
 func (c *Config) checkWritable(l *layout) error {
 	for _, file := range c.Sensitive {
-		if dir, ok := covering(l.write, file.Path); ok && file.Mend != "" && !l.isolated {
+		if dir, ok := paths.Covering(l.write, file.Path); ok && file.Mend != "" && !l.isolated {
 			c.Logger.Warn(file.What+" lies under a write path, so confined shells can change it; "+file.Mend, "plugin", l.Plugin, "file", file.Path, "write", dir)
 		}
 	}
@@ -117,7 +116,7 @@ func (c *Config) checkWritable(l *layout) error {
 
 // CacheIsWritable reports whether the shells of some grant can write to CacheDir, in the host's workspace.
 func (c *Config) CacheIsWritable() bool {
-	_, ok := covering(c.writePaths(c.Workspace), c.CacheDir)
+	_, ok := paths.Covering(c.writePaths(c.Workspace), c.CacheDir)
 	return ok
 }
 
@@ -142,24 +141,4 @@ func (c *Config) writePaths(workspace string) []string {
 		}
 	}
 	return all
-}
-
-// covering returns the one of dirs that holds path, or a link on the way to it.
-// The path is absolute, or else empty and so held by none.
-func covering(dirs []string, path string) (string, bool) {
-	if path == "" {
-		return "", false
-	}
-	t := follow(path)
-	for _, dir := range dirs {
-		if t.touches(paths.Resolve(dir)) {
-			return dir, true
-		}
-	}
-	return "", false
-}
-
-// within reports whether path is one of dirs or lies below one.
-func within(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return paths.Within(dir, path) })
 }

@@ -79,9 +79,9 @@ func (s *Sandbox) rulesForHook() tracker.SandboxRules {
 		return rules
 	}
 	// The files may exist only where the hook runs the command, so these go by name.
-	guarded := below(paths.Resolve(s.workspace), ".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir")
+	guarded := paths.Below(paths.Resolve(s.workspace), ".git/hooks", ".git/config", ".git/config.worktree", ".git/commondir")
 	for _, top := range s.projects() {
-		guarded = append(guarded, below(top, launchers...)...)
+		guarded = append(guarded, paths.Below(top, launchers...)...)
 	}
 	guarded = slices.DeleteFunc(guarded, func(path string) bool { return slices.Contains(s.widest().write, path) })
 	for _, file := range slices.Concat(s.cfg.Sensitive, ownFiles(s.cfg.Environ, s.homes)) {
@@ -89,7 +89,7 @@ func (s *Sandbox) rulesForHook() tracker.SandboxRules {
 	}
 	for _, path := range slices.Concat(s.protect, guarded) {
 		path = paths.Resolve(path)
-		if within(s.write, path) && !slices.Contains(rules.Protect, path) {
+		if paths.WithinAny(s.write, path) && !slices.Contains(rules.Protect, path) {
 			rules.Protect = append(rules.Protect, path)
 		}
 	}

@@ -34,7 +34,7 @@ func (e *evidence) locate(word string) (all []string) {
 	}
 	bases := []string{e.dir}
 	for _, match := range changeOfFolder().FindAllStringSubmatch(e.command(), 4) {
-		if dir := absolute(bases[0], strings.Trim(match[1], `'"`)); isFolder(dir) {
+		if dir := absolute(bases[0], strings.Trim(match[1], `'"`)); paths.IsFolder(dir) {
 			bases = slices.Insert(bases, 0, dir)
 		}
 	}
@@ -78,10 +78,10 @@ func (e *evidence) hiddenHint(c complaint, path string) string {
 	if c.cause != denied && c.cause != immovable && c.cause != readOnly || !userMay(path, mayRead) {
 		return ""
 	}
-	target := follow(path).target
-	covers := func(hidden string) bool { return paths.Within(follow(hidden).target, target) }
+	target := paths.Follow(path).Target
+	covers := func(hidden string) bool { return paths.Within(paths.Follow(hidden).Target, target) }
 	switch {
-	case within(e.shown, target):
+	case paths.WithinAny(e.shown, target):
 	case slices.ContainsFunc(e.hide, covers):
 		return fmt.Sprintf("The sandbox hides %s, as confine.hide says. Do without it, or ask the user to take it off that list. %s", path, e.mayWrite())
 	case slices.ContainsFunc(e.credentials, covers):
@@ -95,7 +95,7 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 		return ""
 	}
 	entry := filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))
-	target := follow(path).target
+	target := paths.Follow(path).Target
 	held, why := entry, ""
 	if c.cause == immovable {
 		why = e.plan.pins[entry]
@@ -125,18 +125,18 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 
 // outsideHint explains a complaint about a file outside the folders that shells may write or see.
 func (e *evidence) outsideHint(c complaint, path string) string {
-	t := follow(path)
-	if c.cause == notFound && t.exists() && e.isOutOfSight(t.target) {
+	t := paths.Follow(path)
+	if c.cause == notFound && t.Exists() && e.isOutOfSight(t.Target) {
 		return fmt.Sprintf("%s is on the machine, but the sandbox has a /tmp of its own. Files pass between the two through the workspace or $TMPDIR; or ask the user to add the path to confine.write.", path)
 	}
-	existing := t.target
-	if !t.exists() {
-		existing = filepath.Dir(t.missing)
+	existing := t.Target
+	if !t.Exists() {
+		existing = filepath.Dir(t.Missing)
 	}
 	// It is the sandbox's doing only if the user could have done it.
 	var fs unix.Statfs_t
 	switch {
-	case e.isWritable(t.target) && e.isWritable(filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))):
+	case e.isWritable(t.Target) && e.isWritable(filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))):
 		return ""
 	case c.cause == readOnly && e.plan != nil && unix.Statfs(existing, &fs) == nil && fs.Flags&1 == 0: // 1 is read-only on every system.
 	case c.cause == denied && !e.cannotRun && userMay(existing, mayRead|mayWrite) && (e.plan == nil || paths.Within("/dev", existing)):
@@ -152,7 +152,7 @@ func (e *evidence) outsideHint(c complaint, path string) string {
 
 // isOutOfSight reports whether a file of the machine's lies behind a private area.
 func (e *evidence) isOutOfSight(path string) bool {
-	if e.plan == nil || !within(privateAreas, path) {
+	if e.plan == nil || !paths.WithinAny(privateAreas, path) {
 		return false
 	}
 	m := e.plan.enclosing(path)
@@ -165,11 +165,11 @@ func (e *evidence) isWritable(path string) bool {
 	}
 	if e.plan != nil {
 		m := e.plan.enclosing(path)
-		return m.Kind == tracker.MountWritable || m.Kind == tracker.MountCopy || m.Kind == 0 && within(privateAreas, path)
+		return m.Kind == tracker.MountWritable || m.Kind == tracker.MountCopy || m.Kind == 0 && paths.WithinAny(privateAreas, path)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return within(e.write, path) || within([]string{sharedMemory, e.folders.scratch.path(), e.folders.caches.path()}, path)
+	return paths.WithinAny(e.write, path) || paths.WithinAny([]string{sharedMemory, e.folders.scratch.path(), e.folders.caches.path()}, path)
 }
 
 // mayWrite is a sentence on where shells may write.

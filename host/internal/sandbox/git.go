@@ -33,7 +33,7 @@ func newGitPlan(p *plan, env []string, made placeholders) *gitPlan {
 
 func userGitConfig(env []string, home string) []string {
 	config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	return slices.Concat(below(home, ".gitconfig"), below(config, "git/config"), below(environ.Get(env, "GIT_CONFIG_GLOBAL"), "."))
+	return slices.Concat(paths.Below(home, ".gitconfig"), paths.Below(config, "git/config"), paths.Below(environ.Get(env, "GIT_CONFIG_GLOBAL"), "."))
 }
 
 // first reports whether this is the first visit to a path. A shell can make them form a circle.
@@ -50,11 +50,11 @@ func (g *gitPlan) first(as, path string) bool {
 // project protects the repositories at the top of the workspace and of each write path.
 func (g *gitPlan) project(workspace string) {
 	for _, top := range append([]string{workspace}, g.write...) {
-		if isFolder(top) {
+		if paths.IsFolder(top) {
 			g.workTree(top)
 		}
 	}
-	if dotGit := filepath.Join(workspace, ".git"); within(g.writable, dotGit) && !follow(dotGit).exists() {
+	if dotGit := filepath.Join(workspace, ".git"); paths.WithinAny(g.writable, dotGit) && !paths.Follow(dotGit).Exists() {
 		g.absent = append(g.absent, dotGit)
 	}
 }
@@ -63,7 +63,7 @@ func (g *gitPlan) project(workspace string) {
 func (g *gitPlan) repository(r *repository) {
 	g.workTree(r.top)
 	// The main worktree keeps its record among what all share.
-	if r.gitDir != r.common && !within(g.write, r.common) {
+	if r.gitDir != r.common && !paths.WithinAny(g.write, r.common) {
 		g.protect(filepath.Join(r.common, "HEAD"), whyWorktree)
 		g.protect(filepath.Join(r.common, "index"), whyWorktree)
 	}
@@ -72,25 +72,25 @@ func (g *gitPlan) repository(r *repository) {
 // mayBeGitDir also takes a folder whose HEAD a shell has moved away, to bring it back later.
 func (g *gitPlan) mayBeGitDir(dir string) bool {
 	config := g.follow(filepath.Join(dir, "config"))
-	return config.exists() && !isFolder(config.target) || isGitDir(dir)
+	return config.Exists() && !paths.IsFolder(config.Target) || isGitDir(dir)
 }
 
 // workTree protects the repository whose work tree is top, if there is one.
 func (g *gitPlan) workTree(top string) {
 	dotGit := filepath.Join(top, ".git")
 	t := g.follow(dotGit)
-	if !g.first("work tree", top) || !t.exists() {
+	if !g.first("work tree", top) || !t.Exists() {
 		return
 	}
 	g.pin(t, whyGit)
-	if !isFolder(dotGit) {
+	if !paths.IsFolder(dotGit) {
 		g.guard(dotGit, whyGit)
 		g.stamps.watch(dotGit)
 	}
 	link := g.follow(g.files.gitLinkOf(dotGit))
 	g.pin(link, whyGit)
-	gitDir := link.target
-	common := g.files.commonOf(link.target)
+	gitDir := link.Target
+	common := g.files.commonOf(link.Target)
 	if gitDir != common {
 		g.worktreeRecord(gitDir)
 	}
@@ -150,10 +150,10 @@ func (g *gitPlan) gitDir(dir string) {
 		top := filepath.Dir(g.files.pointer(record, "gitdir"))
 		switch {
 		case !filepath.IsAbs(top): // git is still making it.
-		case within(g.writable, top) || g.seen[visit{"work tree", top}]:
+		case paths.WithinAny(g.writable, top) || g.seen[visit{"work tree", top}]:
 			g.worktreeRecord(record)
 			g.workTree(top)
-		case paths.Within(systemTemp, top) && !isFolder(top): // The shells made it in their own /tmp.
+		case paths.Within(systemTemp, top) && !paths.IsFolder(top): // The shells made it in their own /tmp.
 		default:
 			g.guard(record, whyWorktree)
 			if !slices.Contains(g.env, keepReflogs) {
@@ -207,7 +207,7 @@ func (g *gitPlan) hold(dir string, names ...string) {
 			g.err = cmp.Or(g.err, fmt.Errorf("cannot protect the repository: %w", err))
 		}
 	}
-	for _, path := range below(dir, names...) {
+	for _, path := range paths.Below(dir, names...) {
 		g.guard(path, whyGit)
 	}
 }

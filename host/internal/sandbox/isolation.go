@@ -180,7 +180,7 @@ func (s *Sandbox) adopt(p *plan) error {
 func (s *Sandbox) noteAppeared(p *plan) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.absent))) {
 		_, err := os.Lstat(path) // A link counts even if it dangles, unless it was there before.
-		if p == nil && follow(path).exists() || p != nil && err == nil && !slices.Contains(p.absent, path) {
+		if p == nil && paths.Follow(path).Exists() || p != nil && err == nil && !slices.Contains(p.absent, path) {
 			s.cfg.Logger.Warn("a protected path has appeared, and an isolated shell may have made it; read it before you use it", "plugin", s.Plugin, "path", path)
 			s.appeared = append(s.appeared, path)
 		}
@@ -195,7 +195,7 @@ func (s *Sandbox) makePlan() *plan {
 	p := newPlan(s.layout)
 	in := s.isolation
 	r := s.repository
-	if r != nil && s.workspaceIsWritable() && s.widest().isolated && !within(p.writable, r.common) && !within(s.hiddenTargets(), r.common) {
+	if r != nil && s.workspaceIsWritable() && s.widest().isolated && !paths.WithinAny(p.writable, r.common) && !paths.WithinAny(s.hiddenTargets(), r.common) {
 		p.writable = append(p.writable, r.common)
 	}
 	s.planPrivate(p)
@@ -203,7 +203,7 @@ func (s *Sandbox) makePlan() *plan {
 	p.addStores(in.stores, s.folders.copy.path())
 	for _, path := range in.visible {
 		p.stamps.watch(path)
-		if !within(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && follow(path).exists() {
+		if !paths.WithinAny(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && paths.Follow(path).Exists() {
 			p.mount(tracker.MountReadable, path, path)
 		}
 	}

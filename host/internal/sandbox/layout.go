@@ -105,9 +105,9 @@ func (l *layout) show(shown []string) error {
 		switch {
 		case slices.Contains(usual, path):
 			l.credentials = slices.DeleteFunc(l.credentials, func(hidden string) bool { return hidden == path })
-		case !within(usual, path):
+		case !paths.WithinAny(usual, path):
 			return fmt.Errorf("show names %s, which is not on the list of paths that are always hidden, nor inside one; name one as in ~/.kube or ~/.ssh/known_hosts", path)
-		case !within(l.hide, path):
+		case !paths.WithinAny(l.hide, path):
 			l.shown = append(l.shown, paths.Resolve(path))
 		}
 	}
@@ -117,7 +117,7 @@ func (l *layout) show(shown []string) error {
 func (l *layout) decideIsolation() error {
 	writable := append([]string{sharedMemory}, l.write...)
 	for _, hidden := range l.credentials {
-		if write, ok := covering(writable, hidden); ok {
+		if write, ok := paths.Covering(writable, hidden); ok {
 			return fmt.Errorf("cannot hide %s, which lies below the write path %s; start in a project's folder, narrow write, or move what is hidden", hidden, write)
 		}
 	}
@@ -129,7 +129,7 @@ func (l *layout) decideIsolation() error {
 		need = "protect"
 	}
 	for _, hidden := range l.hide {
-		if write, ok := covering(writable, hidden); ok {
+		if write, ok := paths.Covering(writable, hidden); ok {
 			need = cmp.Or(need, fmt.Sprintf("hiding %s, which lies below the write path %s,", hidden, write))
 			target := paths.Resolve(hidden)
 			if i := slices.IndexFunc(l.write, func(path string) bool { return paths.Within(target, path) }); i >= 0 {
@@ -166,20 +166,10 @@ func findHomes(env []string) ([]string, error) {
 // home returns the folder that ~ stands for, or "".
 func (l *layout) home() string { return cmp.Or(l.homes...) }
 
-// below returns the paths of names in dir, or none if dir is not absolute.
-func below(dir string, names ...string) (all []string) {
-	for _, name := range names {
-		if filepath.IsAbs(dir) {
-			all = append(all, filepath.Join(dir, name))
-		}
-	}
-	return all
-}
-
 func credentialHomes(env, homes []string) []string {
-	all := slices.Concat(below(environ.Get(env, "XDG_CONFIG_HOME"), configCredentials...), below(environ.Get(env, "CARGO_HOME"), cargoCredentials...))
+	all := slices.Concat(paths.Below(environ.Get(env, "XDG_CONFIG_HOME"), configCredentials...), paths.Below(environ.Get(env, "CARGO_HOME"), cargoCredentials...))
 	for _, home := range homes {
-		all = slices.Concat(all, below(home, homeCredentials...), below(filepath.Join(home, ".config"), configCredentials...))
+		all = slices.Concat(all, paths.Below(home, homeCredentials...), paths.Below(filepath.Join(home, ".config"), configCredentials...))
 	}
 	var distinct []string
 	for _, path := range all {

@@ -86,7 +86,7 @@ func (c *Config) Open(g Grant, client, workspace string, hooks Hooks) (*Sandbox,
 	}
 	s.terms.Store(c.termsOf(g, hooks))
 	// The host found the cache safe from its own workspace, and is running the compiled code in it.
-	if write, exposed := covering(l.write, c.CacheDir); exposed && s.folders.root != "" {
+	if write, exposed := paths.Covering(l.write, c.CacheDir); exposed && s.folders.root != "" {
 		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", g.Plugin, c.CacheDir, write)
 	}
 	if l.isolated {

@@ -50,14 +50,14 @@ func newPlan(l *layout) *plan {
 }
 
 // follow is the function follow, and notes the folders in which a change would alter the trail's end.
-func (p *plan) follow(path string) trail {
-	t := follow(path)
-	p.stamps.watch(filepath.Dir(cmp.Or(t.missing, t.target)))
-	for link := range t.links {
+func (p *plan) follow(path string) paths.Trail {
+	t := paths.Follow(path)
+	p.stamps.watch(filepath.Dir(cmp.Or(t.Missing, t.Target)))
+	for link := range t.Links {
 		p.stamps.watch(filepath.Dir(link))
 	}
-	if t.barred {
-		p.bar(filepath.Dir(t.missing))
+	if t.Barred {
+		p.bar(filepath.Dir(t.Missing))
 	}
 	return t
 }
@@ -65,8 +65,8 @@ func (p *plan) follow(path string) trail {
 // bar holds a folder that the host may not look into. A shell could have taken away its
 // permissions, so as to give them back, and find what is in it unprotected.
 func (p *plan) bar(dir string) {
-	if within(p.writable, dir) {
-		p.pin(follow(dir), whyBarred)
+	if paths.WithinAny(p.writable, dir) {
+		p.pin(paths.Follow(dir), whyBarred)
 		p.held[dir] = cmp.Or(p.held[dir], whyBarred)
 		p.mount(tracker.MountProtected, dir, "")
 	}
@@ -123,7 +123,7 @@ func (p *plan) ordered() (all []tracker.Mount, err error) {
 // first. If a shell moved one, the mount would go with it, to where later masks and protections do not apply.
 func (p *plan) anchorsFor(path string, outer tracker.Mount) (all []tracker.Mount) {
 	if outer.Kind == 0 || outer.Path == systemTemp {
-		for dir := filepath.Dir(path); within(privateAreas, filepath.Dir(dir)); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(path); paths.WithinAny(privateAreas, filepath.Dir(dir)); dir = filepath.Dir(dir) {
 			all = slices.Insert(all, 0, tracker.Mount{Kind: tracker.MountAnchored, Path: dir})
 		}
 	}
@@ -134,7 +134,7 @@ func (p *plan) addWritable() {
 	for _, path := range p.writable {
 		p.stamps.watch(path)
 		p.rules.Write = append(p.rules.Write, path)
-		if follow(path).exists() {
+		if paths.Follow(path).Exists() {
 			p.mount(tracker.MountWritable, path, path)
 		}
 	}
@@ -145,7 +145,7 @@ func (p *plan) addStores(stores []*store, changes string) {
 	var copied []string
 	for _, s := range stores {
 		path, value := s.target, s.home
-		switch covered := within(copied, path) || within(p.writable, path); {
+		switch covered := paths.WithinAny(copied, path) || paths.WithinAny(p.writable, path); {
 		case covered && !s.chosen:
 			value = ""
 		case covered:
@@ -166,20 +166,20 @@ func (p *plan) addStores(stores []*store, changes string) {
 	}
 	// In a private area, what is kept in sight inside a copy would cover that part of it, read-only.
 	maps.DeleteFunc(p.mounts, func(path string, m tracker.Mount) bool {
-		return m.Kind == tracker.MountReadable && m.Source == path && within(copied, path)
+		return m.Kind == tracker.MountReadable && m.Source == path && paths.WithinAny(copied, path)
 	})
 	// No hard link can cross from a store to the workspace, and uv would warn of that at each install.
 	p.env = append(p.env, variable{name: "UV_LINK_MODE", value: "copy"})
 	// A write to a workspace that is not writable must fail, and not go to a copy.
-	if workspace := paths.Resolve(p.workspace); within(copied, workspace) && !within(p.writable, workspace) {
+	if workspace := paths.Resolve(p.workspace); paths.WithinAny(copied, workspace) && !paths.WithinAny(p.writable, workspace) {
 		p.mount(tracker.MountReadable, workspace, workspace)
 	}
 }
 
 // pin keeps shells from replacing any step of a trail.
-func (p *plan) pin(t trail, why string) {
-	for _, step := range t.steps {
-		if _, isLink := t.links[step]; within(p.writable, filepath.Dir(step)) && (t.exists() || isLink) {
+func (p *plan) pin(t paths.Trail, why string) {
+	for _, step := range t.Steps {
+		if _, isLink := t.Links[step]; paths.WithinAny(p.writable, filepath.Dir(step)) && (t.Exists() || isLink) {
 			p.pins[step] = cmp.Or(p.pins[step], why)
 			p.stamps.watch(filepath.Dir(step))
 		}
@@ -190,16 +190,16 @@ func (p *plan) pin(t trail, why string) {
 func (p *plan) protect(path, why string) (held bool) {
 	t := p.follow(path)
 	p.pin(t, why)
-	if !t.exists() {
-		return t.barred || !within(p.writable, t.missing)
+	if !t.Exists() {
+		return t.Barred || !paths.WithinAny(p.writable, t.Missing)
 	}
-	if within(p.writable, t.target) {
-		p.held[t.target] = cmp.Or(p.held[t.target], why)
-		p.mount(tracker.MountProtected, t.target, "")
+	if paths.WithinAny(p.writable, t.Target) {
+		p.held[t.Target] = cmp.Or(p.held[t.Target], why)
+		p.mount(tracker.MountProtected, t.Target, "")
 	}
 	// A write path inside it stays writable, but not one that a shell may have pointed there, nor a client's own.
 	for i, write := range p.write {
-		if paths.Within(t.target, write) && (follow(p.named[i]).hasLinkIn(p.untrusted) || !opensUp(p.widest().write, t.target, write)) {
+		if paths.Within(t.Target, write) && (paths.Follow(p.named[i]).HasLinkIn(p.untrusted) || !opensUp(p.widest().write, t.Target, write)) {
 			p.held[write] = cmp.Or(p.held[write], why)
 			p.mount(tracker.MountProtected, write, "")
 		}
@@ -211,21 +211,21 @@ func (p *plan) protect(path, why string) (held bool) {
 // for a file that appears later, and by a mask where a rule for writing covers the path.
 func (p *plan) hide(path string) {
 	mounted := slices.Concat(p.rules.Write, privateAreas)
-	if !follow(path).touches(mounted...) {
+	if !paths.Follow(path).Touches(mounted...) {
 		p.rules.Hide = append(p.rules.Hide, path)
 		return
 	}
 	t := p.follow(path)
 	p.pin(t, "it leads to "+path+", which is hidden")
-	outer := p.enclosing(t.target)
+	outer := p.enclosing(t.Target)
 	switch {
-	case !within(mounted, t.target):
-		p.rules.Hide = append(p.rules.Hide, t.target)
-	case !t.exists() || outer.Kind == 0 || outer.Path != outer.Source && outer.Kind == tracker.MountWritable: // Shells cannot see it.
-	case slices.ContainsFunc(p.writable, func(write string) bool { return paths.Within(t.target, write) }):
+	case !paths.WithinAny(mounted, t.Target):
+		p.rules.Hide = append(p.rules.Hide, t.Target)
+	case !t.Exists() || outer.Kind == 0 || outer.Path != outer.Source && outer.Kind == tracker.MountWritable: // Shells cannot see it.
+	case slices.ContainsFunc(p.writable, func(write string) bool { return paths.Within(t.Target, write) }):
 		p.err = cmp.Or(p.err, fmt.Errorf("cannot hide %s, which holds a write path", path))
 	default:
-		p.mount(tracker.MountHidden, t.target, "")
+		p.mount(tracker.MountHidden, t.Target, "")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -40,7 +41,7 @@ func (s *Sandbox) fillFolders() error {
 		in.visible = s.findVisible()
 	}
 	for _, path := range s.needed() {
-		for link, text := range follow(path).links {
+		for link, text := range paths.Follow(path).Links {
 			if name, err := filepath.Rel(systemTemp, link); err == nil && filepath.IsLocal(name) && temp.MkdirAll(filepath.Dir(name), 0o700) == nil {
 				_ = temp.Symlink(text, name) // It may be there from an earlier holder.
 			}
@@ -51,7 +52,7 @@ func (s *Sandbox) fillFolders() error {
 
 func (s *Sandbox) hiddenTargets() (all []string) {
 	for _, path := range s.allHidden() {
-		all = append(all, follow(path).target)
+		all = append(all, paths.Follow(path).Target)
 	}
 	return all
 }
@@ -71,8 +72,8 @@ func (s *Sandbox) needed() []string {
 func (s *Sandbox) findVisible() (all []string) {
 	hidden := s.hiddenTargets()
 	for _, path := range s.needed() {
-		if t := follow(path); t.exists() && within(privateAreas, filepath.Dir(t.target)) && !within(hidden, t.target) && !t.hasLinkIn(s.write) {
-			all = append(all, t.target)
+		if t := paths.Follow(path); t.Exists() && paths.WithinAny(privateAreas, filepath.Dir(t.Target)) && !paths.WithinAny(hidden, t.Target) && !t.HasLinkIn(s.write) {
+			all = append(all, t.Target)
 		}
 	}
 	return all

@@ -46,15 +46,15 @@ func ownFiles(env, homes []string) []File {
 	}
 	add("the host's own program", ownProgram())
 	const startUp = "a start-up file of the user's shell"
-	add(startUp, slices.Concat(systemStartUp, below(environ.Get(env, "ZDOTDIR"), zshStartUp...),
-		below(environ.Get(env, "BASH_ENV"), "."), below(environ.Get(env, "ENV"), ".")))
+	add(startUp, slices.Concat(systemStartUp, paths.Below(environ.Get(env, "ZDOTDIR"), zshStartUp...),
+		paths.Below(environ.Get(env, "BASH_ENV"), "."), paths.Below(environ.Get(env, "ENV"), ".")))
 	for _, home := range homes {
 		config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 		state := stateHome(env, home)
 		data := cmp.Or(environ.Get(env, "XDG_DATA_HOME"), filepath.Join(home, ".local", "share"))
-		add(startUp, slices.Concat(below(home, homeStartUp...), below(home, zshStartUp...), below(config, fishStartUp...), below(data, "fish/vendor_conf.d")))
+		add(startUp, slices.Concat(paths.Below(home, homeStartUp...), paths.Below(home, zshStartUp...), paths.Below(config, fishStartUp...), paths.Below(data, "fish/vendor_conf.d")))
 		add("the user's git configuration", userGitConfig(env, home))
-		add("the host's own settings", slices.Concat(below(config, "shellhost"), below(state, "shellhost"), below(state, "shellhost/approvals.json")))
+		add("the host's own settings", slices.Concat(paths.Below(config, "shellhost"), paths.Below(state, "shellhost"), paths.Below(state, "shellhost/approvals.json")))
 	}
 	return files
 }
@@ -82,9 +82,9 @@ func (p *plan) protectAlways(file File) {
 		return
 	}
 	// Nothing can be mounted on a missing file, so the folder in which it would be made is held.
-	t := follow(file.Path)
-	if folder := filepath.Dir(t.missing); slices.Contains(p.writable, folder) || slices.Contains(p.writable, t.missing) {
-		p.err = cmp.Or(p.err, fmt.Errorf("shells could create %s, which is %s; create %s yourself, so that it can be protected", file.Path, file.What, t.target))
+	t := paths.Follow(file.Path)
+	if folder := filepath.Dir(t.Missing); slices.Contains(p.writable, folder) || slices.Contains(p.writable, t.Missing) {
+		p.err = cmp.Or(p.err, fmt.Errorf("shells could create %s, which is %s; create %s yourself, so that it can be protected", file.Path, file.What, t.Target))
 	} else {
 		p.protect(folder, file.Path+", "+file.What+", would be in it")
 	}
@@ -109,7 +109,7 @@ func (p *plan) protectOrNote(path, why string) {
 
 // protectLinksIn protects what the links in a folder lead to. A hook, say, is often a link to a script in the work tree.
 func (p *plan) protectLinksIn(dir, why string) {
-	if !isFolder(dir) {
+	if !paths.IsFolder(dir) {
 		return
 	}
 	entries, _ := p.files.entries(dir) // What the user cannot list, the user's programs cannot either.
@@ -133,8 +133,8 @@ func (l *layout) projects() []string {
 // protectProject protects the launchers at the top of the workspace and of each write path, and what the grant lists.
 func (p *plan) protectProject() {
 	for _, top := range p.projects() {
-		if isFolder(top) {
-			for _, path := range below(top, launchers...) {
+		if paths.IsFolder(top) {
+			for _, path := range paths.Below(top, launchers...) {
 				p.guard(path, whyLauncher)
 			}
 		}

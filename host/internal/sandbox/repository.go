@@ -47,7 +47,7 @@ func (files *reader) findRepository(workspace string) (*repository, error) {
 
 func isGitDir(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, "HEAD"))
-	return err == nil && isFolder(filepath.Join(dir, "objects"))
+	return err == nil && paths.IsFolder(filepath.Join(dir, "objects"))
 }
 
 // gitLinkOf returns the path that a .git file holds, or else that of the .git itself.
@@ -58,7 +58,9 @@ func (files *reader) gitLinkOf(dotGit string) string {
 	return dotGit
 }
 
-func (files *reader) gitDirOf(dotGit string) string { return follow(files.gitLinkOf(dotGit)).target }
+func (files *reader) gitDirOf(dotGit string) string {
+	return paths.Follow(files.gitLinkOf(dotGit)).Target
+}
 
 func (files *reader) commonOf(gitDir string) string {
 	if common := files.pointer(gitDir, "commondir"); common != "" {
@@ -70,7 +72,7 @@ func (files *reader) commonOf(gitDir string) string {
 // pointer returns where the path in one of a git folder's files leads, or "".
 func (files *reader) pointer(gitDir, name string) string {
 	if path := strings.TrimRight(files.text(filepath.Join(gitDir, name)), "\r\n"); path != "" {
-		return follow(join(gitDir, path)).target
+		return paths.Follow(join(gitDir, path)).Target
 	}
 	return ""
 }
@@ -79,7 +81,7 @@ func (files *reader) pointer(gitDir, name string) string {
 func (files *reader) workTreeOf(gitDir string) (top string) {
 	for _, name := range []string{"config", "config.worktree"} {
 		for _, path := range files.readGitConfig(filepath.Join(gitDir, name))["core.worktree"] {
-			top = follow(join(gitDir, path)).target
+			top = paths.Follow(join(gitDir, path)).Target
 		}
 	}
 	return top

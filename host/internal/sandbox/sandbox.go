@@ -44,7 +44,9 @@ type Sandbox struct {
 	retired []*Sandbox
 }
 
-func (l *layout) workspaceIsWritable() bool { return within(l.write, paths.Resolve(l.workspace)) }
+func (l *layout) workspaceIsWritable() bool {
+	return paths.WithinAny(l.write, paths.Resolve(l.workspace))
+}
 
 // Apply confines cmd and points it at the private folders. Call started with its shell, or with nil if none started.
 func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err error) {

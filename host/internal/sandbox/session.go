@@ -33,7 +33,7 @@ func (s *Sandbox) SessionFolder() (outside, inside string, err error) {
 
 // checkStray refuses a folder outside the cache directory that confined shells could write.
 func (c *Config) checkStray(path, workspace string) error {
-	if write, exposed := covering(append(c.writePaths(c.Workspace), c.writePaths(workspace)...), path); exposed {
+	if write, exposed := paths.Covering(append(c.writePaths(c.Workspace), c.writePaths(workspace)...), path); exposed {
 		return fmt.Errorf("the cache directory cannot be used, and the temporary folder lies under the write path %s; narrow write, or move the cache with XDG_CACHE_HOME", write)
 	}
 	return nil
@@ -59,7 +59,7 @@ func (s *Scratch) Path() (string, error) {
 	}
 	root := s.cfg.root()
 	id := strings.ToLower(rand.Text()[:10])
-	if _, exposed := covering(s.cfg.writePaths(s.workspace), root); exposed {
+	if _, exposed := paths.Covering(s.cfg.writePaths(s.workspace), root); exposed {
 		root = ""
 	}
 	_ = sweep(root) // The next host tries again, and shellhost clean says what is in the way.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
 // A storeFinder works out where each tool keeps its stores, from the variables and the user's settings that the tool reads.
@@ -39,14 +40,14 @@ func (f storeFinder) find(s store, settings ...string) *store {
 // expandHome replaces a leading ~/. If there is no home folder, it returns "" for such a path.
 func (l *layout) expandHome(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return cmp.Or(below(l.home(), rest)...)
+		return cmp.Or(paths.Below(l.home(), rest)...)
 	}
 	return path
 }
 
 // xdg returns a path in one of the XDG base folders, or "".
 func (f storeFinder) xdg(variable, usual, name string) string {
-	return cmp.Or(slices.Concat(below(environ.Get(f.env, variable), name), below(f.expandHome(usual), name))...)
+	return cmp.Or(slices.Concat(paths.Below(environ.Get(f.env, variable), name), paths.Below(f.expandHome(usual), name))...)
 }
 
 func (f storeFinder) cache(name ...string) string {
@@ -77,7 +78,7 @@ func (f storeFinder) golang() []*store {
 	first, _, _ := strings.Cut(path.home, ":")
 	return []*store{
 		path,
-		find(store{name: "go-modules", variable: "GOMODCACHE", home: cmp.Or(below(first, "pkg/mod")...)}),
+		find(store{name: "go-modules", variable: "GOMODCACHE", home: cmp.Or(paths.Below(first, "pkg/mod")...)}),
 		find(store{name: "go-build", variable: "GOCACHE", home: f.cache("go-build")}),
 	}
 }
@@ -90,7 +91,7 @@ func (f storeFinder) node() []*store {
 	// pnpm keeps the releases that projects ask for in its home.
 	pnpmHome := f.find(store{name: "pnpm-home", variable: "PNPM_HOME", home: f.data("pnpm"), chosen: true})
 	// It leaves a store to which it cannot make hard links, unless it is told to use that one.
-	pnpm := f.find(store{name: "pnpm-home/store", variable: "pnpm_config_store_dir", home: cmp.Or(below(pnpmHome.home, "store")...), chosen: true},
+	pnpm := f.find(store{name: "pnpm-home/store", variable: "pnpm_config_store_dir", home: cmp.Or(paths.Below(pnpmHome.home, "store")...), chosen: true},
 		environ.Get(f.env, "PNPM_CONFIG_STORE_DIR"), npmVariableOf(f.env, "npm_config_store_dir"),
 		f.pnpmProjectStore(), setting("storeDir", f.config("pnpm/config.yaml")), npm["store-dir"], setting("store-dir", f.config("pnpm/rc")))
 	all := []*store{pnpmHome, pnpm}
@@ -131,7 +132,7 @@ func (f storeFinder) usesPnpm(store string) bool {
 			return entry.Name() == name || err == nil
 		})
 	}
-	return has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || isFolder(store) && !has("package-lock.json")
+	return has("pnpm-lock.yaml") || has("pnpm-workspace.yaml") || paths.IsFolder(store) && !has("package-lock.json")
 }
 
 func (f storeFinder) python() []*store {
@@ -148,7 +149,7 @@ func (f storeFinder) python() []*store {
 // javaFolder returns a folder in the user's registered home, which Java prefers to HOME, or else in HOME.
 func (f storeFinder) javaFolder(name string) string {
 	for _, home := range slices.Backward(f.homes) {
-		if path := filepath.Join(home, name); isFolder(path) {
+		if path := filepath.Join(home, name); paths.IsFolder(path) {
 			return path
 		}
 	}
@@ -167,7 +168,7 @@ func (f storeFinder) java() []*store {
 		}
 		return environ.Get(f.env, strings.TrimPrefix(name, "env."))
 	})
-	maven := &store{name: "maven", variable: "MAVEN_OPTS", option: "-Dmaven.repo.local=", home: cmp.Or(repository, cmp.Or(below(m2, "repository")...)), chosen: len(f.homes) > 1}
+	maven := &store{name: "maven", variable: "MAVEN_OPTS", option: "-Dmaven.repo.local=", home: cmp.Or(repository, cmp.Or(paths.Below(m2, "repository")...)), chosen: len(f.homes) > 1}
 	for option := range strings.FieldsSeq(environ.Get(f.env, maven.variable)) {
 		if path, ok := strings.CutPrefix(option, maven.option); ok {
 			maven.home, maven.chosen = path, true

@@ -50,7 +50,7 @@ func findStores(env []string, l *layout, hidden []string) []*store {
 		s.path = filepath.Join(s.folder(), s.path)
 		// Shells could make the links in a store that lies in a write path.
 		for _, part := range s.parts {
-			if !within(l.write, paths.Resolve(s.path)) {
+			if !paths.WithinAny(l.write, paths.Resolve(s.path)) {
 				all = append(all, &store{path: filepath.Join(s.path, part)})
 			}
 		}
@@ -58,7 +58,7 @@ func findStores(env []string, l *layout, hidden []string) []*store {
 	for _, s := range all {
 		s.target = paths.Resolve(s.path)
 		holdsOthers := slices.ContainsFunc(slices.Concat(l.homes, privateAreas), func(dir string) bool { return paths.Within(s.target, dir) })
-		s.empty = !isFolder(s.target) || within(hidden, s.target) || holdsOthers
+		s.empty = !paths.IsFolder(s.target) || paths.WithinAny(hidden, s.target) || holdsOthers
 	}
 	slices.SortStableFunc(all, func(a, b *store) int { return cmp.Compare(len(a.target), len(b.target)) })
 	return all

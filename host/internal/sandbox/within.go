@@ -26,10 +26,10 @@ func (g Grant) resolved(workspace string) Grant {
 		for _, path := range *list {
 			path = paths.Abs(workspace, path)
 			if list == &g.Hide {
-				_, covered := covering(append([]string{sharedMemory}, g.Write...), path)
+				_, covered := paths.Covering(append([]string{sharedMemory}, g.Write...), path)
 				isolated = isolated || covered
 			}
-			targets = append(targets, follow(path).target)
+			targets = append(targets, paths.Follow(path).Target)
 		}
 		*list = targets
 	}
@@ -44,7 +44,7 @@ func opensUp(write []string, folder, path string) bool {
 
 func (g Grant) filesWithin(outer Grant) error {
 	for _, path := range g.Write {
-		if !within(outer.Write, path) {
+		if !paths.WithinAny(outer.Write, path) {
 			return fmt.Errorf("write has %s, which the wider grant cannot write", path)
 		}
 		closed := slices.Concat(outer.Hide, outer.Protect)
@@ -60,17 +60,17 @@ func (g Grant) filesWithin(outer Grant) error {
 		}
 	}
 	for _, path := range outer.Hide {
-		if !within(g.Hide, path) {
+		if !paths.WithinAny(g.Hide, path) {
 			return fmt.Errorf("hide lacks %s, which the wider grant hides", path)
 		}
 	}
 	for _, path := range g.Show {
-		if !within(outer.Show, path) {
+		if !paths.WithinAny(outer.Show, path) {
 			return fmt.Errorf("show has %s, which the wider grant does not show", path)
 		}
 	}
 	for _, path := range outer.Protect {
-		if within(g.Write, path) && !within(g.Protect, path) && !within(g.Hide, path) {
+		if paths.WithinAny(g.Write, path) && !paths.WithinAny(g.Protect, path) && !paths.WithinAny(g.Hide, path) {
 			return fmt.Errorf("protect lacks %s, which the wider grant protects", path)
 		}
 	}
