@@ -67,8 +67,9 @@ tasks:
     cmds:
       - for:
           - FuzzParse ./abi
-          - FuzzCleaner ./tracker/internal/output
-          - FuzzPattern ./tracker/internal/output
+          - FuzzCleaner ./tracker/internal/output/text
+          - FuzzRedrawer ./tracker/internal/output/search
+          - FuzzPattern ./tracker/internal/output/search
           - FuzzLine ./host/internal/policy
           - FuzzParseDump ./host/internal/session
           - FuzzRead ./host/internal/session

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"sync"
 
-	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/screen"
 	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
@@ -18,8 +18,8 @@ type answerer struct {
 	shell *Shell
 
 	mu      sync.Mutex // guards what follows; no other lock is taken while it is held
-	finder  output.QueryFinder
-	queries []output.Query
+	finder  screen.QueryFinder
+	queries []screen.Query
 	open    bool // the shell has its process
 	busy    bool // the goroutine runs
 }
@@ -52,7 +52,7 @@ func (a *answerer) start() {
 	}
 }
 
-func (a *answerer) take() (queries []output.Query) {
+func (a *answerer) take() (queries []screen.Query) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	queries, a.queries = a.queries, nil
@@ -69,7 +69,7 @@ func (a *answerer) owes() bool {
 
 // answer answers the queries whose asker seems to be listening. An answer that
 // nobody waits for would be typed into whatever reads next.
-func (a *answerer) answer(queries []output.Query) {
+func (a *answerer) answer(queries []screen.Query) {
 	s := a.shell
 	inputs := s.inputCount()
 	readiness := s.driver.AwaitAsker()

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 const (
@@ -91,9 +91,9 @@ func (s *Shell) lengths() [2]int64 { return [2]int64{s.logs[Stdout].Len(), s.log
 // echoOutput logs the output between these offsets, except what lies before some that has been echoed.
 func (s *Shell) echoOutput(from, to [2]int64) {
 	for stream := range s.logs {
-		part := output.Part{Source: s.source(Stream(stream), max(from[stream], s.echoed[stream])), End: to[stream]}
+		part := text.Part{Source: s.source(Stream(stream), max(from[stream], s.echoed[stream])), End: to[stream]}
 		for more := true; more && part.Offset < part.End; {
-			piece := part.Read(output.View{Max: maxEcho, Cut: part.End-part.Offset > maxEchoBacklog})
+			piece := part.Read(text.View{Max: maxEcho, Cut: part.End-part.Offset > maxEchoBacklog})
 			part.Offset, more = piece.Next, piece.More
 			if len(piece.Text) > 0 {
 				s.logEcho(part.Name, piece.Text)
@@ -105,10 +105,10 @@ func (s *Shell) echoOutput(from, to [2]int64) {
 
 // logEcho escapes control characters itself, since not every slog.Handler does.
 func (s *Shell) logEcho(stream string, p []byte) {
-	text := strings.TrimSuffix(string(p), "\n")
-	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
-		quoted := strconv.Quote(text)
-		text = quoted[1 : len(quoted)-1]
+	line := strings.TrimSuffix(string(p), "\n")
+	if strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		quoted := strconv.Quote(line)
+		line = quoted[1 : len(quoted)-1]
 	}
-	s.tracker.opts.Logger.Info(stream, "client", s.tracker.owner, "shellId", s.id, "text", text)
+	s.tracker.opts.Logger.Info(stream, "client", s.tracker.owner, "shellId", s.id, "text", line)
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/search"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 // A lookout follows unread output for one Wait, so that each look costs only what is new.
@@ -15,7 +16,7 @@ type lookout struct {
 	began  time.Time
 
 	returns uint64        // the reader's count, as of which the fields below hold
-	watch   *output.Watch // nil until the first search
+	watch   *search.Watch // nil until the first search
 	blank   [2]int64      // what is unread before these offsets has no text
 	stopped bool          // the search has run out of time
 }
@@ -36,11 +37,11 @@ func (l *lookout) search() (matched, behind bool) {
 	}
 	l.refresh()
 	if l.watch == nil {
-		var parts []output.Part
+		var parts []text.Part
 		for stream, u := range l.reader.left() {
 			parts = append(parts, u.parts(l.reader.shell.source(Stream(stream), 0))...)
 		}
-		l.watch = output.NewWatch(parts, l.until.Pattern, l.stop)
+		l.watch = search.NewWatch(parts, l.until.Pattern, l.stop)
 		l.until.Mark.ignore(l.watch, l.until.Echo)
 	}
 	return l.watch.Advance()
@@ -82,7 +83,7 @@ func (l *lookout) hasOutput() bool {
 	}
 	format := View{Format: until.Format}.internal().Format
 	if until.Format == Screen {
-		format = output.Text
+		format = text.Text
 	}
 	l.refresh()
 	for stream, u := range r.left() {

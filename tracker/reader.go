@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/screen"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 // Stream is one of a shell's two outputs.
@@ -33,13 +35,13 @@ type Format int
 const (
 	// Text drops escape sequences, turns CRLF into LF and NUL into U+FFFD, and
 	// keeps only what redrawing has left standing.
-	Text = Format(output.Text)
+	Text = Format(text.Text)
 	// Raw is as written, but valid UTF-8.
-	Raw = Format(output.Raw)
+	Raw = Format(text.Raw)
 	// Exact is the bytes themselves.
-	Exact = Format(output.Exact)
+	Exact = Format(text.Exact)
 	// Base64 is Exact, encoded.
-	Base64 = Format(output.Base64)
+	Base64 = Format(text.Base64)
 	// Screen is what a person would see on the shell's terminal now.
 	Screen = Base64 + 1
 )
@@ -57,9 +59,9 @@ type View struct {
 	Show bool
 }
 
-func (v View) internal() output.View {
+func (v View) internal() text.View {
 	const most = 1 << 28 // A position in cleaned text must fit 32 bits.
-	return output.View{Format: output.Format(min(v.Format, Base64)), Max: min(positiveOr(v.Max, 16<<10), most), Cut: v.Cut}
+	return text.View{Format: text.Format(min(v.Format, Base64)), Max: min(positiveOr(v.Max, 16<<10), most), Cut: v.Cut}
 }
 
 // Output is what one read returned.
@@ -86,7 +88,7 @@ type Range struct {
 	Offset, Bytes int64
 }
 
-func (o *Output) add(stream Stream, piece output.Piece) {
+func (o *Output) add(stream Stream, piece text.Piece) {
 	if stream == Stdout {
 		o.Stdout = piece.Text
 	} else {
@@ -148,8 +150,12 @@ func (r *Reader) unreadBytes() (bytes int64) {
 	return bytes
 }
 
-func (s *Shell) source(stream Stream, offset int64) output.Source {
-	return output.Source{Name: stream.String(), Log: s.logs[stream], Offset: offset, Screen: s.screen}
+func (s *Shell) source(stream Stream, offset int64) text.Source {
+	source := text.Source{Name: stream.String(), Log: s.logs[stream], Offset: offset}
+	if s.screen != nil {
+		source.Terminal = s.screen
+	}
+	return source
 }
 
 // Read returns unread output and moves past it. It does not wait, and fails only
@@ -176,12 +182,12 @@ func (r *Reader) ReadAfter(ctx context.Context, outcome Outcome, view View) (out
 func (r *Reader) readStreams(outcome Outcome, view View) (out Output) {
 	r.changing.Lock()
 	defer r.changing.Unlock()
-	var parts [2]output.Part
+	var parts [2]text.Part
 	left := r.left()
 	for stream, u := range left {
 		parts[stream] = outcome.limit(u.first(r.shell.source(Stream(stream), 0)))
 	}
-	for stream, piece := range output.ReadBoth(parts, view.internal()) {
+	for stream, piece := range text.ReadBoth(parts, view.internal()) {
 		out.add(Stream(stream), piece)
 		out.taken[stream] = r.take(Stream(stream), piece.Next)
 		out.Late = out.Late || len(left[stream].returned) > 0 && len(piece.Text) > 0
@@ -199,12 +205,12 @@ func (r *Reader) readScreen(ctx context.Context, outcome Outcome, view View) (Ou
 		return Output{}, err
 	}
 	drawing := s.screen.Draw(ctx)
-	text := drawing.Text
-	if most := view.internal().Max; len(text) > most {
+	shown := drawing.Text
+	if most := view.internal().Max; len(shown) > most {
 		const marker = "\n[... the screen goes on; raise maxOutput ...]\n"
-		text = strings.ToValidUTF8(text[:max(0, most-len(marker))], "") + marker[:min(most, len(marker))]
+		shown = strings.ToValidUTF8(shown[:max(0, most-len(marker))], "") + marker[:min(most, len(marker))]
 	}
-	out := Output{Stdout: []byte(text), More: drawing.Behind, Skipped: drawing.Skipped}
+	out := Output{Stdout: []byte(shown), More: drawing.Behind, Skipped: drawing.Skipped}
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	searched := outcome.limit(s.source(Stdout, r.left()[Stdout].start()).Rest())
@@ -241,7 +247,7 @@ func (s *Shell) CheckScreen(rows, cols int) error {
 	if s.screen == nil {
 		return ErrNoTerminal
 	}
-	if oldRows, oldCols := s.screen.Size(); positiveOr(rows, oldRows)*positiveOr(cols, oldCols) > output.MaxCells {
+	if oldRows, oldCols := s.screen.Size(); positiveOr(rows, oldRows)*positiveOr(cols, oldCols) > screen.MaxCells {
 		return ErrScreenTooLarge
 	}
 	return nil

@@ -6,7 +6,8 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/search"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 // Query describes a search of a shell's output.
@@ -53,10 +54,10 @@ func (s *Shell) Find(ctx context.Context, q Query) (found Found) {
 		q.Streams = []Stream{Stdout, Stderr}
 	}
 	stop := func() bool { return ctx.Err() != nil || s.tracker.isClosed() }
-	search := output.NewSearch(q.Pattern, max(q.Context, 0), View{Max: q.Max}.internal().Max, stop)
+	finder := search.New(q.Pattern, max(q.Context, 0), View{Max: q.Max}.internal().Max, stop)
 	for _, stream := range q.Streams {
-		lost, left := search.Scan(s.source(stream, q.Offset))
-		for _, m := range search.Matches[len(found.Matches):] {
+		lost, left := finder.Scan(s.source(stream, q.Offset))
+		for _, m := range finder.Matches[len(found.Matches):] {
 			found.Matches = append(found.Matches, Match{stream, m.Line, m.Offset, m.Text})
 		}
 		for _, r := range lost {
@@ -66,7 +67,7 @@ func (s *Shell) Find(ctx context.Context, q Query) (found Found) {
 			found.Left = append(found.Left, Range{stream, left.Offset, left.Bytes})
 		}
 	}
-	found.Count = search.Count
+	found.Count = finder.Count
 	return found
 }
 
@@ -88,13 +89,13 @@ const notableTime = time.Second
 // clipped to 1 KiB in all, and keep their Offset. After a second, or once ctx
 // ends, it settles for what it has found. It moves no Reader.
 func (s *Shell) Notable(ctx context.Context, ranges []Range) (matches []Match) {
-	parts := make([]output.Part, len(ranges))
+	parts := make([]text.Part, len(ranges))
 	for i, r := range ranges {
-		parts[i] = output.Part{Source: s.source(r.Stream, r.Offset), End: r.Offset + r.Bytes}
+		parts[i] = text.Part{Source: s.source(r.Stream, r.Offset), End: r.Offset + r.Bytes}
 	}
 	ctx, cancel := context.WithTimeout(ctx, notableTime)
 	defer cancel()
-	for _, f := range output.Notable(parts, func() bool { return ctx.Err() != nil || s.tracker.isClosed() }) {
+	for _, f := range search.Notable(parts, func() bool { return ctx.Err() != nil || s.tracker.isClosed() }) {
 		matches = append(matches, Match{ranges[f.Part].Stream, f.Line, f.Offset, f.Text})
 	}
 	return matches

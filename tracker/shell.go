@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/screen"
 	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
@@ -23,7 +24,7 @@ type Shell struct {
 	startTime time.Time
 	driver    driver // nil if it could not be started
 	logs      [2]*output.Log
-	screen    *output.Screen // nil without a terminal
+	screen    *screen.Screen // nil without a terminal
 	answerer  *answerer      // likewise
 	done      chan struct{}  // closed when the exit is recorded
 
@@ -91,7 +92,7 @@ func newShell(t *Tracker, cmd Command) *Shell {
 		s.logs[i] = output.NewLog(t.opts.OutputPerStream, t.spool)
 	}
 	if cmd.TTY {
-		s.screen = output.NewScreen(s.logs[Stdout], cmd.Rows, cmd.Cols)
+		s.screen = screen.New(s.logs[Stdout], cmd.Rows, cmd.Cols)
 		s.answerer = &answerer{shell: s}
 	}
 	return s

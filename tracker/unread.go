@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 // A span is the bytes of a stream from one offset up to another.
@@ -29,16 +30,16 @@ func (u unread) start() int64 {
 }
 
 // first returns the first unbroken part of a stream that is unread.
-func (u unread) first(source output.Source) output.Part {
+func (u unread) first(source text.Source) text.Part {
 	source.Offset = u.start()
 	if len(u.returned) > 0 {
-		return output.Part{Source: source, End: u.returned[0].to, Final: true}
+		return text.Part{Source: source, End: u.returned[0].to, Final: true}
 	}
 	return source.Rest()
 }
 
 // parts returns all of a stream that is unread.
-func (u unread) parts(source output.Source) (parts []output.Part) {
+func (u unread) parts(source text.Source) (parts []text.Part) {
 	for ; len(u.returned) > 0; u.returned = u.returned[1:] {
 		parts = append(parts, u.first(source))
 	}

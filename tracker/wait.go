@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/shellhost/shellhost/tracker/internal/output"
+	"github.com/shellhost/shellhost/tracker/internal/output/search"
+	"github.com/shellhost/shellhost/tracker/internal/output/text"
 )
 
 // The kernel announces neither that a process blocks nor that it listens, so
@@ -70,11 +71,11 @@ type Outcome struct {
 	// Missed counts the bytes that were no longer retained when the search for Until.Pattern got to them.
 	Missed int64
 
-	unmatched *output.Watch // nil unless the wait was for a pattern, and in vain
+	unmatched *search.Watch // nil unless the wait was for a pattern, and in vain
 }
 
 // limit cuts a part of a stream short where the wait's search stopped.
-func (o Outcome) limit(part output.Part) output.Part {
+func (o Outcome) limit(part text.Part) text.Part {
 	if o.unmatched != nil {
 		if end := o.unmatched.Searched(part.Log, part.Offset); end < part.End {
 			part.End, part.Final = end, false
@@ -193,7 +194,7 @@ func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 func (s *Shell) endsInPrompt() bool {
 	return slices.ContainsFunc([]Stream{Stdout, Stderr}, func(stream Stream) bool {
 		out, _ := s.ReadAt(stream, -256, View{})
-		text := append(out.Stdout, out.Stderr...)
-		return len(text) > 0 && text[len(text)-1] != '\n'
+		last := append(out.Stdout, out.Stderr...)
+		return len(last) > 0 && last[len(last)-1] != '\n'
 	})
 }

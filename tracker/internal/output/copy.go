@@ -17,3 +17,13 @@ func (l *Log) Copy(p []byte, offset int64) (n int, lost int64) {
 	}
 	return len(p), 0
 }
+
+// CopyAll fills all of p from a range that was retained. It returns false if that has been overwritten since.
+func (l *Log) CopyAll(p []byte, offset int64) (ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if ok = l.retains(offset, len(p)); ok {
+		l.readAt(p, offset)
+	}
+	return ok
+}

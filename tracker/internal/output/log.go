@@ -1,10 +1,15 @@
-// Package output keeps the bytes of a shell's streams within bounds, and turns
-// them into replies, search results and screens.
+// Package output stores what a shell writes. A [Log] has the raw bytes of one
+// stream, and retains the beginning and the end of them within a limit. The
+// logs share one temporary file, the [Spool], and are read through a [Snapshot].
+//
+// The packages below interpret those bytes: text cleans them for a reply,
+// search finds patterns in that text, and screen draws them as a terminal would.
 package output
 
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -18,7 +23,7 @@ const (
 
 var newline = []byte{'\n'}
 
-// Log holds one stream. Past its limit it retains the first eighth (the head)
+// Log stores one stream. Past its limit it retains the first eighth (the head)
 // and the newest rest (the ring), with a gap between them. Offsets always count
 // every byte written. A Log is safe for concurrent use.
 type Log struct {
@@ -28,12 +33,12 @@ type Log struct {
 	ended bool  // no more will come
 	err   error // why the file was given up
 
-	// Lines are counted as they pass, so that their numbers hold beyond the gap.
+	// Lines are counted as they pass, so that their numbers stay right beyond the gap.
 	lines int64
 	marks []mark
 
-	held held
-	// bytesRead counts the bytes read back, by which tests tell the cost of a pass without timing it.
+	memo any // see Snapshot.Memo
+
 	bytesRead int64
 }
 
@@ -44,7 +49,7 @@ type mark struct{ offset, lines int64 }
 type layout struct {
 	store      store
 	head, ring int64 // capacities
-	floor      int64 // the ring holds nothing before this offset
+	floor      int64 // the ring has nothing before this offset
 }
 
 // NewLog returns a Log that retains at most limit bytes, most of them in the spool.
@@ -108,7 +113,7 @@ func (l *Log) Len() int64 {
 	return l.end
 }
 
-// Retained returns how many bytes the log holds.
+// Retained returns how many bytes the log retains.
 func (l *Log) Retained() int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -120,6 +125,13 @@ func (l *Log) retained() int64 {
 	return l.end - (to - from)
 }
 
+// BytesRead returns how many bytes were read back. Tests use it to measure the cost of a pass without timing it.
+func (l *Log) BytesRead() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.bytesRead
+}
+
 // Err returns why the log retains less than its limit, or nil.
 func (l *Log) Err() error {
 	l.mu.Lock()
@@ -128,7 +140,7 @@ func (l *Log) Err() error {
 }
 
 // Shrink lowers the limit for good, and returns the change in Retained. Zero
-// frees all that the log holds.
+// frees all that the log retains.
 func (l *Log) Shrink(limit int64) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -165,12 +177,12 @@ func (l *Log) reshape(head, ring, inMemory int64) error {
 		next.floor = to
 	}
 	for _, part := range [][2]int64{{0, min(head, l.end)}, {max(head, next.floor, l.end-ring), l.end}} {
-		for offset, end := part[0], part[1]; offset < end; offset += chunkSize {
-			buf := getChunk()
-			p := buf[:min(chunkSize, end-offset)]
+		for offset, end := part[0], part[1]; offset < end; offset += ChunkSize {
+			buf := GetChunk()
+			p := buf[:min(ChunkSize, end-offset)]
 			l.readAt(p, offset)
 			err := next.each(p, offset, next.store.writeAt)
-			chunks.Put(buf)
+			PutChunk(buf)
 			if err != nil {
 				next.store.close()
 				return err
@@ -194,21 +206,11 @@ func (l *Log) retains(offset int64, n int) bool {
 	return n == 0 || from == to || offset+int64(n) <= from || offset >= to
 }
 
-// pause lets whoever waits for the lock have it.
-func (l *Log) pause() {
+// yield lets a goroutine that waits for the mutex take it.
+func (l *Log) yield() {
 	l.mu.Unlock()
 	runtime.Gosched()
 	l.mu.Lock()
-}
-
-// copyAt fills p from a range that was retained, unless it has been overwritten since. It takes the lock.
-func (l *Log) copyAt(p []byte, offset int64) (ok bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if ok = l.retains(offset, len(p)); ok {
-		l.readAt(p, offset)
-	}
-	return ok
 }
 
 // readAt fills p from a retained range. Bytes that the disk will not give back read as NUL.
@@ -233,19 +235,36 @@ func (l *Log) linesBefore(offset int64) int64 {
 }
 
 func (l *Log) countLines(offset, end int64) (lines int64) {
-	buf := getChunk()
-	defer chunks.Put(buf)
-	for ; offset < end; offset += chunkSize {
-		p := buf[:min(chunkSize, end-offset)]
+	buf := GetChunk()
+	defer PutChunk(buf)
+	for ; offset < end; offset += ChunkSize {
+		p := buf[:min(ChunkSize, end-offset)]
 		l.readAt(p, offset)
 		lines += int64(bytes.Count(p, newline))
 	}
 	return lines
 }
 
-// chunkSize is small enough for a chunk to stay in the processor's cache between passes.
-const chunkSize = 128 << 10
+// Range is a run of bytes in a stream.
+type Range struct{ Offset, Bytes int64 }
 
-var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+// NoEnd is an end offset that stands for all of a stream, however long it grows.
+const NoEnd = math.MaxInt64
 
-func getChunk() *[chunkSize]byte { return chunks.Get().(*[chunkSize]byte) }
+// LineAt returns the number of the line at offset, given that of the line at
+// from. If offset is no longer retained, it returns line unchanged.
+func (l *Log) LineAt(offset, from, line int64) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	first, last := min(from, offset), max(from, offset)
+	switch {
+	case !l.retains(offset, 1):
+		return line
+	case !l.retains(first, int(last-first)):
+		return l.linesBefore(offset) + 1
+	case offset < from:
+		return line - l.countLines(first, last)
+	default:
+		return line + l.countLines(first, last)
+	}
+}

@@ -1,0 +1,9 @@
+package screen
+
+import (
+	"testing"
+
+	"github.com/shellhost/shellhost/tracker/internal/output/outputtest"
+)
+
+func TestMain(m *testing.M) { outputtest.Main(m) }
