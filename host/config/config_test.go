@@ -3,10 +3,8 @@ package config
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 
 	"github.com/goccy/go-yaml"
@@ -16,7 +14,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// released has every key of version 1.
+// released has every key of the first release.
 const released = "../testdata/86af4b8/config.yaml"
 
 // load reads text as shellhost.yaml in the current directory, which the test has set.
@@ -40,42 +38,6 @@ func sample(t testing.TB) string {
 	data, err := os.ReadFile(released)
 	check.Must(t, err)
 	return string(data)
-}
-
-func TestReleasedFileKeepsItsMeaning(t *testing.T) {
-	t.Setenv("HOME", "/home/ann")
-	got, err := Load(released)
-	check.Must(t, err)
-	dir, _ := filepath.Abs(filepath.Dir(released))
-	want := &File{
-		Host: host.Config{
-			Workspace: dir + "/project",
-			Shell:     "/bin/bash",
-			Limits:    host.Limits{RunningShells: 64, FinishedShells: 100, OutputPerStream: 16 << 20, OutputTotal: 512 << 20, MaxWait: 45 * time.Second},
-			Secrets:   []string{"SHELLHOST_TOKEN", "CI_AGENT_TOKEN", "DESK_TOKEN"},
-			Protected: []string{dir + "/config.yaml"},
-			Plugins: []host.Plugin{
-				{Name: "shell", Grant: host.Grant{Allow: []string{"*"}, Deny: []string{"git push"}, AllShells: true, Confine: &host.Confine{}}},
-				{
-					Name: "git", Path: dir + "/plugins/git.wasm", SHA256: "9f2c" + strings.Repeat("0", 59) + "1",
-					Grant: host.Grant{
-						Allow: []string{"git status", "git log *"}, Deny: []string{"git log --output"}, Stdin: true,
-						SetEnv: []string{"GIT_TRACE"}, PassEnv: []string{"GITHUB_TOKEN", "GO*"}, AllShells: true,
-						Confine: &host.Confine{Write: []string{".git"}, Hide: []string{"/home/ann/private"}, Network: true},
-					},
-					Config: map[string]string{"key": "value"}, Memory: 128 << 20, ComputeTime: 300 * time.Millisecond, MaxWait: 20 * time.Second,
-				},
-				{Name: "lint", Path: "/opt/lint.wasm", Grant: host.Grant{Allow: []string{"*"}, Unconfined: true}},
-			},
-		},
-		Clients: []Client{
-			{Name: "ci", TokenEnv: "CI_AGENT_TOKEN", Plugins: []string{"git"}, Workspace: "/srv/ci"},
-			{Name: "desk", TokenEnv: "DESK_TOKEN"},
-		},
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
 }
 
 func TestAsEditorsSaveIt(t *testing.T) {

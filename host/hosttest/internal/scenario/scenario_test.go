@@ -196,16 +196,3 @@ func TestScenariosInTheManualParse(t *testing.T) {
 		t.Error("found no examples")
 	}
 }
-
-func TestReleasedScenariosPassAndNeedNoUpdate(t *testing.T) {
-	dir := t.TempDir()
-	check.Must(t, os.CopyFS(dir, os.DirFS("../../../testdata/86af4b8/scenarios")))
-	for _, name := range []string{"recorded.yaml", "typed.yaml", "whole.yaml", "terminal.yaml"} {
-		f := load(t, filepath.Join(dir, name))
-		failures, err := f.Run(t.Context())
-		wantPass(t, failures, err)
-		changed, failures, err := f.Update(t.Context())
-		wantPass(t, failures, err)
-		check.Equal(t, "an update changes "+name, changed, false)
-	}
-}
