@@ -86,7 +86,10 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 		"plugins: {p: {allow: x, tools: {t: {run: make}}}}": false, "plugins: {p: {tools: {a.b: {run: make}}}}": false,
 		"plugins: {p: {tools: {t: {run: cat, json: true, arguments: {a: {format: uri}}}}}}": false,
 	}
-	manuals := slices.Concat(readDoc(t, "configuration.md"), readDoc(t, "declared-tools.md"))
+	var manuals []byte
+	for _, page := range []string{"getting-started.md", "configuring.md", "configuration.md", "making-tools.md", "declared-tools.md"} {
+		manuals = append(manuals, readDoc(t, page)...)
+	}
 	for _, example := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manuals, -1) {
 		cases[string(example[1])] = true
 	}

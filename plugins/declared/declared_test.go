@@ -28,7 +28,7 @@ func running(script string) string {
 
 func TestTheManualsExample(t *testing.T) {
 	check.Need(t, "python3")
-	manual, err := os.ReadFile("../../docs/declared-tools.md")
+	manual, err := os.ReadFile("../../docs/making-tools.md")
 	check.Must(t, err)
 	find := func(pattern string) []string { return regexp.MustCompile(pattern).FindStringSubmatch(string(manual)) }
 	r := serveFile(t, find("(?s)```yaml\n(.*?)```")[1], func(c *host.Config) { c.Plugins[1].Grant.Unconfined = runtime.GOOS != "linux" })

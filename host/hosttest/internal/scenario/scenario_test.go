@@ -179,8 +179,12 @@ func TestRealScenarioLeavesNothingBehind(t *testing.T) {
 
 // The manual's examples are the format's specification.
 func TestScenariosInTheManualParse(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/testing.md")
-	check.Must(t, err)
+	var manual []byte
+	for _, page := range []string{"testing.md", "scenarios.md"} {
+		text, err := os.ReadFile("../../../../docs/" + page)
+		check.Must(t, err)
+		manual = append(manual, text...)
+	}
 	parsed := 0
 	for _, block := range strings.Split(string(manual), "```yaml\n")[1:] {
 		block, _, _ = strings.Cut(block, "```")
