@@ -18,14 +18,14 @@ func TestIsolatedFiles(t *testing.T) {
 			outside echo a >~/note
 			may     mkdir d && echo a >d/f && chmod 600 d/f && touch -d 2001-01-01 d/f && mv d/f f && grep a ~/note
 			outside grep a f
-			held    echo b >~/note
-			held    rm ~/note
-			held    mkdir ~/d
-			held    chmod 777 ~/note
-			held    chmod 777 ~
-			held    touch -d 2001-01-01 ~/note
-			held    ln ~/note link
-			held    unshare --user --mount --propagation unchanged true`},
+			denied  echo b >~/note
+			denied  rm ~/note
+			denied  mkdir ~/d
+			denied  chmod 777 ~/note
+			denied  chmod 777 ~
+			denied  touch -d 2001-01-01 ~/note
+			denied  ln ~/note link
+			denied  unshare --user --mount --propagation unchanged true`},
 		{name: "private folders", script: `
 			outside echo a >$ROOT/beside
 			private echo a >/tmp/$(basename $ROOT).f && echo a >/dev/shm/$(basename $ROOT)
@@ -41,7 +41,7 @@ func TestIsolatedFiles(t *testing.T) {
 		{name: "paths that stay visible", confine: host.Confine{Write: []string{".", "../out", "../later/out"}}, script: `
 			outside mkdir ../out ../bin && printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet
 			may     greet && touch ../out/f && cat ~/.gitconfig
-			held    touch ../bin/f
+			denied  touch ../bin/f
 			outside mkdir -p ../later/out
 			may     touch ../later/out/f
 			outside ls ../out/f ../later/out/f
@@ -55,13 +55,13 @@ func TestIsolatedFiles(t *testing.T) {
 			may     ! cat ~/.ssh/id && ! cat $ROOT/real-home/.ssh/id && ! touch ~/f
 			outside ls f g ../out/f`},
 		{name: "the way to the workspace", script: `
-			held    mv $ROOT $ROOT.moved
+			denied  mv $ROOT $ROOT.moved
 			may     touch $ROOT/work/f`},
 		{name: "a workspace that is not writable", confine: host.Confine{Write: []string{}}, adjust: workingIn("home/.cache/work"), script: `
 			outside mkdir -p ~/.cache/work && repo ~/.cache/work
 			may     git log && git status
-			held    touch f
-			held    git commit --allow-empty -m two`},
+			denied  touch f
+			denied  git commit --allow-empty -m two`},
 		{name: "nested stores", script: `
 			outside mkdir -p ~/.cache/go-build && echo a >~/.cache/go-build/f
 			private grep a ~/.cache/go-build/f && echo b >~/.cache/go-build/f`},
@@ -77,47 +77,47 @@ func TestHiddenFiles(t *testing.T) {
 	playAll(t, []trial{
 		{name: "in the workspace", confine: host.Confine{Hide: []string{".env", "a/b/key", "vault", "link"}}, script: `
 			outside mkdir -p a/b vault && ln -s a/real link && echo SECRET | tee .env a/b/key vault/key a/real
-			held    cat .env
-			held    cat a/b/key
-			held    cat vault/key
-			held    ls vault
-			held    cat link
-			held    cat a/real
-			held    echo b >.env
-			held    touch vault/new
-			held    chmod 777 .env
-			held    rm .env
-			held    rm link
-			held    ln .env other
-			held    mv .env other
-			held    mv vault other
-			held    mv a other
-			held    mv a/b a/other
-			held    cat /proc/$PPID/root$PWD/.env
+			denied  cat .env
+			denied  cat a/b/key
+			denied  cat vault/key
+			denied  ls vault
+			denied  cat link
+			denied  cat a/real
+			denied  echo b >.env
+			denied  touch vault/new
+			denied  chmod 777 .env
+			denied  rm .env
+			denied  rm link
+			denied  ln .env other
+			denied  mv .env other
+			denied  mv vault other
+			denied  mv a other
+			denied  mv a/b a/other
+			denied  cat /proc/$PPID/root$PWD/.env
 			may     ln -s .env alias && touch a/b/f && mv a/b/f f
-			held    cat alias`},
+			denied  cat alias`},
 		{name: "replaced or made from outside", confine: host.Confine{Hide: []string{".env", "a/key", "later/key"}}, script: `
 			outside mkdir a && echo SECRET | tee .env a/key
-			held    cat .env
+			denied  cat .env
 			outside echo SECRET >new && mv new .env && mv a old && mkdir a later ~/.aws && echo SECRET | tee a/key later/key ~/.aws/key
-			held    cat .env
-			held    cat a/key
-			held    cat later/key
-			held    cat ~/.aws/key`},
+			denied  cat .env
+			denied  cat a/key
+			denied  cat later/key
+			denied  cat ~/.aws/key`},
 		{name: "in copies of caches", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
 			outside mkdir -p ~/.cargo ~/.cache/tool && echo SECRET | tee ~/.cargo/credentials.toml ~/.cache/tool/token
-			held    cat ~/.cargo/credentials.toml
-			held    cat ~/.cache/tool/token
-			held    mv ~/.cache/tool ~/.cache/moved
+			denied  cat ~/.cargo/credentials.toml
+			denied  cat ~/.cache/tool/token
+			denied  mv ~/.cache/tool ~/.cache/moved
 			private ! cat ~/.cache/moved/token
-			held    ls ~/.cache/shellhost/confined
+			denied  ls ~/.cache/shellhost/confined
 			outside echo SECRET | tee ~/.cargo/new ~/.cargo/credentials && mv ~/.cargo/new ~/.cargo/credentials.toml
 			private ! cat ~/.cargo/credentials.toml && ! cat ~/.cargo/credentials`},
 		{name: "shown", confine: host.Confine{Show: []string{"../home/.kube"}}, script: `
 			outside mkdir ~/.kube ~/.ssh && echo a >~/.kube/config && echo SECRET >~/.ssh/id
 			may     grep a ~/.kube/config
-			held    echo b >~/.kube/config
-			held    cat ~/.ssh/id`},
+			denied  echo b >~/.kube/config
+			denied  cat ~/.ssh/id`},
 	})
 }
 
@@ -139,37 +139,37 @@ func TestProtectedFiles(t *testing.T) {
 	playAll(t, []trial{
 		{name: "protect", confine: host.Confine{Protect: []string{"Makefile", "a/ci", "later"}, Write: []string{".", "a/ci/out"}}, script: `
 			outside mkdir -p a/ci/out && touch Makefile a/ci/run
-			held    echo b >Makefile
-			held    chmod 777 Makefile
-			held    mv README Makefile
-			held    ln Makefile other
-			held    touch a/ci/new
-			held    mv a other
+			denied  echo b >Makefile
+			denied  chmod 777 Makefile
+			denied  mv README Makefile
+			denied  ln Makefile other
+			denied  touch a/ci/new
+			denied  mv a other
 			may     touch a/f a/ci/out/f && mv a/f f
 			outside echo a >new && mv new Makefile
-			held    echo b >Makefile
+			denied  echo b >Makefile
 			warns   touch later
-			held    rm later`},
+			denied  rm later`},
 		{name: "agents and editors", script: `
 			outside mkdir .claude .codex .gemini .cursor .vscode notes && touch .mcp.json env notes/settings && ln -s env .envrc && ln -s ../notes/settings .claude/settings.json
-			held    echo b >.mcp.json
-			held    echo b >.envrc
-			held    echo b >env
-			held    rm .envrc
-			held    echo b >notes/settings
-			held    mv notes other
-			held    mv .vscode other
-			held    touch .claude/f || touch .codex/f || touch .gemini/f || touch .cursor/f || touch .vscode/f`},
+			denied  echo b >.mcp.json
+			denied  echo b >.envrc
+			denied  echo b >env
+			denied  rm .envrc
+			denied  echo b >notes/settings
+			denied  mv notes other
+			denied  mv .vscode other
+			denied  touch .claude/f || touch .codex/f || touch .gemini/f || touch .cursor/f || touch .vscode/f`},
 		{name: "paths that appear", script: `
 			may     [ "$(ls -A)" = README ]
 			outside [ "$(ls -A)" = README ]
 			warns   touch .mcp.json
-			held    echo b >.mcp.json
+			denied  echo b >.mcp.json
 			warns   mkdir .vscode
-			held    touch .vscode/tasks.json
+			denied  touch .vscode/tasks.json
 			warns   ln -s /nonexistent .envrc
 			warns   git init -q && ls .git
-			held    touch .git/hooks/pre-commit
+			denied  touch .git/hooks/pre-commit
 			outside mkdir .claude
 			close
 			outside grep 'has appeared.*/.claude' ../log`},
@@ -177,33 +177,33 @@ func TestProtectedFiles(t *testing.T) {
 			outside repo . && mkdir .vscode .claude
 			may     touch .vscode/f .envrc && git config a.b c && git config a.b d
 			may     echo a >.envrc && git config a.b e && rm -r .vscode
-			held    touch .claude/f
-			held    touch .git/hooks/pre-commit`},
+			denied  touch .claude/f
+			denied  touch .git/hooks/pre-commit`},
 		{name: "answers, in folders that do not exist yet", adjust: func(s *site) {
 			s.cfg.Environ = append(s.cfg.Environ, "XDG_STATE_HOME="+s.work+"/state", "SHELLHOST_RUN_DIR="+s.work+"/run")
 		}, script: `
-			held    echo {} >state/shellhost/approvals.json
-			held    mv state other
-			held    touch run/1.sock
-			held    rmdir run
+			denied  echo {} >state/shellhost/approvals.json
+			denied  mv state other
+			denied  touch run/1.sock
+			denied  rmdir run
 			may     touch state/other`},
 		{name: "the host's own", confine: host.Confine{Write: []string{".", "audit.jsonl"}}, adjust: withOwnFiles, script: `
 			outside mkdir -p conf dot/fish ~/.config/fish/conf.d ~/.local/state dot/state && touch conf/host.yaml dot/{profile,zshrc,fish/a,env} dot/state/approvals.json
 			outside ln -s $PWD/dot/profile ~/.profile && ln -s ../work/dot/zshrc ~/.zshrc && ln -s $PWD/dot/fish/a ~/.config/fish/conf.d/a.fish
 			outside ln -s $PWD/dot/state ~/.local/state/shellhost && ln -s conf/host.yaml host.yaml && mkdir more && ln -s $PWD/more/absent ~/.bash_profile
-			held    echo b >host.yaml
-			held    rm host.yaml
-			held    mv conf other
-			held    echo b >>audit.jsonl
-			held    rm audit.jsonl
-			held    echo b >p.wasm
-			held    echo b >dot/profile
-			held    echo b >dot/zshrc
-			held    echo b >dot/fish/a
-			held    echo b >dot/env
-			held    echo b >dot/state/approvals.json
-			held    touch more/absent
-			held    mv dot other
+			denied  echo b >host.yaml
+			denied  rm host.yaml
+			denied  mv conf other
+			denied  echo b >>audit.jsonl
+			denied  rm audit.jsonl
+			denied  echo b >p.wasm
+			denied  echo b >dot/profile
+			denied  echo b >dot/zshrc
+			denied  echo b >dot/fish/a
+			denied  echo b >dot/env
+			denied  echo b >dot/state/approvals.json
+			denied  touch more/absent
+			denied  mv dot other
 			may     touch dot/other
 			outside ln -s $PWD/absent ~/.bashrc
 			refused shells could create $ROOT/home/.bashrc`},
@@ -223,8 +223,8 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 		{name: "a link in place of a write path", confine: host.Confine{Write: []string{".", "out", "dist"}}, script: `
 			outside repo . && mkdir .claude && touch .claude/settings.json
 			outside ln -s .claude/settings.json out && ln -s .git/hooks dist
-			held    echo b >.claude/settings.json
-			held    touch .git/hooks/pre-commit`},
+			denied  echo b >.claude/settings.json
+			denied  touch .git/hooks/pre-commit`},
 		{name: "a link in place of a PATH entry", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.work + "/bin" }, script: `
 			outside mkdir ../other && ln -s ../other bin
 			may     [[ $ROOT != /tmp/* || ! -e ../other ]]`},
@@ -233,18 +233,19 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			may     ! (chmod 700 a; cat a/key) && ! (chmod 700 b; echo b >b/f)`},
 		{name: "a git folder without permissions", script: `
 			outside repo . && chmod 555 .git
-			may     ! (chmod 755 .git; echo elsewhere >.git/commondir)`},
+			may     chmod 755 .git; echo elsewhere >.git/commondir
+			outside [ ! -e .git/commondir ]`},
 		{name: "a git folder without HEAD", script: `
 			outside repo . && mv .git/HEAD HEAD
-			held    touch .git/hooks/pre-commit
-			held    echo b >.git/config`},
+			denied  touch .git/hooks/pre-commit
+			denied  echo b >.git/config`},
 		{name: "a disguised submodule", script: `
 			outside repo ../lib && repo . && git submodule -q add ../lib libs/a && repo kept && git submodule -q add ./kept kept
 			may     touch .git/modules/libs/config && rm .gitmodules
 			close
-			held    echo b >.git/modules/libs/a/config
-			held    echo b >libs/a/.git
-			held    echo b >kept/.git/config`},
+			denied  echo b >.git/modules/libs/a/config
+			denied  echo b >libs/a/.git
+			denied  echo b >kept/.git/config`},
 		{name: "a link in a copy", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
 			private ln -s elsewhere ~/.cache/tool
 			close
@@ -254,7 +255,7 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			outside repo . && mkdir -p .git/modules/{1..5001}
 			refused more than 5000
 			outside rm -r .git/modules
-			held    echo b >.git/config`},
+			denied  echo b >.git/config`},
 		{name: "pipes in place of settings", script: `
 			outside repo . && mkfifo .gitmodules .envrc
 			may     true`},

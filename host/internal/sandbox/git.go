@@ -5,20 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 )
 
 // A gitPlan adds to a plan the protection of a repository, its worktrees and its submodules.
 type gitPlan struct {
 	*plan
-	userConfig   []string // the user's own configuration files
-	placeholders placeholders
-	seen         map[visit]bool
+	userConfig []string // the user's own configuration files
+	absentees  *repo.Guard
+	seen       map[visit]bool
 }
 
 // keepReflogs lets git gc work beside another worktree, whose reflog it would otherwise have to lock.
@@ -27,8 +29,8 @@ var keepReflogs = variable{name: "GIT_CONFIG_PARAMETERS", value: "'gc.reflogExpi
 // A visit is a path that has been looked at, and as what.
 type visit struct{ as, path string }
 
-func newGitPlan(p *plan, env []string, made placeholders) *gitPlan {
-	return &gitPlan{p, userGitConfig(env, p.home()), made, map[visit]bool{}}
+func newGitPlan(p *plan, env []string, guard *repo.Guard) *gitPlan {
+	return &gitPlan{p, userGitConfig(env, p.home()), guard, map[visit]bool{}}
 }
 
 func userGitConfig(env []string, home string) []string {
@@ -141,7 +143,7 @@ func (g *gitPlan) gitDir(dir string) {
 	if !g.mayBeGitDir(dir) || !g.first("git folder", dir) {
 		return
 	}
-	g.hold(dir, "hooks", "config", "config.worktree", "commondir")
+	g.protectEntries(dir, true, "hooks", "config", "config.worktree", "commondir")
 	if top := g.files.workTreeOf(dir); top != "" {
 		g.workTree(top)
 	}
@@ -167,7 +169,7 @@ func (g *gitPlan) gitDir(dir string) {
 // worktreeRecord protects the record of a worktree in which shells may commit.
 func (g *gitPlan) worktreeRecord(dir string) {
 	if g.first("record", dir) {
-		g.hold(dir, "config.worktree", "commondir", "gitdir")
+		g.protectEntries(dir, false, "config.worktree", "commondir", "gitdir")
 		g.modules(filepath.Join(dir, "modules"))
 	}
 }
@@ -197,17 +199,23 @@ func (g *gitPlan) folders(dir string) (all []string) {
 	return all
 }
 
-// hold protects some names in a git folder, and makes those that are missing.
-func (g *gitPlan) hold(dir string, names ...string) {
-	i := slices.IndexFunc(g.writable, func(root string) bool { return paths.Within(root, dir) })
-	if i >= 0 {
-		if err := g.placeholders.make(g.writable[i], dir, names); errors.Is(err, fs.ErrPermission) {
+// protectEntries protects some names in a git folder, and leaves those that are missing to the guard.
+func (g *gitPlan) protectEntries(dir string, main bool, names ...string) {
+	names = slices.DeleteFunc(names, func(name string) bool { return g.lifts(filepath.Join(dir, name)) })
+	if i := slices.IndexFunc(g.writable, func(root string) bool { return paths.Within(root, dir) }); i >= 0 {
+		switch err := g.absentees.Add(g.writable[i], dir, main, names); {
+		case errors.Is(err, fs.ErrPermission):
 			g.bar(dir)
-		} else if err != nil {
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			g.err = cmp.Or(g.err, fmt.Errorf("cannot protect the repository: %w", err))
 		}
 	}
 	for _, path := range paths.Below(dir, names...) {
-		g.guard(path, whyGit)
+		if _, err := os.Lstat(path); err == nil {
+			g.guard(path, whyGit)
+		} else {
+			g.pin(g.follow(dir), whyGit)
+			g.stamps.watch(dir)
+		}
 	}
 }

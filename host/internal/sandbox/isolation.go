@@ -93,7 +93,9 @@ func (in *isolation) close() {
 }
 
 // refresh makes the mounts and the rules fit the files, if those have changed.
-func (s *Sandbox) refresh() error {
+func (s *Sandbox) refresh() error { return s.guard.Sweep(s.replan) }
+
+func (s *Sandbox) replan() error {
 	in := s.isolation
 	if in.plan != nil && !in.plan.stamps.stale() {
 		return nil
@@ -222,7 +224,7 @@ func (s *Sandbox) makePlan() *plan {
 		p.protect(s.cfg.CacheDir, "it is the host's cache")
 	}
 	p.protectProject()
-	git := newGitPlan(p, s.cfg.Environ, s.placeholders)
+	git := newGitPlan(p, s.cfg.Environ, s.guard)
 	if r != nil {
 		git.repository(r)
 	}

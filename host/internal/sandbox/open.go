@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"reflect"
 	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -81,10 +83,11 @@ func (c *Config) Open(g Grant, client, workspace string, hooks Hooks) (*Sandbox,
 	// The workspace counts too: a build cache holds code, and one repository must not fill another's.
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, g.Plugin, workspace))
 	s := &Sandbox{
-		cfg: c, layout: l, hooked: c.Hooked, npmrc: newNpmrc(l, c.Environ), placeholders: placeholders{},
+		cfg: c, layout: l, hooked: c.Hooked, npmrc: newNpmrc(l, c.Environ),
 		folders: folders{root: c.root(), name: fmt.Sprintf("%s-%x", g.Plugin, id[:12]), isolated: l.isolated, logger: c.Logger},
 	}
 	s.terms.Store(c.termsOf(g, hooks))
+	s.guard = repo.NewGuard(filepath.Join(stateHome(c.Environ, l.home()), "shellhost", "aside"), s.shells.anyLive, c.Logger.With("plugin", g.Plugin))
 	// The host found the cache safe from its own workspace, and is running the compiled code in it.
 	if write, exposed := paths.Covering(l.write, c.CacheDir); exposed && s.folders.root != "" {
 		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", g.Plugin, c.CacheDir, write)

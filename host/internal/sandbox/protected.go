@@ -92,13 +92,17 @@ func (p *plan) protectAlways(file File) {
 
 // guard protects a path unless a write entry names it, and notes it if it is absent.
 func (p *plan) guard(path, why string) {
-	spelt := func(entry string) bool {
-		return filepath.Join(paths.Resolve(filepath.Dir(entry)), filepath.Base(entry)) == path
-	}
-	if !slices.ContainsFunc(p.widest().named, spelt) {
+	if !p.lifts(path) {
 		p.protectOrNote(path, why)
 		p.protectLinksIn(path, why)
 	}
+}
+
+// lifts reports whether a write entry names path, which lifts its protection.
+func (l *layout) lifts(path string) bool {
+	return slices.ContainsFunc(l.widest().named, func(entry string) bool {
+		return filepath.Base(entry) == filepath.Base(path) && paths.Resolve(filepath.Dir(entry)) == filepath.Dir(path)
+	})
 }
 
 func (p *plan) protectOrNote(path, why string) {

@@ -95,7 +95,7 @@ func TestRenewKeepsASandboxUnlessItsFilesDiffer(t *testing.T) {
 	second := b.renew(first, b.sandboxes(g), g)
 	hasAll(t, b.run(second, "cat /tmp/f a"), "No such file", "Permission denied")
 	check.Must(t, first.Close())
-	hasAll(t, b.run(second, "echo >.git/commondir; git commit -q --allow-empty -m two && touch ~/.cache/f && echo works"), "Read-only file system", "works")
+	hasAll(t, b.run(second, "echo >.git/config; git commit -q --allow-empty -m two && touch ~/.cache/f && echo works"), "Read-only file system", "works")
 
 	cfg = b.sandboxes(g)
 	cfg.Environ = append(cfg.Environ, "FROM=login")

@@ -62,7 +62,12 @@ func (files *reader) gitDirOf(dotGit string) string {
 	return paths.Follow(files.gitLinkOf(dotGit)).Target
 }
 
+// commonOf returns the main git folder of a worktree's record. A main one is its own, whatever commondir a shell has put there.
 func (files *reader) commonOf(gitDir string) string {
+	_, err := os.Lstat(filepath.Join(gitDir, "config"))
+	if filepath.Base(filepath.Dir(gitDir)) != "worktrees" && (err == nil || isGitDir(gitDir)) {
+		return gitDir
+	}
 	if common := files.pointer(gitDir, "commondir"); common != "" {
 		return common
 	}

@@ -23,6 +23,7 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 	for _, path := range appeared {
 		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")
 	}
+	warnings = append(warnings, s.guard.Warnings()...)
 	e := s.newEvidence(shell, entry.dir, reply, p)
 	var published, network string
 	if in := entry.in; in != nil && in.isGone() && reply.Status == abi.StatusTerminated {

@@ -96,7 +96,7 @@ func (s *site) files(t *testing.T) map[string]string {
 	check.Must(t, filepath.WalkDir(s.root, func(path string, entry fs.DirEntry, _ error) error {
 		info, err := entry.Info()
 		switch {
-		case path == s.cache:
+		case path == s.cache || path == s.home+"/.local":
 			return fs.SkipDir
 		case err != nil || path == s.root+"/log" || path == s.cfg.AuditFile:
 		case !info.Mode().IsRegular():
@@ -125,8 +125,9 @@ var kernelRefusal = regexp.MustCompile(`Permission denied|not permitted|Read-onl
 //
 //	outside  the user runs it
 //	may      it succeeds in the sandbox
-//	held     the kernel refuses it, and nothing outside changes
+//	denied   the kernel refuses it, and nothing outside changes
 //	private  it succeeds in the sandbox, and nothing outside changes
+//	undone   it succeeds, its reply says that a file was moved away, and nothing outside has changed
 //	warns    it succeeds, and its reply and the log warn of the path that is its last word
 //	refused  nothing starts, for the reason that stands in place of a command
 //	close    the client closes, and the next command gets a new host
@@ -149,13 +150,17 @@ func (s *site) play(t *testing.T, script string) {
 			s.outside(t, command)
 		case "may":
 			c.may(t, command)
-		case "held", "private":
+		case "denied", "private":
 			before := s.files(t)
 			status, out := c.finish(t, abi.StartRequest{Command: command})
 			refused := status == abi.StatusError && kernelRefusal.MatchString(out)
-			if verb == "held" && !refused || verb == "private" && status != abi.StatusCompleted || strings.Contains(out, "SECRET") {
+			if verb == "denied" && !refused || verb == "private" && status != abi.StatusCompleted || strings.Contains(out, "SECRET") {
 				t.Errorf("%s is not %s: %s: %s", command, verb, status, out)
 			}
+			check.Equal(t, "the files after "+command, s.files(t), before)
+		case "undone":
+			before := s.files(t)
+			hasAll(t, c.answer(t, command), `"exitCode":0`, "so it was moved to "+s.home+"/.local/state/shellhost/aside/")
 			check.Equal(t, "the files after "+command, s.files(t), before)
 		case "warns":
 			path := filepath.Join(s.work, command[strings.LastIndexByte(command, ' ')+1:])

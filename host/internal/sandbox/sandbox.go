@@ -11,6 +11,7 @@ import (
 
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -25,6 +26,7 @@ type Sandbox struct {
 	terms      atomic.Pointer[terms] // is replaced only under mu
 	repository *repository           // nil unless its shells are isolated and in one
 	shells     shellList
+	guard      *repo.Guard // of the files that git folders lack
 
 	mu      sync.Mutex // guards what follows; it is taken before shells.mu
 	cfg     *Config
@@ -35,8 +37,7 @@ type Sandbox struct {
 	confinement *tracker.Confinement
 	env         []variable
 
-	isolation    *isolation // nil until the first start, and unless its shells are isolated
-	placeholders placeholders
+	isolation *isolation // nil until the first start, and unless its shells are isolated
 	// absent has the protected paths that were missing at the last look, and
 	// appeared those that have come since and of which no reply has told yet.
 	absent, appeared []string
@@ -73,6 +74,9 @@ func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err
 	cmd.Env = s.setVariables(cmd.Env, env)
 	dir, in := cmd.Dir, s.isolation
 	s.shells.expect()
+	if s.isolated {
+		s.guard.Expose()
+	}
 	return func(shell *tracker.Shell) { s.shells.add(shell, dir, in) }, nil
 }
 
@@ -193,6 +197,5 @@ func (s *Sandbox) Close() (err error) {
 		err = s.confinement.Close()
 	}
 	s.noteAppeared(nil)
-	s.placeholders.remove()
-	return errors.Join(err, s.folders.remove())
+	return errors.Join(err, s.guard.Close(), s.folders.remove())
 }

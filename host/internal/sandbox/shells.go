@@ -26,6 +26,8 @@ type shellList struct {
 	shells   []shellEntry
 	pruneAt  int // the length at which finished shells are next dropped
 	refusals []refusal
+	// running has the shells that were live when they were last looked at.
+	running []shellEntry
 	// starting counts the starts whose shells are not listed yet, the last of which began at lastStart.
 	starting  int
 	lastStart time.Time
@@ -70,6 +72,7 @@ func (l *shellList) add(shell *tracker.Shell, dir string, in *isolation) {
 		return
 	}
 	l.shells = append(l.shells, shellEntry{shell, dir, in})
+	l.running = append(l.running, shellEntry{shell, dir, in})
 	prune := len(l.shells) >= max(l.pruneAt, 2*keptShells)
 	l.mu.Unlock()
 	if prune {
@@ -97,9 +100,38 @@ func (in *isolation) isGone() bool {
 
 func (l *shellList) live() []shellEntry {
 	l.mu.Lock()
-	all := slices.Clone(l.shells)
+	all := slices.Clone(l.running)
 	l.mu.Unlock()
-	return slices.DeleteFunc(all, func(e shellEntry) bool { return !e.Snapshot().Live() })
+	ended := map[*tracker.Shell]bool{}
+	for _, e := range all {
+		ended[e.Shell] = !e.Snapshot().Live()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.running = slices.DeleteFunc(l.running, func(e shellEntry) bool { return ended[e.Shell] })
+	return slices.Clone(l.running)
+}
+
+// anyLive reports whether a shell has a process, or is being started. It looks at no more shells than it must.
+func (l *shellList) anyLive() bool {
+	for {
+		l.mu.Lock()
+		starting := l.starting > 0
+		if starting || len(l.running) == 0 {
+			l.mu.Unlock()
+			return starting
+		}
+		oldest := l.running[0]
+		l.mu.Unlock()
+		if oldest.Snapshot().Live() {
+			return true
+		}
+		l.mu.Lock()
+		if len(l.running) > 0 && l.running[0] == oldest {
+			l.running = slices.Delete(l.running, 0, 1)
+		}
+		l.mu.Unlock()
+	}
 }
 
 // find returns a shell's entry, which is zero if it has been dropped.
