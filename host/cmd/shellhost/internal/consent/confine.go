@@ -92,7 +92,8 @@ func (g *Grant) writes(path string) bool {
 func (g *Grant) network() {
 	c := g.confine
 	if c.Network {
-		g.allowConfined(dangerous, func(other *Grant) bool { return other.confine.Network }, "use the whole network, so that it can send away whatever it reads (network: inet)")
+		g.allowConfined(dangerous, func(other *Grant) bool { return other.confine.Network },
+			"use the whole network and this machine's services, even under --sandbox, so that it can send away whatever it reads (network: inet)")
 	}
 	for _, entry := range c.Reach {
 		g.allowConfined(dangerous, func(other *Grant) bool { return other.reaches(entry) }, "reach %s over the network", entry)
@@ -114,7 +115,7 @@ func (g *Grant) network() {
 	}
 	if c.Publish == nil && c.Loopback {
 		g.allowConfined(ordinary, publishes(0), "serve any port that it listens on at this machine's loopback (publish)")
-	} else if c.Publish != nil && len(c.Publish) == 0 {
+	} else if c.Publish != nil && len(c.Publish) == 0 && !c.Network {
 		g.add(restraint, always, "none of its ports is served on this machine (publish: false)")
 	}
 
