@@ -23,6 +23,8 @@ func TestEachPluginLoadsWithItsGrant(t *testing.T) {
 			}
 			plugin := file.Host.Plugins[0]
 			check.Equal(t, "name", plugin.Name, name)
+			confine := plugin.Grant.Confine
+			check.Equal(t, "it has the machine's network", plugin.Grant.Unconfined || confine != nil && confine.Network, false)
 
 			plugin.Path = ""
 			plugin.Wasm, err = bundled.Module(name)

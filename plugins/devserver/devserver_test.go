@@ -24,20 +24,21 @@ import (
 // It answers with how two writes went, of which the grant allows the first.
 const server = `
 const fs = require("fs");
-const mkdir = (path) => { try { fs.mkdirSync(path, {recursive: true}); return "ok" } catch (e) { return e.code } };
+const mkdir = (path) => { try { fs.mkdirSync(path, {recursive: true}); return "ok" } catch { return "refused" } };
 process.stdin.on("end", () => process.exit()).resume();
 fs.appendFileSync("starts", "x");
 require("http").createServer((request, response) => {
   console.log("served", request.url);
-  response.end(mkdir(".next") + " " + mkdir("../outside"));
+  response.end(mkdir(".next") + " " + mkdir(".vscode/new"));
 }).listen(%d, "127.0.0.1");
 `
 
 func project(port int) map[string]string {
 	return map[string]string{
-		"package.json": `{"scripts": {"dev": "node server.js"}}`,
-		".npmrc":       "update-notifier=false\nloglevel=silent\n",
-		"server.js":    fmt.Sprintf(server, port),
+		"package.json":       `{"scripts": {"dev": "node server.js"}}`,
+		".npmrc":             "update-notifier=false\nloglevel=silent\n",
+		".vscode/tasks.json": "{}",
+		"server.js":          fmt.Sprintf(server, port),
 	}
 }
 
@@ -47,6 +48,7 @@ func TestDevserver(t *testing.T) {
 	hosttest.Scenarios(t, module, "scenarios", scratch)
 
 	t.Run("a day", func(t *testing.T) { testDay(t, module, scratch) })
+	t.Run("every port", func(t *testing.T) { testEveryPortIsPublished(t, module, scratch) })
 	t.Run("starts at once", func(t *testing.T) { testStartsAtOnce(t, module, cache) })
 }
 
@@ -57,8 +59,8 @@ func testDay(t *testing.T, module string, scratch hosttest.Option) {
 	for i, tool := range []string{"start", "restart"} {
 		shell := fmt.Sprintf("<shell%d>", i+1)
 		p.Want(p.Call(tool, nil), map[string]any{"state": "ready", "shellId": shell, "port": port})
-		if body, err := get(port, tool); err != nil || body != "ok EACCES" {
-			t.Fatalf("after %s the server said %q, %v; want ok EACCES", tool, body, err)
+		if body, err := get(port, tool); err != nil || body != "ok refused" {
+			t.Fatalf("after %s the server said %q, %v; want ok refused", tool, body, err)
 		}
 		p.Want(p.Call("logs", map[string]string{"waitFor": `served .*\n`}),
 			map[string]any{"state": "running", "shellId": shell, "stdout": "served /" + tool + "\n", "matched": true})
@@ -72,6 +74,35 @@ func testDay(t *testing.T, module string, scratch hosttest.Option) {
 	if _, err := get(port, ""); err == nil {
 		t.Error("the server still answers after stop")
 	}
+}
+
+// twoPorts says that it is up before it listens, and opens its second port when the first is asked for /more.
+const twoPorts = `
+const serve = (port, then) => require("http").createServer((request, response) => {
+  if (request.url == "/more") serve(%[2]d, () => response.end("opened"));
+  else response.end(String(port));
+}).listen(port, "127.0.0.1", then);
+console.log("up");
+setTimeout(() => serve(%[1]d), 100);
+`
+
+func testEveryPortIsPublished(t *testing.T, module string, scratch hosttest.Option) {
+	first, second := freePort(t), freePort(t)
+	files := project(first)
+	files["server.js"] = fmt.Sprintf(twoPorts, first, second)
+	byOutput := hosttest.Plugin(func(p *host.Plugin) { p.Config["ready"] = "up" })
+	p := hosttest.Load(t, module, hosttest.ConfigFile("shellhost.yaml"), hosttest.Real(), scratch, hosttest.Files(files), byOutput)
+
+	p.Want(p.Call("start", nil), map[string]any{"state": "ready", "shellId": "<shell1>", "stdout": "up\n", "port": first})
+	body, err := get(first, "more")
+	check.Must(t, err)
+	check.Equal(t, "the first port's answer", body, "opened")
+
+	p.Call("logs", nil)
+	body, err = get(second, "")
+	check.Must(t, err)
+	check.Equal(t, "the second port's answer", body, strconv.Itoa(second))
+	p.Call("stop", nil)
 }
 
 func freePort(t *testing.T) int {
@@ -96,11 +127,13 @@ func get(port int, path string) (string, error) {
 func testStartsAtOnce(t *testing.T, module, cache string) {
 	port, workspace := freePort(t), t.TempDir()
 	for name, text := range project(port) {
-		check.Must(t, os.WriteFile(filepath.Join(workspace, name), []byte(text), 0o600))
+		path := filepath.Join(workspace, name)
+		check.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		check.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	}
 	plugin := host.Plugin{
 		Name: "devserver", Path: module,
-		Grant:  host.Grant{Allow: []string{"npm run dev *"}, Stdin: true, Confine: &host.Confine{Network: true, Write: []string{"."}}},
+		Grant:  host.Grant{Allow: []string{"npm run dev *"}, Stdin: true, Confine: &host.Confine{Loopback: true, Write: []string{"."}}},
 		Config: map[string]string{"command": "npm run dev", "port": strconv.Itoa(port)},
 	}
 	h, err := host.New(t.Context(), host.Config{Workspace: workspace, CacheDir: cache, Plugins: []host.Plugin{plugin}})

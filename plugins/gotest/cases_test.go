@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -106,9 +107,16 @@ var (
 		name: "vet", imports: `"fmt"`, source: `func TestA(t *testing.T) { fmt.Printf("%d", "x") }`,
 		status: "failed", packages: oneFailed, failures: map[string]string{"": "wrong type"}, absent: []string{"# "},
 	}, {
-		name: "listens", imports: `"os"; "syscall"`, source: `
-			func TestA(t *testing.T) { _, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0); t.Fatal(os.NewSyscallError("socket", err)) }`,
-		status: "failed", tests: oneFailed, packages: oneFailed, failures: map[string]string{"TestA": "socket"}, hint: hintNetwork,
+		name: "listens", imports: `"net"`, source: `
+			func TestA(t *testing.T) {
+				server, err := net.Listen("tcp", "127.0.0.1:0")
+				if err == nil { _, err = net.Dial("tcp", server.Addr().String()) }
+				if err != nil { t.Fatal(err) }
+			}`,
+		status: "passed", tests: counts{Passed: 1}, packages: counts{Passed: 1},
+	}, {
+		name: "connects", imports: `"net"`, source: `func TestA(t *testing.T) { _, err := net.Dial("tcp", "db.test:5432"); t.Fatal(err) }`,
+		status: "failed", tests: oneFailed, packages: oneFailed, failures: map[string]string{"TestA": "refused"}, hint: "refused a connection to db.test:5432",
 	}, {
 		name: "writes", imports: `"os"`, source: `func TestA(t *testing.T) { t.Fatal(os.WriteFile("out", nil, 0o600)) }`,
 		status: "failed", tests: oneFailed, packages: oneFailed, failures: map[string]string{"TestA": "open out"}, hint: hintFiles,
@@ -116,9 +124,12 @@ var (
 )
 
 // useGoEnv gives the shells a go env file of their own, which is empty at first.
-func useGoEnv(t *testing.T) {
-	t.Setenv("GOENV", filepath.Join(t.TempDir(), "env"))
+// The option keeps its folder in view, since isolated shells have a /tmp of their own.
+func useGoEnv(t *testing.T) hosttest.Option {
+	dir := t.TempDir()
+	t.Setenv("GOENV", filepath.Join(dir, "env"))
 	t.Setenv("GOFLAGS", "")
+	return hosttest.Plugin(func(p *host.Plugin) { p.Grant.Confine.Write = []string{dir} })
 }
 
 func checkCases(t *testing.T, p *hosttest.Harness) {
@@ -142,7 +153,9 @@ func (c realCase) check(t *testing.T, got report) {
 	check.Equal(t, "packages", got.Packages, c.packages)
 	check.Equal(t, "failures", len(failures), len(c.failures))
 	check.Equal(t, "unfinished", len(got.Unfinished), c.unfinished)
-	check.Equal(t, "hint", got.Hint, c.hint)
+	if !strings.Contains(got.Hint, c.hint) || c.hint == "" && got.Hint != "" {
+		t.Errorf("the hint is %q, want %q", got.Hint, c.hint)
+	}
 	for _, f := range failures {
 		parts, wanted := c.failures[f.Test]
 		check.Equal(t, f.Test+" should fail", wanted, true)
@@ -153,10 +166,10 @@ func (c realCase) check(t *testing.T, got report) {
 	}
 }
 
-// TestProjectsThatCannotBuild compiles nothing. Its proxy is never reached, since the grant has no network.
+// TestProjectsThatCannotBuild compiles nothing. Its proxy is never reached, since the shells have a loopback of their own.
 func TestProjectsThatCannotBuild(t *testing.T) {
 	module(t) // It is built with the real module cache.
-	useGoEnv(t)
+	goEnv := useGoEnv(t)
 	cache := filepath.Join(t.TempDir(), "mod")
 	t.Setenv("GOMODCACHE", cache)
 	t.Setenv("GOTOOLCHAIN", "auto")
@@ -167,7 +180,7 @@ func TestProjectsThatCannotBuild(t *testing.T) {
 		"needs/go.sum":    "example.com/dep v1.0.0" + sum + "example.com/dep v1.0.0/go.mod" + sum,
 		"needs/a_test.go": testFile(`_ "example.com/dep"`, ""),
 		"newer/go.mod":    "module m\ngo 1.999.0\n",
-	})
+	}, goEnv)
 	for _, state := range []string{"missing", "empty"} {
 		for dir, hint := range map[string]string{"needs": hintDownload, "newer": hintDownload, ".": hintNoModule} {
 			got := decode(t, p.Call("run", map[string]any{"dir": dir}))

@@ -59,6 +59,17 @@ func decode(t testing.TB, result *host.Result) report {
 
 func TestScenarios(t *testing.T) { hosttest.Scenarios(t, module(t), "scenarios", sharedCache) }
 
+func TestHintUnderAGrantWithNoNetwork(t *testing.T) {
+	p := load(t)
+	p.Expect("go test -json ./...").Stdout(`{"Action":"run","Package":"m","Test":"TestA"}
+{"Action":"output","Package":"m","Test":"TestA","Output":"listen tcp 127.0.0.1:0: socket: permission denied\n"}
+{"Action":"fail","Package":"m","Test":"TestA"}
+`).Exit(1)
+	if got := decode(t, p.Call("run", nil)); got.Hint != hintNetwork {
+		t.Errorf("got %+v", got)
+	}
+}
+
 // passingLog returns at least size bytes of events, and how many tests they tell of.
 func passingLog(size int) (log string, tests int) {
 	var b strings.Builder

@@ -9,12 +9,13 @@ const (
 
 	hintDownload = "The project needs modules or a Go toolchain that are not in the module cache, and this plugin's grant does not let it download them. " +
 		"Run `go mod download` in the module's folder with another tool, or ask the user to; then run again. " +
-		"A sandboxed shell downloads to a cache of its own, which this plugin does not see."
+		"A sandboxed shell downloads to a cache of its own, which this plugin does not see. " +
+		"Or the user can list the module proxy under confine.network in this plugin's entry."
 	hintNoModule  = "There is no go.mod in this folder or above it. Set dir to the module's folder."
 	hintWorkspace = `This folder has a go.work but is in none of its modules. Set dir to one of them, or from Go 1.25 set packages to ["work"] for all.`
 	hintRelative  = "A package that is given by its folder begins with ./, as in ./parser."
-	hintNetwork   = "A test was refused a socket, as this plugin's grant gives no network. The user can set confine.network in its entry: " +
-		"loopback for servers such as httptest's, or inet for all of it."
+	hintNetwork   = "A test was refused a socket, as this plugin's grant gives no network. " +
+		"For servers such as httptest's, the user can set confine.network to loopback in its entry."
 	hintFiles = "A file was refused, perhaps by this plugin's grant, under which tests write only to t.TempDir and TMPDIR. " +
 		"The user can add folders to confine.write in its entry: . is the workspace."
 )

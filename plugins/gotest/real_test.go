@@ -38,7 +38,7 @@ var project = map[string]string{
 
 func loadReal(t testing.TB, files map[string]string, options ...hosttest.Option) *hosttest.Harness {
 	t.Helper()
-	if _, err := tracker.ConfinementSupport(); err != nil && os.Getenv("CI") == "" {
+	if err := tracker.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	// The first run fills an empty build cache, which may take a slow machine minutes.
@@ -48,8 +48,7 @@ func loadReal(t testing.TB, files map[string]string, options ...hosttest.Option)
 
 func TestRealGo(t *testing.T) {
 	module(t) // It is built with the real settings.
-	useGoEnv(t)
-	p := loadReal(t, project)
+	p := loadReal(t, project, useGoEnv(t))
 
 	got := decode(t, p.Call("run", nil))
 	outputs := map[string]string{}

@@ -1,6 +1,10 @@
 package main
 
-import shellhost "github.com/shellhost/shellhost/plugins/sdk/go"
+import (
+	"cmp"
+
+	shellhost "github.com/shellhost/shellhost/plugins/sdk/go"
+)
 
 // A report is the result of every tool.
 type report struct {
@@ -51,7 +55,9 @@ func (s *suite) report(outcome shellhost.Outcome) *report {
 	case outcome.Status == shellhost.StatusTerminated:
 		r.Status = "stopped"
 	case outcome.Status != shellhost.StatusCompleted:
-		r.Status, r.Signal, r.Hint = "failed", outcome.Signal, explain(&r)
+		r.Status = "failed"
+		r.Signal = outcome.Signal
+		r.Hint = cmp.Or(explain(&r), outcome.Hint)
 	case r.Packages.Failed > 0:
 		r.Status, r.Hint = "failed", hintExitCode
 	case r.Tests == counts{} || r.Packages.Passed == 0 && r.Packages.Skipped > 0:

@@ -27,7 +27,7 @@ type (
 
 	failure struct{ File, Test, Phase, Output string }
 	report  struct {
-		Status, ShellID, Output, Signal        string
+		Status, ShellID, Output, Signal, Hint  string
 		Tests, Files                           counts
 		CollectionErrors, Failures, Unfinished []failure
 		NotListed                              int
@@ -49,7 +49,7 @@ func TestPytest(t *testing.T) {
 	r := rig{module: build.TypeScript(t, "pytest", "src/index.ts"), cache: hosttest.Host(func(c *host.Config) { c.CacheDir = cache })}
 	t.Run("scenarios", func(t *testing.T) { hosttest.Scenarios(t, r.module, "scenarios", r.cache) })
 
-	if _, err := tracker.ConfinementSupport(); err != nil && os.Getenv("CI") == "" {
+	if err := tracker.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	r.venv = filepath.Join(t.TempDir(), "venv")
@@ -57,7 +57,7 @@ func TestPytest(t *testing.T) {
 	command(t, "", r.venv+"/bin/pip", "install", "--quiet", "pytest==9.2.0", "pytest-xdist==3.9.0")
 	for name, test := range map[string]func(*testing.T, rig){
 		"outcomes": testOutcomes, "ids": testIDs, "addopts": testAddopts, "endings": testEndings,
-		"noise": testNoise, "environments": testEnvironments, "grant": testGrant, "stop": testStop,
+		"noise": testNoise, "environments": testEnvironments, "grant": testGrant, "stop": testStop, "network": testNetwork,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, r) })
 	}
@@ -71,7 +71,10 @@ type rig struct {
 // open loads the plugin on a project whose .venv has pytest.
 func (r rig) open(t *testing.T, project files, options ...hosttest.Option) *hosttest.Harness {
 	t.Helper()
-	settings := hosttest.Plugin(func(p *host.Plugin) { p.MaxWait = 5 * time.Minute })
+	settings := hosttest.Plugin(func(p *host.Plugin) {
+		p.MaxWait = 5 * time.Minute
+		p.Grant.Confine.Write = []string{r.venv} // It lies below /tmp, of which the shells have their own.
+	})
 	options = append([]hosttest.Option{hosttest.ConfigFile("shellhost.yaml"), r.cache, hosttest.Real(), hosttest.Files(project), settings}, options...)
 	p := hosttest.Load(t, r.module, options...)
 	check.Must(t, os.Symlink(r.venv, filepath.Join(p.Workspace(), ".venv")))

@@ -249,3 +249,14 @@ func testStop(t *testing.T, r rig) {
 	got = call(t, p, "stop", object{"shellId": got.ShellID})
 	check.Equal(t, "the report", []any{got.Status, got.Tests["passed"], got.Unfinished}, []any{"stopped", 1, want})
 }
+
+func testNetwork(t *testing.T, r rig) {
+	p := r.open(t, files{"test_a.py": `
+import socket
+def test_listens():
+    with socket.create_server(("127.0.0.1", 0)) as server: socket.create_connection(server.getsockname()).close()
+def test_connects(): socket.create_connection(("db.test", 5432))`})
+	got := call(t, p, "run", nil)
+	check.Equal(t, "counts", got.Tests, counts{"passed": 1, "failed": 1, "skipped": 0})
+	contains(t, "the hint", got.Hint, "db.test:5432", "confine.network")
+}

@@ -1,7 +1,7 @@
 plugins:
   pytest:
     path: pytest.wasm
-    version: 0.1.0
+    version: 0.2.0
     description: Runs pytest, and returns counts and only the failures.
     why: It has Python run one script, named by its digest, that runs pytest and reports each test's result.
     allow:
@@ -13,6 +13,6 @@ plugins:
     # The script arrives as input.
     stdin: true
     passEnv: [VIRTUAL_ENV, PYTHONPATH]
-    # Tests run the project's code, so it is this that holds them. Suites that
-    # write beside their sources need write: [.], and those that listen network: loopback.
-    confine: {write: [], network: none}
+    # Tests run the project's code, so only confinement limits them. Suites that write beside their sources need write: [.].
+    # For a database or an API, list them: network: ["localhost:5432", api.example.com].
+    confine: {write: [], network: loopback, publish: false}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -97,4 +98,23 @@ func TestRemoveForgetsKeptAnswers(t *testing.T) {
 	kept := r.approvals()
 	check.Equal(t, "the kept answers", len(kept) == 1 && kept[0].Command == "touch one", true)
 	check.Equal(t, "the tools", s.tools(), []string{"shellStart", "shellMessage", "listShells"})
+}
+
+func TestUpdateTakesTheMachinesNetworkFromDevserver(t *testing.T) {
+	if err := tracker.IsolationSupport(); err != nil {
+		check.Lack(t, err)
+	}
+	r := newInstaller(t, "")
+	// Version 0.2.0, as add installed it, with an edit of the user's beside the network.
+	r.output("add", r.pack("devserver", "version: 0.2.0, allow: [npm run dev], stdin: true, config: {command: npm run dev}, confine: {network: inet, write: [.]}"), "--yes")
+	r.configure(strings.NewReplacer(r.dir+"/devserver.wasm", "devserver", "write: [.]", "write: [dist]").Replace(r.textOf(r.configFile())))
+	warning := func() string {
+		_, stderr, _ := r.run("tools", "--sandbox")
+		return stderr
+	}
+	r.contains("the log", warning(), "plugin devserver has network: inet", "shellhost update devserver")
+
+	r.contains("what update said", r.output("update", "devserver", "--yes"), "no longer asks", "whole network")
+	check.Equal(t, "the confinement", r.configured().Host.Plugins[1].Grant.Confine, &host.Confine{Write: []string{"dist"}, Loopback: true})
+	check.Equal(t, "the log", warning(), "")
 }

@@ -13,6 +13,8 @@ export { call_tool, list_tools } from "../../sdk/assemblyscript/assembly";
 const name = "devserver";
 /** The ms between two looks for a port that is not known beforehand. */
 const lookEvery: i64 = 250;
+/** The most ms to wait for a port once the output has matched `ready`, since a server may print that just before it listens. */
+const listenWithin: i64 = 2000;
 
 const timeout = new IntegerArgument("timeout", "Most ms to wait until it is ready.", 50_000).range(0, 600_000);
 const wait = new IntegerArgument("wait", "Most ms to wait for waitFor. Default 10000 with it.").range(0, 600_000);
@@ -47,29 +49,49 @@ function startServer(): ToolResult {
     return fail<Refusal>(refusal);
   }
   const result = settings.anyPort ? awaitAnyPort(started.value) : started;
-  return result.error ? fail(result.error!) : readiness(result.value, settings);
+  if (result.error) return fail(result.error!);
+  const reply = result.value;
+  const mayListenSoon = settings.ready != "" && reply.matched && !reply.reused;
+  publishPorts(reply, mayListenSoon ? min(timeout.value, listenWithin) : 0);
+  return readiness(reply, settings);
 }
 
 /** Waits until the server listens on any port, and returns a reply with all that `first` and later ones have told. */
 function awaitAnyPort(first: Reply): Result<Reply> {
-  let port = 0;
-  let hint = first.hint;
-  for (let left = timeout.value; port == 0; left -= lookEvery) {
-    // A wait for any one port makes the host list them all, and is not ended by a server that reads its input.
-    const looked = peek(first.shellId, 1, max(0, min(left, lookEvery)));
-    if (looked.error) return looked;
-    const reply = looked.value;
-    if (hint == "" && !reply.callExpiring) hint = reply.hint;
-    if (reply.ports.length) port = reply.ports[0];
-    if (left <= lookEvery || reply.callExpiring || !isAlive(reply)) break;
-  }
-  // Waiting for the port is also what has a sandbox publish it.
-  const last = message({ shellId: first.shellId, waitForPort: port, timeout: 0 });
+  const ports = awaitPorts(first, timeout.value);
+  const last = message({ shellId: first.shellId, waitForPort: ports.length ? ports[0] : 0, timeout: 0 });
   if (last.error) return last;
   last.value.stdout = first.stdout + last.value.stdout;
   last.value.stderr = first.stderr + last.value.stderr;
-  if (last.value.hint == "") last.value.hint = hint;
+  advise(last.value, first.hint);
   return last;
+}
+
+/** Returns the server's ports as soon as it has any, or none after `most` ms. The host's hints are added to `reply`. */
+function awaitPorts(reply: Reply, most: i64): i32[] {
+  let left = most;
+  while (true) {
+    // A wait for any one port makes the host list them all, and is not ended by a server that reads its input.
+    const looked = peek(reply.shellId, 1, min(left, lookEvery));
+    if (looked.error) return [];
+    const now = looked.value;
+    if (!now.callExpiring) advise(reply, now.hint);
+    left -= lookEvery;
+    if (now.ports.length || left <= 0 || now.callExpiring || !isAlive(now)) return now.ports;
+  }
+}
+
+/**
+ * Makes each of the server's ports reachable from the user's browser, and lists them in `reply`.
+ * A sandbox publishes only the ports that a call has waited for.
+ */
+function publishPorts(reply: Reply, most: i64): void {
+  if (!isAlive(reply)) return;
+  reply.ports = awaitPorts(reply, most);
+  for (let i = 0; i < reply.ports.length; i++) {
+    const looked = peek(reply.shellId, reply.ports[i]);
+    if (!looked.error && !looked.value.callExpiring) advise(reply, looked.value.hint);
+  }
 }
 
 /** Asks where a shell stands, and leaves its output unread. */
@@ -105,6 +127,7 @@ function readiness(reply: Reply, settings: Settings): ToolResult {
 }
 
 function advise(reply: Reply, hint: string): void {
+  if (reply.hint.includes(hint)) return;
   reply.hint = reply.hint == "" ? hint : reply.hint + " " + hint;
 }
 
@@ -118,6 +141,7 @@ function showLogs(): ToolResult {
   const refusal = result.error;
   if (refusal) return fail<Refusal>(refusal.code == Code.NotFound ? new Refusal(Code.NotFound, "the server has not been started; call start") : refusal);
   const reply = result.value;
+  publishPorts(reply, 0); // It may have opened another since it was ready.
   const json = report(Json.object(), reply, stateOf(reply));
   if (search.given) {
     const lines = reply.matches.map<Json>((match: Match): Json => {

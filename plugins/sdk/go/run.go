@@ -15,6 +15,8 @@ type Outcome struct {
 	Exit
 	// TimedOut means that the request's KillAfter ran out.
 	TimedOut bool
+	// Hint is the host's advice in its last reply, as when the sandbox refused something.
+	Hint string
 }
 
 // Output is all that a command wrote, byte for byte, and how it ended.
@@ -166,7 +168,7 @@ func writeDecoded(w io.Writer, encoded string) error {
 }
 
 func outcomeOf(reply *ShellReply) Outcome {
-	return Outcome{ShellID: reply.ShellID, Status: reply.Status, Exit: reply.Exit, TimedOut: reply.TimedOut}
+	return Outcome{ShellID: reply.ShellID, Status: reply.Status, Exit: reply.Exit, TimedOut: reply.TimedOut, Hint: reply.Hint}
 }
 
 // abandon terminates a shell whose output nobody will collect, and returns the cause.
