@@ -12,13 +12,13 @@ import (
 // The addresses of names, and those outside 127/8, are routed to lo but are not its own. So the
 // kernel answers no SYN that is sent there, not even for a server that listens on all addresses,
 // and the program waits in connect. The gateway reads the SYN from a raw socket and decides. Then it
-// either sends a reset, or listens on that address and port and repeats the SYN. This holds
-// a connection to any port with no listener that would keep the port from the sandbox's servers.
+// either sends a reset, or listens on that address and port and repeats the SYN. So a connection
+// to any port can wait for a decision, and no lasting listener takes that port from the sandbox's servers.
 
 // A listener serves the connections to one address and port for a short while. Gateway.listenersMu guards it.
 type listener struct {
 	until time.Time
-	// answered has the programs' ends of the connections that an answer has allowed, and that are not yet accepted.
+	// answered has the source addresses of the connections that Config.Ask has allowed, until they are accepted.
 	answered map[netip.AddrPort]bool
 }
 
@@ -46,8 +46,8 @@ func (g *Gateway) watchAttempts() error {
 	})
 }
 
-// handle has a goroutine deal with a connection that is not open, unless one does
-// already or there are too many. A SYN that is passed over comes again. It does not block.
+// handle runs deal in a new goroutine for a connection that is not open. It does nothing if one is
+// already running for that connection, or too many are: the kernel retransmits the SYN. It does not block.
 func (g *Gateway) handle(e ends, deal func(*client)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -83,12 +83,13 @@ func (g *Gateway) answerAttempt(c *client, s syn) {
 	// The kernel gives up on a connect after two minutes. One that is still without an
 	// answer is accepted before that, and then waits for the same answer as an open connection.
 	late := time.AfterFunc(g.limits.connecting, func() { g.spawn(func() { finish(nil, false) }) })
-	if err := g.decide(c, to); late.Stop() {
+	err := g.decide(c, to)
+	if late.Stop() {
 		finish(err, c.reliance.answered)
 	}
 }
 
-// letIn has a connection accepted.
+// letIn listens on the address that a SYN was sent to, and repeats the SYN so that the handshake completes.
 func (g *Gateway) letIn(s syn, to destination, answered bool) error {
 	g.listenersMu.Lock()
 	defer g.listenersMu.Unlock()

@@ -12,22 +12,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A client is a connection that the gateway accepted, or else, without a stream, one that waits in connect.
+// A client is a connection from a program. Its stream is zero while the program still waits in connect.
 type client struct {
 	stream
 	ends
-	answered bool            // an answer allowed its one destination before it was accepted
+	answered bool            // Config.Ask allowed its destination before it was accepted
 	ctx      context.Context // ends when the client is done, is evicted, or the gateway closes
 	cancel   context.CancelFunc
 	settle   func() // lets Settle stop waiting for the decision on this client
 
-	// idleSince is set while the client owes a request, and may be evicted. Gateway.mu guards it.
+	// idleSince is set while the gateway waits for a request, during which the client may be evicted. Gateway.mu guards it.
 	idleSince time.Time
 	// reliance is what the client was last allowed, and by what. Gateway.mu guards it.
 	reliance reliance
 }
 
-// carry serves a client that believes it has reached a destination.
+// carry proxies transparently for a client that connected straight to a destination's address.
 func (g *Gateway) carry(c *client, to destination) {
 	if to.port == 80 && g.upstream.chosen(to, true) {
 		g.serveHTTP(c, to)
@@ -42,7 +42,7 @@ func (g *Gateway) carry(c *client, to destination) {
 	g.join(&c.stream, &server.stream)
 }
 
-// turnAway refuses a client that believes it has reached its server. The reset waits for the client's
+// turnAway refuses a client whose connect has already succeeded. The reset waits for the client's
 // first byte, as Node's fetch misses one that comes sooner, and its program then exits as if all were well.
 func (g *Gateway) turnAway(c *client, to destination, cause error) {
 	g.refuse(to, c.from, cause)
@@ -125,8 +125,8 @@ func (g *Gateway) admit(conn net.Conn, e ends, to destination, serve func(*clien
 	finish()
 }
 
-// makeRoom counts a client in. If the gateway is full, the client that has owed
-// a request for longest makes way, so that silent connections shut nobody out.
+// makeRoom adds a client, and reports whether it could. If the gateway is full, it evicts
+// the client that has been idle longest, so that silent connections cannot block others.
 func (g *Gateway) makeRoom(c *client) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()

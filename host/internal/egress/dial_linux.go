@@ -57,7 +57,7 @@ func (g *Gateway) dialInside(c *client, to destination, addrs ...netip.Addr) (*s
 	})
 }
 
-// newServer holds a dial to the limits, and ends its connection with the client's.
+// newServer dials within the limits on time and on connections. It resets the new connection when the client's ends.
 func (g *Gateway) newServer(c *client, to destination, dial func(context.Context, *server) error) (*server, error) {
 	count := func(change int) int {
 		g.mu.Lock()
@@ -132,7 +132,7 @@ func (g *Gateway) dialDirect(ctx context.Context, c *client, to destination) (ne
 	return conn, err
 }
 
-// vet refuses an address that an allowed name must not lead to.
+// vet refuses a loopback, link-local or other special address that a name resolved to, unless it is listed itself.
 func (l list) vet(at netip.AddrPort) error {
 	to := destinationAt(at)
 	if kind := specialKind(to.addr); kind != "" && !l.allows(to) {

@@ -4,12 +4,12 @@
 // inside the namespace. A program reaches it in one of three ways:
 //
 //   - through an HTTP proxy, which Gateway.Environ names;
-//   - by name: a resolver stub that asks nobody gives each name an address of
-//     its own in 127.77/16, where the gateway answers on any port;
+//   - by name: a DNS stub, which forwards no query, gives each name an address
+//     of its own in 127.77/16, where the gateway is a transparent proxy on any port;
 //   - by address: any IPv4 address elsewhere, or a listed one such as localhost:6379.
 //
 // Each way ends in the same decision, which is made at the connection. Only
-// after it does the host look the name up. TLS is never opened.
+// after it does the host look the name up. It never terminates TLS.
 package egress
 
 import (
@@ -32,7 +32,7 @@ type Config struct {
 	// must be up. The gateway owns the descriptor, and needs every capability over
 	// that namespace. It may be called by several goroutines at once.
 	Socket func(domain, typ, proto int) (fd int, err error)
-	// Refused, if set, hears of each refusal, with no lock held, and before the program does.
+	// Refused, if set, is called for each refusal, with no lock held, before the program learns of it.
 	// Calls may overlap. It must not call Settle or Close, which wait for it.
 	Refused func(Refusal)
 	// Owner, if set, tells SetPolicy whose connection it is about to close, for the Refusal.
@@ -42,7 +42,7 @@ type Config struct {
 // A Policy says what may be reached. The zero Policy refuses everything.
 type Policy struct {
 	Allow []Rule
-	// Ask has Config.Ask decide on what Allow lacks, but for loopback, link-local and other special addresses.
+	// Ask sends destinations that Allow lacks to Config.Ask, except loopback, link-local and other special addresses.
 	Ask bool
 }
 
@@ -74,7 +74,7 @@ type Refusal struct {
 }
 
 var (
-	// nameRange holds the addresses that the stub gives to names.
+	// nameRange contains the addresses that the stub gives to names.
 	nameRange = netip.MustParsePrefix("127.77.0.0/16")
 	// ownAddr is the one address in nameRange that stands for no name.
 	ownAddr  = netip.AddrFrom4([4]byte{127, 77, 0, 1})

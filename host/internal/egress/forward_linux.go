@@ -88,7 +88,7 @@ func (p *proxySession) finalResponse(req *http.Request) (*http.Response, error) 
 }
 
 // sendBody sends a request's body, and then watches the client, so that one that
-// leaves does not hold its server for ever. The function that it returns stops
+// leaves does not leave its server connection open for ever. The function that it returns stops
 // both, and reports whether the whole body was sent.
 func (p *proxySession) sendBody(req *http.Request) (finish func() bool) {
 	c, s := p.client, p.server

@@ -11,24 +11,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// limits bound what the programs in one namespace can make the host hold.
+// limits bound the host's resources that the programs in one namespace can use.
 type limits struct {
 	connections    int           // of all kinds
 	perDestination int           // so that one flood leaves room for other destinations
-	attempts       int           // that wait in connect
-	held           int           // that wait for an answer, open or not
-	names          int           // that a wildcard allows; as many again that nothing allows
+	attempts       int           // SYNs that are being decided on
+	pending        int           // connections that wait for Config.Ask, accepted or not
+	names          int           // given an address: this many under a wildcard, and this many that are not listed
 	listeners      int           // for connections that have just been let in
-	listening      time.Duration // for which such a listener is kept
-	connecting     time.Duration // for which a program waits in connect for an answer
+	listening      time.Duration // how long such a listener is kept
+	connecting     time.Duration // how long a program is left in connect while Config.Ask decides
 	request        time.Duration // for a whole request head or query, or between two
 	dial           time.Duration // for the look-up, the connection and the upstream proxy's answer
-	firstByte      time.Duration // from a client that is refused, which may be waiting for its server to speak
+	firstByte      time.Duration // how long to wait for a refused client to send something before it is reset
 	halfClosed     time.Duration // of silence, once one direction has ended
 }
 
 var defaultLimits = limits{
-	connections: 1024, perDestination: 512, attempts: 1024, held: 256, names: 16384, listeners: 1024,
+	connections: 1024, perDestination: 512, attempts: 1024, pending: 256, names: 16384, listeners: 1024,
 	listening: time.Second, connecting: 90 * time.Second,
 	request: time.Minute, dial: 30 * time.Second, firstByte: 2 * time.Second, halfClosed: 5 * time.Minute,
 }
@@ -65,10 +65,10 @@ type Gateway struct {
 	mu        sync.Mutex
 	policy    Policy
 	attempts  map[ends]bool
-	held      map[*hold]struct{}
+	pending   map[*pendingConn]struct{}
 	clients   map[*client]struct{}
-	dialled   map[destination]int // how many connections each destination has
-	unsettled map[chan struct{}]struct{}
+	dialled   map[destination]int        // how many connections each destination has
+	unsettled map[chan struct{}]struct{} // what Settle waits for
 	published map[uint16]*publication
 }
 
@@ -88,7 +88,7 @@ func open(cfg Config, limits limits) (*Gateway, error) {
 		upstream: upstreamsOf(cfg.Environ), hostName: hostName(), limits: limits,
 		poller: poller, names: nameTable{byName: map[string]netip.Addr{}},
 		listeners: map[netip.AddrPort]*listener{}, attempts: map[ends]bool{},
-		held: map[*hold]struct{}{}, clients: map[*client]struct{}{}, dialled: map[destination]int{},
+		pending: map[*pendingConn]struct{}{}, clients: map[*client]struct{}{}, dialled: map[destination]int{},
 		unsettled: map[chan struct{}]struct{}{}, published: map[uint16]*publication{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())

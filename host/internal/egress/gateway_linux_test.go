@@ -150,7 +150,7 @@ func TestBytesArriveWholeWhenPipesRunOut(t *testing.T) {
 			}
 		})
 	}
-	check.Eventually(t, "every pipe is held", func() bool { return heldPipes() == maxPipes })
+	check.Eventually(t, "every pipe is in use", func() bool { return pipesInUse() == maxPipes })
 	close(start)
 	transfers.Wait()
 }
@@ -163,17 +163,17 @@ func TestAnUrgentByteDoesNotEndATunnel(t *testing.T) {
 	check.Equal(t, "echo", w.rest(), "before after")
 }
 
-func heldPipes() int {
+func pipesInUse() int {
 	pipes.mu.Lock()
 	defer pipes.mu.Unlock()
 	return pipes.open - len(pipes.idle)
 }
 
-func TestAnIdleTunnelHoldsNoPipe(t *testing.T) {
+func TestAnIdleTunnelUsesNoPipe(t *testing.T) {
 	serve(t, listen(t, remote+":443"), echo)
 	w := newSandbox(t, "a.test", options{}).open("a.test:443")
 	check.Equal(t, "echo", w.send("hi\n").line(), "hi\n")
-	check.Eventually(t, "no pipe is held", func() bool { return heldPipes() == 0 })
+	check.Eventually(t, "no pipe is in use", func() bool { return pipesInUse() == 0 })
 }
 
 func TestSilentConnectionsMakeWay(t *testing.T) {

@@ -57,8 +57,11 @@ func TestMain(m *testing.M) {
 			_ = again.Wait()
 			os.Exit(again.ProcessState.ExitCode())
 		}
-	} else if noNamespaces = raiseLoopback(); noNamespaces == nil {
-		noNamespaces = errors.Join(machine.addAddress(netip.MustParseAddr(remote)), machine.addAddress(netip.MustParseAddr(remote6)))
+	} else {
+		noNamespaces = raiseLoopback()
+		if noNamespaces == nil {
+			noNamespaces = errors.Join(machine.addAddress(netip.MustParseAddr(remote)), machine.addAddress(netip.MustParseAddr(remote6)))
+		}
 	}
 	if slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, "-test.fuzz=") }) {
 		os.Exit(m.Run()) // The fuzzer leaves a goroutine that waits for signals.

@@ -18,7 +18,7 @@ const maxHead = 64 << 10
 
 var errLongHead = fmt.Errorf("the head is longer than %d KiB", maxHead>>10)
 
-// readHead runs read with a reader that gives out after maxHead bytes.
+// readHead runs read with a reader that returns io.EOF after maxHead bytes.
 func readHead[T any](s *stream, read func(*bufio.Reader) (T, error)) (T, error) {
 	s.budget = io.LimitedReader{R: s.Conn, N: maxHead}
 	if s.reader == nil {
@@ -38,7 +38,7 @@ func (s *stream) readResponse(req *http.Request) (*http.Response, error) {
 	return readHead(s, func(r *bufio.Reader) (*http.Response, error) { return http.ReadResponse(r, req) })
 }
 
-// requestTarget returns where a request to a proxy is bound. The Host field has no say.
+// requestTarget returns the destination of a request to a proxy. It ignores the Host header.
 func requestTarget(req *http.Request) (to destination, err error) {
 	port := req.URL.Port()
 	switch scheme := req.URL.Scheme; {

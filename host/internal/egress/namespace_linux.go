@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A namespace is the private network, known only by the way to make a socket in it.
+// A namespace is the sandbox's network namespace, in the form of a function that makes a socket in it.
 type namespace func(domain, typ, proto int) (int, error)
 
 const backlog = 1024

@@ -24,7 +24,7 @@ func (ns namespace) claimFamilies() error {
 // routeAttempts sends to lo the connections that are meant for names, and those for addresses elsewhere.
 func (ns namespace) routeAttempts() error {
 	// Only TCP is routed, so that a datagram still fails at once. A kernel without routing
-	// rules refuses this, and then only the proxy hears of an address that is not listed.
+	// rules refuses this, and then a connection to an address that is not listed is seen only if it uses the proxy.
 	const table = 77
 	if ns.addRoute(netip.PrefixFrom(netip.IPv4Unspecified(), 0), table) == nil {
 		// A rule's header is laid out as a route's.

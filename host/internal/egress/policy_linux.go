@@ -9,20 +9,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A reliance is what an open connection was allowed by, so that it can be closed when that goes.
+// A reliance records why an open connection was allowed, so that SetPolicy can close it once that reason is gone.
 type reliance struct {
 	to       destination
 	answered bool          // an answer allowed it
 	vetted   []destination // the special addresses that it may lead to only because they are listed
 }
 
-func (r reliance) upheldBy(p Policy) bool {
+func (r reliance) validUnder(p Policy) bool {
 	unlisted := func(to destination) bool { return !list(p.Allow).allows(to) }
 	return r.to == destination{} || (!unlisted(r.to) || r.answered && p.Ask) && !slices.ContainsFunc(r.vetted, unlisted)
 }
 
 // SetPolicy replaces the policy. Before it returns, it closes the connections that the new one does not allow.
-// It reports them, and ends the questions that it settles. An error names the listed addresses that
+// It reports them, and cancels the questions that it makes needless. An error names the listed addresses that
 // cannot be served, as when a server in the sandbox has the port; the rest is in force all the same.
 func (g *Gateway) SetPolicy(p Policy) error {
 	g.policyMu.Lock()
@@ -33,14 +33,14 @@ func (g *Gateway) SetPolicy(p Policy) error {
 	var cut []*client
 	refused := map[destination]netip.AddrPort{}
 	for c := range g.clients {
-		if !c.reliance.upheldBy(p) {
+		if !c.reliance.validUnder(p) {
 			cut = append(cut, c)
 			refused[c.reliance.to] = c.from
 		}
 	}
-	for h := range g.held {
-		if !p.Ask || list(p.Allow).allows(h.to) {
-			h.cancel(nil)
+	for conn := range g.pending {
+		if !p.Ask || list(p.Allow).allows(conn.to) {
+			conn.cancel(nil)
 		}
 	}
 	for _, r := range p.Allow {
@@ -89,7 +89,7 @@ func (g *Gateway) listenOnListed(allow list) (failed error) {
 func (g *Gateway) serveListed(at netip.AddrPort) error {
 	switch addr := at.Addr(); {
 	case addr.IsLoopback():
-	case addr.Is4(): // Its connections come as attempts, also where routeAttempts could not route all addresses.
+	case addr.Is4(): // The raw socket sees its SYNs. It needs its own route in case routeAttempts could add no default one.
 		return g.inside.addRoute(netip.PrefixFrom(addr, addr.BitLen()), unix.RT_TABLE_MAIN)
 	default:
 		if err := g.inside.addAddress(addr); err != nil {
@@ -111,7 +111,8 @@ func (g *Gateway) allowed() list {
 // in the client's goroutine with no lock held, before any look-up, and may wait for an answer.
 func (g *Gateway) decide(c *client, to destination) (err error) {
 	if !g.rely(c, to, c.answered) {
-		if err = g.question(c, to); g.rely(c, to, err == nil) {
+		err = g.question(c, to)
+		if g.rely(c, to, err == nil) {
 			err = nil
 		} else if err == nil { // The policy has changed meanwhile.
 			err = errNotListed
@@ -123,7 +124,7 @@ func (g *Gateway) decide(c *client, to destination) (err error) {
 	return err
 }
 
-// rely reports whether the policy allows a client a destination, and if so notes that for SetPolicy.
+// rely reports whether the policy lets a client reach a destination, and if so records the reliance.
 func (g *Gateway) rely(c *client, to destination, answered bool) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -131,7 +132,7 @@ func (g *Gateway) rely(c *client, to destination, answered bool) bool {
 	if c.reliance.to == to { // The client may have kept its server.
 		r.vetted = c.reliance.vetted
 	}
-	if !r.upheldBy(g.policy) {
+	if !r.validUnder(g.policy) {
 		return false
 	}
 	c.reliance = r

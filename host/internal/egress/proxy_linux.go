@@ -23,7 +23,7 @@ type proxySession struct {
 }
 
 // serveHTTP decides on each request of a connection, and forwards it. If only is
-// set, the client believes that it has reached that server, and all go there.
+// set, the client connected straight to that server's address, and all requests go there.
 func (g *Gateway) serveHTTP(c *client, only destination) {
 	if only != (destination{}) {
 		if err := g.decide(c, only); err != nil {

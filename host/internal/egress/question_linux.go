@@ -8,20 +8,20 @@ import (
 	"time"
 )
 
-// A hold is a connection that waits for an answer.
-type hold struct {
+// A pendingConn is a connection that waits for the answer of Config.Ask.
+type pendingConn struct {
 	ends
 	to     destination
 	cancel context.CancelCauseFunc
 	done   chan struct{} // closed once Config.Ask has returned
 }
 
-// lookInterval is how often a held connection is looked at, to see whether its program has given up.
-const lookInterval = 250 * time.Millisecond
+// checkInterval is how often a pending connection is checked, to see whether its program has given up.
+const checkInterval = 250 * time.Millisecond
 
 var errGaveUp = errors.New("the program has stopped waiting")
 
-// A declined is the denial of a destination that no answer has allowed.
+// declined is the error for a destination that no answer has allowed.
 type declined struct {
 	Verdict
 	gaveUp bool
@@ -39,69 +39,70 @@ func mayAskAbout(to destination) bool {
 	return specialKind(to.addr) == ""
 }
 
-// question holds a client until Config.Ask has answered. It returns nil if the answer allows the destination.
+// question makes a client wait until Config.Ask has answered. It returns nil if the answer allows the destination.
 func (g *Gateway) question(c *client, to destination) error {
 	ctx, cancel := context.WithCancelCause(c.ctx)
 	defer cancel(nil)
-	h := &hold{ends: c.ends, to: to, cancel: cancel, done: make(chan struct{})}
-	if err := g.addHold(h); err != nil {
+	p := &pendingConn{ends: c.ends, to: to, cancel: cancel, done: make(chan struct{})}
+	if err := g.addPending(p); err != nil {
 		return err
 	}
 	c.settle()
-	g.spawn(func() { g.watchHold(h) })
+	g.spawn(func() { g.watchPending(p) })
 	verdict := g.ask(ctx, to.String(), c.from)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c.settle = g.unsettleLocked()
-	delete(g.held, h)
-	close(h.done)
+	delete(g.pending, p)
+	close(p.done)
 	if verdict.Allowed {
 		return nil
 	}
 	return declined{verdict, errors.Is(context.Cause(ctx), errGaveUp)}
 }
 
-// watchHold ends a question once its program has stopped waiting.
-func (g *Gateway) watchHold(h *hold) {
+// watchPending ends a question once its program has stopped waiting.
+func (g *Gateway) watchPending(p *pendingConn) {
 	for {
 		select {
-		case <-h.done:
+		case <-p.done:
 			return
-		case <-time.After(lookInterval):
+		case <-time.After(checkInterval):
 		}
-		if g.inside.isAbandoned(h.ends) {
-			h.cancel(errGaveUp)
+		if g.inside.isAbandoned(p.ends) {
+			p.cancel(errGaveUp)
 			return
 		}
 	}
 }
 
-// endAbandoned does at once what watchHold would soon do, and waits a moment for those questions to end.
-func (g *Gateway) endAbandoned(held []*hold) {
-	held = slices.DeleteFunc(held, func(h *hold) bool { return !g.inside.isAbandoned(h.ends) })
-	for _, h := range held {
-		h.cancel(errGaveUp)
+// endAbandoned cancels the questions whose programs have stopped waiting, without
+// waiting for watchPending to notice. It gives them a second to end.
+func (g *Gateway) endAbandoned(pending []*pendingConn) {
+	pending = slices.DeleteFunc(pending, func(p *pendingConn) bool { return !g.inside.isAbandoned(p.ends) })
+	for _, p := range pending {
+		p.cancel(errGaveUp)
 	}
 	ctx, cancel := context.WithTimeout(g.ctx, time.Second)
 	defer cancel()
-	for _, h := range held {
+	for _, p := range pending {
 		select {
-		case <-h.done:
+		case <-p.done:
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (g *Gateway) addHold(h *hold) error {
+func (g *Gateway) addPending(p *pendingConn) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
-	case !g.policy.Ask || !mayAskAbout(h.to) || list(g.policy.Allow).allows(h.to):
+	case !g.policy.Ask || !mayAskAbout(p.to) || list(g.policy.Allow).allows(p.to):
 		return errNotListed
-	case len(g.held) >= g.limits.held:
-		return declined{Verdict: Verdict{Advice: fmt.Sprintf("Nobody was asked, since %d connections were already waiting for an answer: try again with fewer.", len(g.held))}}
+	case len(g.pending) >= g.limits.pending:
+		return declined{Verdict: Verdict{Advice: fmt.Sprintf("Nobody was asked, since %d connections were already waiting for an answer: try again with fewer.", len(g.pending))}}
 	}
-	g.held[h] = struct{}{}
+	g.pending[p] = struct{}{}
 	return nil
 }

@@ -64,7 +64,7 @@ func (s *sandbox) lastRefusal() Refusal {
 	return s.refusals[len(s.refusals)-1]
 }
 
-func TestAConnectionIsHeldForItsAnswer(t *testing.T) {
+func TestAConnectionWaitsForItsAnswer(t *testing.T) {
 	for _, port := range []string{":22", ":443", ":5432"} {
 		serve(t, listen(t, remote+port), says("served"))
 	}
@@ -159,8 +159,8 @@ func TestAQuestionEndsWithItsProgram(t *testing.T) {
 	q.awaitEnd(t)
 }
 
-func TestHeldConnectionsAreBounded(t *testing.T) {
-	s, asked := newAskingSandbox(t, "", options{limits: func(l *limits) { l.held = 2 }})
+func TestPendingConnectionsAreBounded(t *testing.T) {
+	s, asked := newAskingSandbox(t, "", options{limits: func(l *limits) { l.pending = 2 }})
 	for _, begin := range []func(string) *wire{s.begin, s.beginTunnel} {
 		begin("new.test:22")
 		asked.next(t, "new.test:22")
@@ -199,7 +199,7 @@ func (s *sandbox) setPolicy(allow string, ask bool) {
 	check.Must(s.t, s.SetPolicy(Policy{Allow: rules(s.t, allow), Ask: ask}))
 }
 
-func TestANewPolicyHoldsForOpenConnections(t *testing.T) {
+func TestANewPolicyAppliesToOpenConnections(t *testing.T) {
 	serve(t, listen(t, ":6001"), echo)
 	s := newSandbox(t, "", options{zone: map[string][]string{"home.test": {"127.0.0.1"}}})
 	s.addressOf("gone.test")

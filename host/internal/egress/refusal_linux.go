@@ -97,14 +97,14 @@ func (g *Gateway) unsettleLocked() (settle func()) {
 // program still waits for the answer. When there is none it costs one system call.
 func (g *Gateway) Settle() {
 	g.poller.poll()
-	if held := g.awaitUnsettled(); len(held) > 0 {
-		g.endAbandoned(held)
+	if pending := g.awaitUnsettled(); len(pending) > 0 {
+		g.endAbandoned(pending)
 		g.awaitUnsettled()
 	}
 }
 
-// awaitUnsettled waits for what is unsettled now, and returns the connections that are then held.
-func (g *Gateway) awaitUnsettled() []*hold {
+// awaitUnsettled waits for what is unsettled now, and returns the connections that then wait for an answer.
+func (g *Gateway) awaitUnsettled() []*pendingConn {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, done := range slices.Collect(maps.Keys(g.unsettled)) {
@@ -115,5 +115,5 @@ func (g *Gateway) awaitUnsettled() []*hold {
 		}
 		g.mu.Lock()
 	}
-	return slices.Collect(maps.Keys(g.held))
+	return slices.Collect(maps.Keys(g.pending))
 }

@@ -49,7 +49,7 @@ var attemptFilter = []unix.SockFilter{
 	{Code: unix.BPF_RET | unix.BPF_K, K: 0},
 }
 
-// repeatedFilter keeps from a listener each SYN but those that the gateway has repeated. Its offsets begin at TCP's header.
+// repeatedFilter drops each SYN to a listener, except those that the gateway has repeated. Its offsets begin at TCP's header.
 var repeatedFilter = []unix.SockFilter{
 	{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpFlags},
 	{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: flagSYN, Jf: 2},
@@ -65,7 +65,7 @@ func filtered(filter []unix.SockFilter) func(fd int) error {
 	}
 }
 
-// parseSYN reads the start of an IPv4 packet that holds TCP.
+// parseSYN reads the start of an IPv4 packet that carries TCP.
 func parseSYN(packet []byte) (s syn, ok bool) {
 	if len(packet) < ipHeader || len(packet) < int(packet[0]&15)*4+tcpHeader {
 		return s, false

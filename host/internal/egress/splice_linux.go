@@ -10,10 +10,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// io.Copy would splice too, but it holds a pipe of 1 MiB for each direction even
+// io.Copy would splice too, but it keeps a pipe of 1 MiB for each direction even
 // while idle. Some thirty tunnels would then use up the user's quota of pipe
 // memory, past which the kernel shrinks every new pipe of every shell. Here a
-// pipe or a buffer is held only while there are bytes in it.
+// pipe or a buffer is taken only while there are bytes in it.
 const (
 	pipeSize   = 1 << 20
 	maxPipes   = 8 // in the whole process
@@ -81,7 +81,7 @@ func moverFor(dst, src net.Conn) mover {
 	if in, out := rawTCP(src), rawTCP(dst); in != nil && out != nil {
 		return func(limit int) (int, error) { return splice(dst, out, in, limit) }
 	}
-	buffer := make([]byte, 16<<10) // the most that a record of TLS holds
+	buffer := make([]byte, 16<<10) // the size of the largest TLS record
 	return func(limit int) (int, error) {
 		n, err := io.ReadAtLeast(src, buffer[:min(limit, len(buffer))], 1)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// A stream is a connection, and whatever has been read from it ahead of need.
+// A stream is a connection, and whatever has been buffered from it.
 type stream struct {
 	net.Conn
 	reader *bufio.Reader    // nil until HTTP is read
@@ -48,7 +48,7 @@ func (s *stream) copyTo(dst net.Conn, n int64) error {
 }
 
 // join carries bytes both ways until both directions have ended. An end of file
-// is passed on as one, and a failure as a reset, so that a cut never looks whole.
+// is passed on as one, and a failure as a reset, so that a truncated stream never looks complete.
 func (g *Gateway) join(a, b *stream) {
 	ended := make(chan struct{}, 2)
 	carry := func(dst, src *stream) {

@@ -106,7 +106,6 @@ func records(q dnsmessage.Question, resolve func(string) (netip.Addr, error)) ([
 	if err != nil {
 		return nil, dnsmessage.RCodeServerFailure
 	}
-	// The time to live is short because each look-up renews the name's listeners.
 	return []dnsmessage.Resource{{
 		Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class, TTL: 1},
 		Body:   &dnsmessage.AResource{A: addr.As4()},

@@ -44,7 +44,7 @@ func upstreamsOf(env []string) upstreams {
 		}
 		u, err := url.Parse(value)
 		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-			// The value may hold a password, so the error does not quote it.
+			// The value may contain a password, so the error does not quote it.
 			return upstream{err: fmt.Errorf("the host's %s is not an http:// or https:// URL", name)}
 		}
 		return upstream{url: u}

@@ -8,17 +8,17 @@ import (
 	"time"
 )
 
-// A Gate admits calls in the order in which they come.
+// A Gate is a semaphore that admits calls in the order in which they come.
 type Gate struct {
 	places   int
 	patience time.Duration
 
-	first   chan struct{} // held by the call that is next; it guards working
-	working chan struct{} // has an element for each call at work
+	first   chan struct{} // a mutex that a context can interrupt; the next call in line holds it, and it guards working
+	working chan struct{} // the semaphore: one element for each running call
 }
 
-// NewGate returns a Gate for so many calls at work. Once none of them has made room
-// for as long as patience, they stop counting, so that slow calls cannot shut out the rest.
+// NewGate returns a Gate that lets places calls run at once. If none of them leaves
+// within patience, the Gate stops counting them, so that slow calls cannot block the rest.
 func NewGate(places int, patience time.Duration) *Gate {
 	return &Gate{places: places, patience: patience, first: make(chan struct{}, 1), working: make(chan struct{}, places)}
 }
