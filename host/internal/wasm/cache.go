@@ -32,7 +32,7 @@ const (
 	maxEntries = 64
 )
 
-// cacheEntry is a folder that holds one rewritten module, what was learned about it, and
+// cacheEntry is a folder that contains one rewritten module, what was learned about it, and
 // its machine code. It appears whole, by a rename, so that hosts can share the cache.
 type cacheEntry struct{ dir string }
 
@@ -79,7 +79,7 @@ func (e cacheEntry) write(ctx context.Context, module *rewrite.Module) (*program
 	if err != nil {
 		return nil, err
 	}
-	info, _ := json.Marshal(module) // It holds only strings and numbers.
+	info, _ := json.Marshal(module) // It has only strings and numbers.
 	err = errors.Join(os.WriteFile(filepath.Join(entry, infoFile), info, 0o600), os.WriteFile(filepath.Join(entry, moduleFile), module.Wasm, 0o600))
 	if err := cmp.Or(err, os.WriteFile(filepath.Join(entry, checksumFile), checksum(entry), 0o600)); err != nil {
 		return p, err

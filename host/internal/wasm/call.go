@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// checksPerTick is how many of the rewriter's checks pass between two looks at the
+	// checksPerTick is how many of the rewriter's checks pass between two readings of the
 	// clock: a few microseconds' worth in most code, and milliseconds in the worst.
 	checksPerTick = 4096
-	// hostCharge is the most that one HostFunc counts as computing. Were it
-	// nothing, a plugin could spin on shell_list for many times its limit.
+	// hostCharge is the most that one HostFunc counts as computing. If it
+	// were zero, a plugin could spin on shell_list for many times its limit.
 	hostCharge = 100 * time.Microsecond
 )
 
 // call is one call of an export, and its clock. Time runs while the guest
-// computes or sleeps, and stands while a HostFunc waits.
+// computes or sleeps, and is paused while a HostFunc waits.
 type call struct {
 	ctx   context.Context
 	host  HostFunc
@@ -61,7 +61,7 @@ func (c *call) ask(function string, request []byte) []byte {
 	return reply
 }
 
-// excuse gives back the time that the host has taken since a moment, less hostCharge.
+// excuse extends the deadline by the time that the host has taken since a moment, less hostCharge.
 func (c *call) excuse(since time.Time) {
 	c.deadline += min(max(time.Since(since)-hostCharge, 0), math.MaxInt64-c.deadline)
 }

@@ -37,7 +37,7 @@ func (c *console) log(level slog.Level, text []byte) {
 	}
 }
 
-// level returns the least level that is worth a guest's while to log.
+// level returns the lowest level that the logger records.
 func (c *console) level() extism.LogLevel {
 	switch ctx := context.Background(); {
 	case c.logger.Enabled(ctx, slog.LevelDebug):

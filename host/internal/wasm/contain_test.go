@@ -40,7 +40,7 @@ func TestRunawaysStop(t *testing.T) {
 	}
 }
 
-func TestRunawaysHoldUpNothingAndCanBeCancelled(t *testing.T) {
+func TestRunawaysDelayNothingAndCanBeCancelled(t *testing.T) {
 	source := probe()
 	source.ComputeTime = math.MaxInt64
 	p := mustLoad(t, source).NewPool(Client{})

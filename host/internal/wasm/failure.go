@@ -24,7 +24,7 @@ func (in *instance) explain(cause string) error {
 	return in.blameMemory(cause)
 }
 
-// explainTrap is explain for a guest that did not return. Its last words come first, as they name the cause.
+// explainTrap is explain for a guest that did not return. What it printed last comes first, as that names the cause.
 func (in *instance) explainTrap(trap error) error {
 	var end string
 	if exit, ok := errors.AsType[exitError](in.aborted); ok {
@@ -57,7 +57,7 @@ func describe(trap error) string {
 	separator := ", in "
 	frames = slices.DeleteFunc(frames, isGoRuntime) // A panic takes half a dozen of them.
 	for _, frame := range frames[:min(len(frames), maxFrames)] {
-		text = text + separator + phrase.Clip(frame, maxFrame)
+		text += separator + phrase.Clip(frame, maxFrame)
 		separator = " < "
 	}
 	return text

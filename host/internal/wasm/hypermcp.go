@@ -1,6 +1,6 @@
 package wasm
 
-// This file serves the functions that hyper-mcp gives its plugins. The clock runs on in all of them.
+// This file serves the functions that hyper-mcp gives its plugins. Their time counts as computing.
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func WithProgress(ctx context.Context, report func(Progress)) context.Context {
 	return context.WithValue(ctx, progressKey{}, report)
 }
 
-// notification is an import that takes JSON and returns nothing. One that is malformed is not worth the call's work, so it is only logged.
+// notification is an import that takes JSON and returns nothing. Malformed JSON is only logged, so that the call's work is not lost.
 func notification(handle func(*instance, []byte) error) function {
 	return function{abi.Namespace, types{i64}, nil, func(in *instance, s []uint64) {
 		in.check()

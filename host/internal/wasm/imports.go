@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	extism "github.com/extism/go-sdk"
 
@@ -24,7 +25,7 @@ const (
 	i32, i64 = extism.ValueTypeI32, extism.ValueTypeI64
 )
 
-// function is an import that this package implements. The stack holds its
+// function is an import that this package implements. The stack has its
 // parameters, and then its result.
 type function struct {
 	module          string
@@ -36,7 +37,7 @@ type types = []extism.ValueType
 
 // functions are the imports that the rewriter redirects here, by name: ours, and those
 // of the SDK that are slow, that change the kernel's blocks, or that use global state.
-// Each looks at the clock, unless it takes only nanoseconds.
+// Each checks the deadline, unless it takes only nanoseconds.
 var functions = map[string]function{
 	abi.FuncStart:   shellFunction(abi.FuncStart),
 	abi.FuncMessage: shellFunction(abi.FuncMessage),
@@ -155,7 +156,7 @@ func logFunction(level slog.Level) function {
 	}}
 }
 
-// tick is rewrite.Tick. Merely by running, it lets Go's scheduler and collector in.
+// tick is rewrite.Tick. Each call returns to Go code, which lets the scheduler and the garbage collector preempt the guest.
 var tick = function{rewrite.Namespace, nil, types{i32}, func(in *instance, s []uint64) {
 	in.check()
 	s[0] = checksPerTick
@@ -202,9 +203,11 @@ func checkImports(imports []rewrite.Import) error {
 		phrase.Clip(strings.Join(unknown, ", "), maxCause), envModule, abi.FuncStart, abi.FuncMessage, abi.FuncList, abi.Namespace)
 }
 
+var redirectedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(rewrite.Namespace + `\.\w+`) })
+
 // originalNames undoes the redirection in a message of wazero's.
 func originalNames(text string) string {
-	return regexp.MustCompile(rewrite.Namespace+`\.\w+`).ReplaceAllStringFunc(text, func(redirected string) string {
+	return redirectedName().ReplaceAllStringFunc(text, func(redirected string) string {
 		_, name, _ := strings.Cut(redirected, ".")
 		return functions[name].module + "." + name
 	})

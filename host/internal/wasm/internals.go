@@ -1,8 +1,8 @@
 package wasm
 
-// This file holds all that the package assumes of Extism and wazero beyond their
+// This file has all that the package assumes of Extism and wazero beyond their
 // documentation. internals_test.go tries each assumption, and checkInternals
-// refuses to load a plugin if one that keeps the host safe has stopped holding.
+// refuses to load a plugin if one that keeps the host safe is no longer true.
 
 import (
 	"context"
@@ -65,7 +65,7 @@ func (in *instance) bindKernel(ctx context.Context) {
 	}
 	module, ok := ctx.Value(kernelKey).(api.Module)
 	if !ok {
-		in.abort(unsupported("a call's context does not hold the kernel"))
+		in.abort(unsupported("a call's context lacks the kernel"))
 	}
 	k.module = module
 	k.alloc = module.ExportedFunction("alloc")
@@ -93,8 +93,8 @@ func (in *instance) initialize() error {
 	return in.checkInternals()
 }
 
-// listenForReady gives an instance its guest's module, which the SDK keeps to
-// itself. wazero shows it to a listener on one of the module's functions.
+// listenForReady gives an instance its guest's module, which the SDK does not
+// expose. wazero passes it to a listener on one of the module's functions.
 func listenForReady(definition api.FunctionDefinition) experimental.FunctionListener {
 	if !slices.Contains(definition.ExportNames(), rewrite.Ready) {
 		return nil
@@ -102,7 +102,7 @@ func listenForReady(definition api.FunctionDefinition) experimental.FunctionList
 	return experimental.FunctionListenerFunc(func(ctx context.Context, guest api.Module, _ api.FunctionDefinition, _ []uint64, _ experimental.StackIterator) {
 		in := ctx.Value(instanceKey{}).(*instance)
 		if ctx.Value(pluginKey) != any(in.plugin) {
-			in.abort(unsupported("a call's context does not hold the plugin"))
+			in.abort(unsupported("a call's context lacks the plugin"))
 		}
 		in.bindKernel(ctx)
 		in.guest = guest

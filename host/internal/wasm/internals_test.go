@@ -14,7 +14,7 @@ import (
 
 // If a test in this file fails after an upgrade of Extism or wazero, mend internals.go.
 
-func TestAssumptionsHold(t *testing.T) {
+func TestAssumptionsAreTrue(t *testing.T) {
 	// A load checks the context keys, the listener, the kernel's exports and the order of the memories.
 	m := mustLoad(t, probe())
 	in, err := m.newInstance(t.Context())
@@ -64,7 +64,7 @@ func TestOutputNeverReachesTheHostsStdout(t *testing.T) {
 }
 
 func TestABrokenAssumptionFailsTheLoad(t *testing.T) {
-	for words, key := range map[string]*extism.PluginCtxKey{"does not hold the plugin": &pluginKey, "does not hold the kernel": &kernelKey} {
+	for words, key := range map[string]*extism.PluginCtxKey{"lacks the plugin": &pluginKey, "lacks the kernel": &kernelKey} {
 		actual := *key
 		*key = "moved"
 		_, err := Load(t.Context(), probe())

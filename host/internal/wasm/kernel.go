@@ -15,7 +15,7 @@ const maxOutput = 32 << 20
 // block is a range of the kernel's memory.
 type block struct{ offset, size uint64 }
 
-func (b block) holds(offset, size uint64) bool {
+func (b block) contains(offset, size uint64) bool {
 	return offset >= b.offset && size <= b.size && offset-b.offset <= b.size-size
 }
 
@@ -37,7 +37,7 @@ type kernel struct {
 	failure       uint64
 }
 
-// forget must go with every reset of the kernel.
+// forget clears the record of blocks. It must be called whenever the kernel is reset.
 func (k *kernel) forget() {
 	k.blocks = k.blocks[:0]
 	k.last = block{}
@@ -50,7 +50,7 @@ func (k *kernel) find(offset uint64) (int, bool) {
 	return slices.BinarySearchFunc(k.blocks, offset, func(b block, offset uint64) int { return cmp.Compare(b.offset, offset) })
 }
 
-// callKernel looks at the clock first, as the kernel takes time in proportion to its blocks.
+// callKernel checks the deadline first, as the kernel takes time in proportion to its blocks.
 func (in *instance) callKernel(function api.Function, argument uint64) uint64 {
 	in.check()
 	stack := &in.kernel.stack
@@ -112,9 +112,9 @@ func (in *instance) newBlock(data []byte) uint64 {
 	return offset
 }
 
-// readable returns a view of any part of the kernel's memory, which holds nothing but this instance's data.
+// readable returns a view of any part of the kernel's memory, which has nothing but this instance's data.
 func (in *instance) readable(offset, size uint64) []byte {
-	if !(block{0, uint64(len(in.memory.kernel))}).holds(offset, size) {
+	if !(block{0, uint64(len(in.memory.kernel))}).contains(offset, size) {
 		in.abort(fmt.Errorf("used a bad offset: %d bytes at %d lie outside Extism's memory", size, offset))
 	}
 	return in.memory.kernel[offset : offset+size]
@@ -122,12 +122,12 @@ func (in *instance) readable(offset, size uint64) []byte {
 
 // writable returns a view of a part of one live block.
 func (in *instance) writable(offset, size uint64) []byte {
-	if k := &in.kernel; !k.last.holds(offset, size) {
+	if k := &in.kernel; !k.last.contains(offset, size) {
 		i, exact := k.find(offset)
 		if !exact {
 			i--
 		}
-		if i < 0 || !k.blocks[i].holds(offset, size) {
+		if i < 0 || !k.blocks[i].contains(offset, size) {
 			in.abort(fmt.Errorf("used a bad offset: it wrote %d bytes at %d, outside any block that it allocated", size, offset))
 		}
 		k.last = k.blocks[i]
@@ -137,7 +137,7 @@ func (in *instance) writable(offset, size uint64) []byte {
 
 // own returns a view of a part of the guest's own memory.
 func (in *instance) own(address, size uint64) []byte {
-	if !(block{0, uint64(len(in.memory.guest))}).holds(address, size) {
+	if !(block{0, uint64(len(in.memory.guest))}).contains(address, size) {
 		in.abort(fmt.Errorf("used a bad address: %d bytes at %d lie outside its memory", size, address))
 	}
 	return in.memory.guest[address : address+size]

@@ -27,7 +27,7 @@ var (
 	//go:embed testdata/start.wasm
 	startWasm []byte
 
-	// scratch holds the Go guest, and the cache through which tests share compiled modules.
+	// scratch contains the Go guest, and the cache through which tests share compiled modules.
 	scratch string
 )
 

@@ -21,7 +21,7 @@ type memory struct {
 	// mapping reserves all that both may grow to. Where address space is scarce it is
 	// nil: each is then a mapping of its own, up to its capacity, and may move as it grows.
 	mapping []byte
-	// kernel holds Extism's blocks, and guest is the plugin's own.
+	// kernel contains Extism's blocks, and guest is the plugin's own.
 	kernel, guest []byte
 	allocated     int
 	// refused means that the guest was refused memory in this call.
@@ -41,7 +41,7 @@ func newMemory(limit, initial int64, abort func(error)) (_ *memory, err error) {
 			return m, nil
 		}
 	}
-	// wazero cannot be refused the initial sizes.
+	// The initial sizes are mapped now, because wazero cannot handle a failure to allocate them.
 	if m.kernel, err = enlarge(nil, kernelBase); err == nil {
 		m.guest, err = enlarge(nil, int(max(initial, pageSize)))
 	}
@@ -62,7 +62,7 @@ func mapPages(size int) ([]byte, error) {
 }
 
 // enlarged is the size of all the mappings that enlarge has made. Up to smallShare
-// they take whatever is left, as Go's heap could do nothing with so little.
+// they skip checkRoom, because that little space would be of no use to Go's heap.
 var enlarged atomic.Int64
 
 const smallShare = 32 << 20
@@ -142,7 +142,7 @@ func (m *memory) grow(linear *[]byte, size uint64) bool {
 }
 
 // growFunc is an experimental.LinearMemory that leaves freeing to unmap, as wazero
-// may free a memory while an import still holds a slice of it.
+// may free a memory while an import still uses a slice of it.
 type growFunc func(size uint64) []byte
 
 func (f growFunc) Reallocate(size uint64) []byte { return f(size) }

@@ -14,7 +14,7 @@ func avoidHugePages(mapping []byte) {
 
 func remap(old []byte, size int) ([]byte, error) { return unix.Mremap(old, size, unix.MREMAP_MAYMOVE) }
 
-// hostRoom is what plugins leave of a limit. Go takes its heap 64 MiB at a time, and crashes if it cannot.
+// hostRoom is the part of a resource limit that is reserved for the host. Go takes its heap 64 MiB at a time, and crashes if it cannot.
 const hostRoom = 192 << 20
 
 // spaceLimits are the limits that count a mapping, touched or not.

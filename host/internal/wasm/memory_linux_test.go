@@ -12,7 +12,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// The test runs again in a process of its own, since a limit holds for all of one.
+// The test runs again in a process of its own, since a resource limit applies to the whole process.
 func TestUnderALimitOnAddressSpace(t *testing.T) {
 	const inside = "WASM_TEST_LIMITED"
 	if os.Getenv(inside) == "" {

@@ -37,15 +37,15 @@ type Source struct {
 	// Name is the plugin's, for the log.
 	Name string
 	Wasm []byte
-	// Config is its Extism configuration, over which the host's own keys go.
+	// Config is its Extism configuration, which the host's own keys override.
 	Config map[string]string
 	// Memory bounds each instance, in bytes. Zero means 256 MiB.
 	Memory int64
 	// ComputeTime bounds each call, less its time in a HostFunc. Zero means 30 seconds.
 	ComputeTime time.Duration
-	// CacheDir holds compiled modules, in a folder of their own. Empty means no cache.
+	// CacheDir is where compiled modules are kept, in a folder of their own. Empty means no cache.
 	CacheDir string
-	// Code is looked in before CacheDir, and gets the module's code. It may be nil.
+	// Code is consulted before CacheDir, and stores the module's code. It may be nil.
 	Code *CodeCache
 	// Logger gets what the plugin logs or prints. Nil discards it.
 	Logger *slog.Logger
@@ -68,8 +68,8 @@ type Module struct {
 	closed atomic.Bool
 }
 
-// Load compiles a module, and lists and checks its tools. An error's text reads
-// on from the plugin's name and a colon.
+// Load compiles a module, and lists and checks its tools. An error's text is
+// written to follow the plugin's name and a colon.
 func Load(ctx context.Context, source Source) (*Module, error) {
 	source.Memory = min(cmp.Or(source.Memory, defaultMemory), maxMemory)
 	source.ComputeTime = cmp.Or(source.ComputeTime, defaultComputeTime)

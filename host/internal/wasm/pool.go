@@ -24,7 +24,7 @@ const (
 	burst = 32
 )
 
-// Pool holds one client's instances of a module: one for each call in flight,
+// Pool keeps one client's instances of a module: one for each call in flight,
 // since an instance can run only one, and a few for reuse. It is safe for concurrent use.
 type Pool struct {
 	module *Module
@@ -43,7 +43,7 @@ func (m *Module) NewPool(client Client) *Pool { return &Pool{module: m, client: 
 
 // Call calls a tool with args, a JSON object or nothing; host answers its host
 // functions, on the caller's goroutine. The error is ctx's if that ended the call.
-// Any other says how the plugin failed, in words that read on from its name.
+// Any other says how the plugin failed, in words written to follow its name.
 func (p *Pool) Call(ctx context.Context, tool string, args json.RawMessage, host HostFunc) (result *Result, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (p *Pool) Call(ctx context.Context, tool string, args json.RawMessage, host
 	return result, nil
 }
 
-// take counts a call in, and returns an instance for it if one is ready.
+// take registers a call, and returns an instance for it if one is ready.
 func (p *Pool) take() (*instance, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -91,7 +91,7 @@ func (p *Pool) take() (*instance, error) {
 	return in, nil
 }
 
-// put counts a call out. An instance that failed looks alive, but its state cannot be trusted.
+// put ends a call, and keeps its instance if it is healthy. An instance that failed looks alive, but its state cannot be trusted.
 func (p *Pool) put(in *instance, healthy bool) {
 	p.mu.Lock()
 	p.calls--
@@ -108,8 +108,8 @@ func (p *Pool) put(in *instance, healthy bool) {
 	}
 }
 
-// shrink gives back the memory that a busy spell took. An idle process never collects, and
-// would hold the heap of its busiest moment for minutes.
+// shrink gives back the memory that a burst of calls took. An idle process does not
+// collect garbage, and would keep its largest heap for minutes.
 func (p *Pool) shrink() {
 	p.trim(true)
 	p.mu.Lock()

@@ -28,12 +28,16 @@ type program struct {
 }
 
 // restore returns a module's program from the cache, or nil.
-func restore(ctx context.Context, source Source) (p *program) {
-	if entry := entryFor(source.CacheDir, source.Wasm); source.CacheDir != "" {
-		if module := entry.read(); module != nil {
-			p, _ = compile(ctx, module, entry.dir) // build has the same error to report, or none.
-		}
+func restore(ctx context.Context, source Source) *program {
+	if source.CacheDir == "" {
+		return nil
 	}
+	entry := entryFor(source.CacheDir, source.Wasm)
+	module := entry.read()
+	if module == nil {
+		return nil
+	}
+	p, _ := compile(ctx, module, entry.dir) // If this fails, build compiles it afresh and reports any error.
 	return p
 }
 
@@ -48,7 +52,7 @@ func build(ctx context.Context, source Source) (*program, error) {
 		return nil, err
 	}
 	if len(module.Wasm) >= largeModule {
-		// An idle host would otherwise hold the compiler's garbage for minutes.
+		// An idle host would otherwise keep the compiler's garbage for minutes.
 		defer func() { go debug.FreeOSMemory() }()
 	}
 
@@ -68,7 +72,8 @@ func build(ctx context.Context, source Source) (*program, error) {
 	return p, nil
 }
 
-// firstRuntime is made alone, since wazero then stores its own version in a variable that no lock guards.
+// firstRuntime keeps the first runtime from being made concurrently with another:
+// wazero then stores its own version in a variable that no lock guards.
 var firstRuntime sync.Once
 
 // compile compiles a rewritten module, with wazero's cache in dir unless that is empty.

@@ -71,7 +71,7 @@ func TestNonsenseReplies(t *testing.T) {
 	}
 }
 
-// FuzzParseResult holds that what the fast decoder lets through, encoding/json accepts too.
+// FuzzParseResult checks that what the fast decoder lets through, encoding/json accepts too.
 func FuzzParseResult(f *testing.F) {
 	for reply := range goodReplies {
 		f.Add([]byte(reply))

@@ -113,7 +113,7 @@ func (t *Tool) check() error {
 			return fmt.Errorf("bad outputSchema: %w", err)
 		}
 	}
-	if len(t.Meta) > 0 && t.Meta[0] != '{' { // A client would reject the whole list. Such a plugin has always loaded.
+	if len(t.Meta) > 0 && t.Meta[0] != '{' { // A client would reject the whole list. The plugin is usable without it.
 		t.Meta = nil
 	}
 	if t.Annotations != nil {

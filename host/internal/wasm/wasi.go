@@ -8,7 +8,7 @@ import (
 	"github.com/tetratelabs/wazero"
 )
 
-// Between two looks at the clock, a guest gets at most this many random bytes or this much sleep.
+// Between two checks of the deadline, a guest gets at most this many random bytes or this much sleep.
 const (
 	randomChunk = 64 << 10
 	sleepChunk  = 10 * time.Millisecond
@@ -27,7 +27,7 @@ func (in *instance) wasi() wazero.ModuleConfig {
 		WithNanosleep(system.sleep).WithRandSource(system).WithStdout(system).WithStderr(system)}
 }
 
-// system holds the parts of WASI that can take long, and so must watch the deadline.
+// system implements the parts of WASI that can take long, and so must watch the deadline.
 type system struct{ *instance }
 
 func (s system) sleep(nanoseconds int64) {

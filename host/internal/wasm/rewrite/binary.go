@@ -8,7 +8,7 @@ import (
 
 var (
 	errShort  = errors.New("it is cut short")
-	errNumber = errors.New("it holds a malformed number")
+	errNumber = errors.New("it has a malformed number")
 )
 
 // reader decodes Wasm's binary format. Its first error sticks and skips to the

@@ -22,7 +22,7 @@ var errNesting = errors.New("its blocks and branches do not match")
 
 // meter puts checks into functions: at the head of each loop that repeats, near the
 // entry of each function that is not small, wherever a path grows past maxSpan, and
-// on the way out after a call, lest a million frames unwind with none.
+// on the way out after a call, so that a million frames cannot unwind without one.
 type meter struct {
 	*rewriter
 	check, tick, bulk []byte
@@ -77,7 +77,7 @@ func cost(op byte) int {
 	return 1
 }
 
-// function appends the metered code of the function that r holds.
+// function appends the metered code of the function that r reads.
 func (m *meter) function(r *reader, out []byte) []byte {
 	total := m.decode(r)
 	if r.err != nil {
@@ -179,7 +179,8 @@ func (m *meter) follow(r *reader, i int, s span) span {
 			f.exit = f.exit.merge(s)
 		}
 	}
-	switch top := m.frame(0); m.code[i].op {
+	top := m.frame(0)
+	switch m.code[i].op {
 	case opBlock, opLoop:
 		m.frames = append(m.frames, frame{at: i})
 	case opIf:

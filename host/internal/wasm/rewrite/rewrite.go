@@ -75,7 +75,7 @@ var sectionOrder = []byte{secType, secImport, secFunction, secTable, secMemory, 
 
 const header = "\x00asm\x01\x00\x00\x00"
 
-// rewriter holds what earlier sections tell about later ones.
+// rewriter records what earlier sections tell about later ones.
 type rewriter struct {
 	Module
 	redirect func(Import) bool

@@ -112,7 +112,7 @@ func TestVersionNamesTheOutput(t *testing.T) {
 	data := vector(0, nil, dataSegment(0, []byte{1}), dataSegment(9, []byte{2}))
 	sum := sha256.Sum256(append(mustRewrite(t, features(t)).Wasm, mustRewrite(t, assemble(data, jump)).Wasm...))
 	if got := fmt.Sprintf("%s %x", Version, sum[:8]); got != want {
-		t.Errorf("got %q, want %q: caches hold the old output, so change Version along with this test", got, want)
+		t.Errorf("got %q, want %q: caches have the old output, so change Version along with this test", got, want)
 	}
 }
 
@@ -166,7 +166,7 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// FuzzRewrite holds that a valid module stays valid and gets checks, and that its code then stops when told.
+// FuzzRewrite checks that a valid module stays valid and gets checks, and that its code then stops when told.
 func FuzzRewrite(f *testing.F) {
 	f.Add(features(f))
 	f.Add(assemble(nil, []byte{opLoop, typeVoid, opBr, 0, opEnd}))

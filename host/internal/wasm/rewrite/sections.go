@@ -209,7 +209,7 @@ func (w *rewriter) elements(r *reader) []byte {
 	return out
 }
 
-// functionNames returns a name section that holds just the functions' names,
+// functionNames returns a name section that has just the functions' names,
 // which make a trap's stack trace readable. It is nil if there are none to be had.
 func (w *rewriter) functionNames(section []byte) []byte {
 	const functionSubsection = 1

@@ -11,7 +11,7 @@ import "slices"
 //	i32.const N  local.set $pc  br $loop
 //
 // That would run the loop's check for each if and else. But a forward jump ends
-// up at a block that is still open, and can branch there at once. This holds for
+// up at a block that is still open, and can branch there at once. This is true of
 // any module of that shape, whoever compiled it.
 
 // noteDispatch records br_table i with its loop, if the two have that shape.

@@ -1,5 +1,5 @@
 // A plugin that uses no kit and only Extism's stock imports. It lists whatever
-// its "tools" setting holds, and most of its tools misbehave.
+// its "tools" setting lists, and most of its tools misbehave.
 typedef unsigned long long u64;
 #define IMPORT(m, n) __attribute__((import_module(m), import_name(#n))) n
 #define ENV(n) IMPORT("extism:host/env", n)

@@ -1,5 +1,5 @@
 ;; Every kind of immediate, segment and reference in WebAssembly 2.0. The
-;; immediates hold 3 and 16, which a decoder that slips would take for loop and call.
+;; immediates contain 3 and 16, which a decoder that slips would take for loop and call.
 (module
   (type $get (func (result i32)))
   (import "env" "slow" (func $slow (type $get)))
@@ -7,7 +7,7 @@
   (memory 1)
   (table $a 8 funcref)
   (table $b 8 funcref)
-  (global $held funcref (ref.func $five))
+  (global $kept funcref (ref.func $five))
   (global $sum (mut i32) (i32.const 0))
   (data (i32.const 3) "\10\03")
   (data $passive "passive")
@@ -33,7 +33,7 @@
     (table.init $a $expressions (i32.const 4) (i32.const 1) (i32.const 1))
     (elem.drop $functions)
     (table.copy $a $b (i32.const 5) (i32.const 0) (i32.const 1))
-    (table.set $a (i32.const 6) (global.get $held))
+    (table.set $a (i32.const 6) (global.get $kept))
     (table.fill $a (i32.const 7) (ref.func $six) (i32.const 1))
     (loop $each
       (call $mix (call_indirect $a (type $get) (local.get $i)))
