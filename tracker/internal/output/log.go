@@ -27,7 +27,7 @@ var newline = []byte{'\n'}
 // and the newest rest (the ring), with a gap between them. Offsets always count
 // every byte written. A Log is safe for concurrent use.
 type Log struct {
-	mu sync.Mutex // guards what follows; the methods that are not exported need it held, unless they say so
+	mu sync.Mutex // guards what follows; the methods that are not exported need it held
 	layout
 	end   int64 // bytes written
 	ended bool  // no more will come

@@ -72,7 +72,7 @@ func (p *Process) Answer(answer []byte) bool {
 	return true
 }
 
-// lookBeyondAnswers is look, but a program that waits for its terminal's answer does not wait for input.
+// lookBeyondAnswers is look, except that a program that waits for the answer to a terminal query does not count as blocked.
 func (p *Process) lookBeyondAnswers() Verdict {
 	t := p.terminal
 	if t == nil {

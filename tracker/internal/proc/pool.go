@@ -144,12 +144,12 @@ func (c *supervisorConn) answer() (supervisor.Event, error) {
 // resume undoes a SIGSTOP, the one signal besides SIGKILL that a supervisor cannot ignore.
 func (c *supervisorConn) resume() { _ = unix.Kill(c.pid, unix.SIGCONT) }
 
-// hangUp has the supervisor kill all its descendants and then exit. Its reports still arrive.
+// hangUp makes the supervisor kill all its descendants and then exit. Its reports still arrive.
 func (c *supervisorConn) hangUp() {
 	_ = c.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
 
-// reaping rations the threads that wait for supervisors to exit, which hundreds may do at once.
+// reaping is a semaphore for the threads that wait for supervisors to exit, which hundreds may do at once.
 var reaping = make(chan struct{}, 4)
 
 // close ends a supervisor that has no children, or has died, and returns how it ended.

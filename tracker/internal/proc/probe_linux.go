@@ -15,7 +15,7 @@ import (
 const (
 	// quietPeriod is for a reader that also waits on other things, as event loops do.
 	quietPeriod = 200 * time.Millisecond
-	// A reader whose timer is due within nearTimer gets the chance to act on it.
+	// A reader whose timeout is due within nearTimer does not count as blocked until that has passed.
 	nearTimer = 2 * time.Second
 	never     = time.Duration(-1)
 	maxFDs    = 1024 // looked at in one select or poll

@@ -66,7 +66,7 @@ type scope struct {
 	since   uint64 // when the supervisor started, in case it is hidden
 }
 
-// A sight is how much of a scope could be seen.
+// A sight says how much of a scope could be read from the kernel.
 type sight int
 
 const (
@@ -138,7 +138,7 @@ func (p *Process) noteExit(gone bool) {
 	}
 }
 
-// killOrphans kills what a dead supervisor left, as far as it can still be told from strangers.
+// killOrphans kills what a dead supervisor left, as far as it can still be told from unrelated processes.
 func (p *Process) killOrphans() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -191,18 +191,18 @@ func (p *Process) Members() []int {
 
 // Verdict is whether a tree waits for input.
 type Verdict struct {
-	// Blocked means that it has taken all input, and nothing in it runs but to wait for more.
+	// Blocked means that it has read all input, nothing in it is running, and a thread waits to read more.
 	Blocked bool
 	// Quiet is how long it must stay so, if a timer or another source could yet wake it.
 	Quiet time.Duration
-	// Guess means that Blocked holds only if the tree shows a prompt. Either it could not be inspected, and only
-	// seems to be asleep, or it has had no input and another part of it sleeps, as one does that is still at work.
+	// Guess means that Blocked can be trusted only if the tree shows a prompt. Either the tree is asleep but could
+	// not be inspected, or it has had no input yet and one of its threads is in a timed sleep, so may still be working.
 	Guess bool
 
 	reader int // the thread that reads
 }
 
-// A Turn stays the same for as long as a thread sleeps. The zero Turn is unknown.
+// A Turn identifies a thread and how often it has been scheduled, so it changes whenever that thread runs. The zero Turn is unknown.
 type Turn struct {
 	thread int
 	runs   string

@@ -15,7 +15,7 @@ func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid)
 func readStatus(path string) (s status, err error) {
 	var buf [1024]byte
 	text, err := readSmall(path, buf[:])
-	// The fields follow the program's name, which may itself hold anything.
+	// The fields follow the program's name, which may itself contain anything.
 	name := bytes.LastIndexByte(text, ')')
 	if err != nil || name < 0 {
 		return s, cmp.Or(err, io.ErrUnexpectedEOF)

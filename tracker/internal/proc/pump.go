@@ -21,11 +21,11 @@ const (
 
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
-// floods rations flooded pipes. Each holds a thread and is enlarged, and past a
+// floods is a semaphore for flooded pipes. Each occupies a thread and is enlarged, and past a
 // quota the kernel shrinks every new pipe of this user's to two pages.
 var floods = make(chan struct{}, 8)
 
-// A pump delivers one output as it arrives. While idle it holds no thread or buffer.
+// A pump delivers one output as it arrives. While idle it uses no thread or buffer.
 type pump struct {
 	sink func([]byte)
 
@@ -84,7 +84,7 @@ func (p *pump) follow(raw syscall.RawConn, stop func(n int) bool) (stopped bool)
 
 // flood polls the pipe itself until the output slows down. A pipe in the poller costs its
 // writer a wake-up for every write, which is a sixth of the time that a flood takes.
-// It returns the way back to the poller, or nil if the output has ended.
+// It returns the pipe, registered with the poller again, or nil if the output has ended.
 func (p *pump) flood(raw syscall.RawConn) syscall.RawConn {
 	if !p.leavePoller() {
 		return raw

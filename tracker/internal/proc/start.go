@@ -115,7 +115,7 @@ func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, enc
 	if err == nil {
 		event, err = c.answer()
 	}
-	// A supervisor that took the request and was killed may have started it: Wait will see to that.
+	// A supervisor that took the request and was killed may have started it: Wait then kills what it left.
 	if event.Kind == supervisor.Started || errors.Is(err, io.EOF) && !c.crashed() {
 		p.conn = c
 		p.pid = event.Value
@@ -125,7 +125,7 @@ func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, enc
 	errno := syscall.Errno(event.Value)
 	if (event.Kind == supervisor.SpawnFailed || event.Kind == supervisor.ConfineFailed) && !isShortage(errno) {
 		p.pool.put(c)
-	} else if status := c.close(); isCrash(status) { // Closing one also frees what is short.
+	} else if status := c.close(); isCrash(status) { // In a shortage, closing one frees threads and descriptors.
 		return fmt.Errorf("its supervisor died before it could start it, as one does that can get no thread or no memory: %w", syscall.EAGAIN)
 	}
 	switch event.Kind {
@@ -147,7 +147,7 @@ func isCrash(status syscall.WaitStatus) bool {
 	return status.ExitStatus() == 2 || status.Signal() == syscall.SIGABRT
 }
 
-// isShortage reports whether err is for lack of processes, descriptors or memory, and so may pass.
+// isShortage reports whether err is for lack of processes, descriptors or memory, and so may be temporary.
 func isShortage(err error) bool {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	return errno == unix.EAGAIN || errno == unix.EMFILE || errno == unix.ENFILE || errno == unix.ENOMEM

@@ -11,7 +11,7 @@ import (
 
 const (
 	subreapers    = false
-	maxLine       = 900        // the kernel holds 1,024 bytes of a terminal's line
+	maxLine       = 900        // the kernel buffers 1,024 bytes of a terminal's line
 	disabledKey   = 0xff       // _POSIX_VDISABLE
 	ioctlUnread   = 0x4004667f // FIONREAD
 	ioctlGetModes = unix.TIOCGETA
@@ -39,7 +39,7 @@ func closeOnExec(open func() ([2]int, error)) ([2]int, error) {
 	return fds, err
 }
 
-// unreadInPipe returns how many bytes a pipe holds, given its writing end. FIONREAD
+// unreadInPipe returns how many bytes are in a pipe, given its writing end. FIONREAD
 // would count that end's own buffer, which is always empty; fstat counts the reader's.
 func unreadInPipe(fd int) int {
 	var stat unix.Stat_t

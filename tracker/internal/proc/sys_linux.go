@@ -10,7 +10,7 @@ import (
 
 const (
 	subreapers    = true
-	maxLine       = 4000 // the kernel holds 4,095 bytes of a terminal's line
+	maxLine       = 4000 // the kernel buffers 4,095 bytes of a terminal's line
 	disabledKey   = 0    // _POSIX_VDISABLE
 	ioctlGetModes = unix.TCGETS
 )
@@ -24,7 +24,7 @@ func socketPair() ([2]int, error) {
 	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 }
 
-// unreadInPipe returns how many bytes a pipe holds, given its writing end.
+// unreadInPipe returns how many bytes are in a pipe, given its writing end.
 func unreadInPipe(fd int) int {
 	n, _ := unix.IoctlGetUint32(fd, unix.TIOCINQ)
 	return int(n)
@@ -44,8 +44,8 @@ func ticksSinceBoot() uint64 {
 	return uint64(now.Nano() / 1e7)
 }
 
-// crashed reports whether a supervisor that has closed its socket did so in a crash. It is
-// not reaped, so that its id stays its own.
+// crashed reports whether a supervisor that has closed its socket did so in a crash. It does
+// not reap it, so its pid cannot be reused yet.
 func (c *supervisorConn) crashed() bool {
 	const exited = 1 // CLD_EXITED
 	var info unix.Siginfo
@@ -63,7 +63,7 @@ func (c *supervisorConn) crashed() bool {
 	return isCrash(status)
 }
 
-// resizePipe may fail, past a quota or if the pipe holds more, at no cost but speed.
+// resizePipe fails past a quota, or if more than size bytes are in the pipe. That costs only speed.
 func resizePipe(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
 
 // yieldCPU lets any other thread that is ready have the processor first.

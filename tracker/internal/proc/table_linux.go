@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// table caches who is whose child, for all the shells of this process. Not every
+// table caches the parent of each process, for all the shells of this process. Not every
 // kernel has /proc/PID/task/TID/children, and reading every process's status for
 // each look would make one shell as slow as the machine is busy.
 var table struct {
@@ -76,7 +76,7 @@ func candidates(s scope, exact bool) (tree []member, _ sight) {
 	}
 	if s.session > 1 || s.streams != nil {
 		for pid, e := range table.entries {
-			if e.parent != s.parent && (s.session > 1 && e.session == s.session || s.heldBy(pid, e)) {
+			if e.parent != s.parent && (s.session > 1 && e.session == s.session || s.sharesStream(pid, e)) {
 				pids = append(pids, pid)
 			}
 		}
@@ -91,14 +91,14 @@ func candidates(s scope, exact bool) (tree []member, _ sight) {
 	switch {
 	case table.failed:
 		return tree, unreadable
-	case s.parent > 1 && table.entries[s.parent] == nil: // What hides a supervisor hides all that is not dumpable.
+	case s.parent > 1 && table.entries[s.parent] == nil: // /proc hides the supervisor, so it hides every process that is not dumpable.
 		return tree, seesSome
 	}
 	return tree, seesAll
 }
 
-// heldBy reports whether a process has one of the scope's streams as a standard one.
-func (s scope) heldBy(pid int, e *entry) bool {
+// sharesStream reports whether a process has one of the scope's streams as its stdin, stdout or stderr.
+func (s scope) sharesStream(pid int, e *entry) bool {
 	since := s.since
 	if parent := table.entries[s.parent]; parent != nil {
 		since = parent.start
@@ -168,7 +168,7 @@ func readTable() error {
 }
 
 // ownProc reports whether /proc numbers processes as this one does. If it
-// belongs to another namespace, its ids would name strangers.
+// belongs to another namespace, its pids would name unrelated processes.
 func ownProc() (bool, error) {
 	self, err := os.Readlink("/proc/self")
 	if isShortage(err) {
@@ -194,8 +194,8 @@ func forkCount() string {
 	return string(counts)
 }
 
-// signal reaches this very process or none: the descriptor pins its id while
-// its start time is checked.
+// signal never reaches a later process with the same pid: it opens a pidfd first,
+// and then checks the start time.
 func (m member) signal(sig syscall.Signal) bool {
 	fd, err := unix.PidfdOpen(m.pid, 0)
 	if errors.Is(err, unix.ESRCH) {

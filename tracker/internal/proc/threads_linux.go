@@ -20,7 +20,7 @@ import (
 
 // Go's runtime dies if it is refused a thread, and threads count as processes. Shells leave
 // supervisor.Headroom of RLIMIT_NPROC unused. This file keeps new supervisors from using it
-// up, and prepares for what takes no notice of it: other programs, and a cgroup's limit.
+// up, and starts threads early in case other programs or a cgroup's limit leave no room later.
 
 func processLimit() uint64 {
 	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
@@ -28,18 +28,19 @@ func processLimit() uint64 {
 	return limit.Cur
 }
 
-// newSupervisors has a place for each supervisor that has yet to show that there is room for its shell.
+// newSupervisors is a semaphore for supervisors that have not started their first shell yet. Until they
+// have, their threads may be using up the headroom.
 var newSupervisors = sync.OnceValue(func() chan struct{} {
 	const share = 16 // of the headroom: twice the threads that a supervisor may have
 	return make(chan struct{}, max(1, supervisor.Headroom(processLimit())/share))
 })
 
-// admitSupervisor waits for a place in newSupervisors.
+// admitSupervisor acquires newSupervisors, and returns the function that releases it.
 func admitSupervisor() (done func()) {
 	places := newSupervisors()
 	places <- struct{}{}
 	leave := sync.OnceFunc(func() { <-places })
-	stuck := time.AfterFunc(time.Second, leave) // A start that hangs on a file system must not hold up the rest.
+	stuck := time.AfterFunc(time.Second, leave) // A start that hangs on a file system must not block the rest.
 	return func() {
 		stuck.Stop()
 		leave()
@@ -50,7 +51,7 @@ func admitSupervisor() (done func()) {
 var limitMu sync.Mutex
 
 // keepHeadroom lowers this process's limit for the making of a user namespace. Inside one, a shell's
-// own limit counts only the processes there; all the user's are held to the limit that its maker had.
+// own limit counts only the processes there; the user's total is checked against the limit that its creator had.
 func keepHeadroom() (restore func()) {
 	limitMu.Lock()
 	var limit unix.Rlimit

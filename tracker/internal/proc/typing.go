@@ -12,8 +12,8 @@ import (
 // hands over the line so far and adds nothing, so a long line goes in parts.
 //
 // The kernel turns Enter into a newline when it is typed, not when it is read, and line editors turn
-// that off. A line that is typed ahead at one would never end for the command that it then runs.
-// So lines go to it one at a time, as a person's do.
+// that off. A line that is typed ahead at an editor keeps its CR, so a command that the editor then runs
+// would never see it end. Lines are therefore typed at an editor one at a time.
 
 const (
 	// maxPacing bounds the time that one write spends waiting between lines.
@@ -92,7 +92,8 @@ func (t *terminal) write(p []byte) error {
 	return nil
 }
 
-// handOver passes on a line that is as long as it can be, and of which rest is left to type. It returns what then is.
+// handOver flushes a line that has reached maxLine to the program. It takes the input that is
+// still to be typed, and returns what is left of that.
 func (t *terminal) handOver(rest []byte) (_ []byte, err error) {
 	t.awaitReader(t.canonical)
 	if modes := t.modes(); modes.Lflag&unix.ICANON != 0 {

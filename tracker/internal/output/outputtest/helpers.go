@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/shellhost/shellhost/tracker/internal/output"
@@ -39,7 +40,9 @@ func SourceAt(l *output.Log, offset int64) text.Source {
 func All(l *output.Log) text.Part { return SourceAt(l, 0).Rest() }
 
 // MarkerLine matches what stands for the middle of a text that was cut.
-var MarkerLine = regexp.MustCompile(`\n?\[\.\.\. \d+ bytes omitted; [^\n]* \.\.\.\]\n`)
+var MarkerLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\n?\[\.\.\. \d+ bytes omitted; [^\n]* \.\.\.\]\n`)
+})
 
 // Numbered returns n lines, each with its number.
 func Numbered(n int) string {

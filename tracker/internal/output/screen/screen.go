@@ -35,11 +35,12 @@ const (
 // so a shell that nobody looks at pays nothing.
 type Screen struct {
 	log *output.Log
-	// drawing is a lock that a caller can give up waiting for. It guards the
-	// emulator's contents, and is taken before every other lock in this package.
+	// drawing is a mutex that a context can interrupt. It guards the
+	// emulator's contents, and is taken before mu, recent and the log's mutex.
 	drawing  chan struct{}
 	emulator atomic.Pointer[emulator]
-	// forCursor draws the same log for queries, so that a Draw never takes it past one. It has no such twin itself.
+	// forCursor is a second screen of the same log, for queries about the cursor. A Draw could
+	// take the first one's emulator past the query. Its own forCursor is nil.
 	forCursor *Screen
 
 	mu    sync.Mutex  // guards sizes; it is taken before the log's lock

@@ -188,7 +188,7 @@ func endsText(rest []byte, editor bool) bool {
 // isPrompt reports whether an editor could have written this before its echo, on the same line.
 func (f *echoFinder) isPrompt(before string, began bool) bool {
 	last, _ := utf8.DecodeLastRuneInString(before)
-	switch words := wordsOf(before); {
+	switch {
 	case before == "":
 		return f.prompt == "" && (f.bare || began) && len(f.echoers) == 1
 	case len(f.echoers) > 1 && !began && !f.edits:
@@ -197,6 +197,7 @@ func (f *echoFinder) isPrompt(before string, began bool) bool {
 		return true
 	default:
 		// Prompts of the kind "? Name:" change their symbols once they are answered.
+		words := wordsOf(before)
 		return words != "" && words == wordsOf(f.prompt)
 	}
 }

@@ -28,7 +28,7 @@ func newFilter(n needles) *filter {
 	for b := range f.misfits {
 		f.misfits[b] = math.MaxUint64
 	}
-	// A bucket tests only as many places as its shortest needle has, so like goes with like.
+	// A bucket tests only as many places as its shortest needle has, so needles of similar length share one.
 	sorted := slices.SortedStableFunc(slices.Values(n.any), func(a, b needle) int { return len(a.places) - len(b.places) })
 	for i, needle := range sorted {
 		f.add(i*len(f.buckets)/len(sorted), needle)

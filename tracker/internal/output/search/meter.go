@@ -8,7 +8,7 @@ import (
 
 // Work is counted in steps: one instruction of a pattern on one byte, which takes up to some 20 ns.
 const (
-	// askEvery is how much work is done between two askings whether to stop, and before the first.
+	// askEvery is how much work is done between two calls of stop, and before the first.
 	askEvery = 1 << 20
 	// maxUnbroken is the most work that is given to package regexp with no way to stop it.
 	maxUnbroken = 2 << 20

@@ -75,7 +75,8 @@ func instructions(tree *syntax.Regexp) int64 {
 func longestMatch(tree *syntax.Regexp) int {
 	var n int64
 	for _, sub := range tree.Sub {
-		if length := int64(longestMatch(sub)); tree.Op == syntax.OpAlternate {
+		length := int64(longestMatch(sub))
+		if tree.Op == syntax.OpAlternate {
 			n = max(n, length)
 		} else {
 			n += length

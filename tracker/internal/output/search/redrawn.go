@@ -89,7 +89,7 @@ func (s *scan) moveTo(offset int64) {
 	s.offset = offset
 }
 
-// standing searches the lines of c.Text[from:to]. If it is stopped, it returns where.
+// standing searches the lines that redrawing has left in c.Text[from:to]. If it is stopped, it returns where.
 func (s *scan) standing(c *text.Cleaner, from, to int) (stoppedAt int, ok bool) {
 	cleaned := c.Text[from:to]
 	for line := range s.pattern.candidates(cleaned) {

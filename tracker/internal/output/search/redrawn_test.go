@@ -78,7 +78,7 @@ func TestSearchAndPagesAgreeWithText(t *testing.T) {
 			}
 			pages, s.Offset = append(pages, page.Text...), page.Next
 		}
-		head, tail, _ := strings.Cut(outputtest.MarkerLine.ReplaceAllString(string(cut.Text), "\n\x00"), "\x00")
+		head, tail, _ := strings.Cut(outputtest.MarkerLine().ReplaceAllString(string(cut.Text), "\n\x00"), "\x00")
 		for name, shown := range map[string]string{"pages": string(pages), "cut": head + string(omitted.Text) + tail} {
 			has := map[string]bool{}
 			for word := range strings.SplitSeq(squeeze(shown), "w") {

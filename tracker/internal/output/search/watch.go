@@ -33,7 +33,7 @@ type watched struct {
 	midLine    bool          // the window does not begin at the start of a line
 	tall       bool          // the window keeps the lines that the cursor can return to
 	seen       int64         // how far the window has been fed
-	searched   int64         // no match is lost to a Watch that begins here
+	searched   int64         // a later Watch can begin here without missing a match
 	behind     bool          // there is more to search at once
 	inFrame    bool          // a frame matched, and was then erased
 	unfinished bool          // a frame is being searched, or was when the search was stopped
@@ -120,8 +120,8 @@ func (w *Watch) turn(p *watched) (matched bool) {
 	return false
 }
 
-// Searched returns how far from offset on a log has been searched in vain. No
-// match is lost to a later Watch that begins there.
+// Searched returns how far from offset on a log has been searched without a match.
+// A later Watch can begin there without missing one.
 func (w *Watch) Searched(l *output.Log, offset int64) int64 {
 	for _, p := range w.parts {
 		end := p.seen

@@ -178,7 +178,7 @@ func (v *canvas) erase(r *row, from, to int) {
 	}
 }
 
-// spoil has the owner show its frame, if these cells are about to go before anyone has seen them.
+// spoil ends the owner's frame if these cells are about to be erased before OnFrame has seen them.
 func (v *canvas) spoil(r *row, from, to int) {
 	if c := v.owner; c != nil && c.OnFrame != nil && r.newest >= c.shown &&
 		slices.ContainsFunc(r.cells[from:to], func(at cell) bool { return at.hasText() && at.offset >= c.shown }) {

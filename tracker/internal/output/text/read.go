@@ -108,7 +108,8 @@ func (p Part) Read(view View) (piece Piece) {
 	}
 	p.inspect(p.End, func(s reader) {
 		s.Ended = s.Ended || p.Final
-		if offset := Resolve(s.Snapshot, view.Format, p.Offset); view.Cut {
+		offset := Resolve(s.Snapshot, view.Format, p.Offset)
+		if view.Cut {
 			piece = s.cut(p.Name, offset, view)
 		} else {
 			piece = s.forward(offset, view)

@@ -57,7 +57,7 @@ func TestEveryByteIsReturnedOrOmitted(t *testing.T) {
 			}
 			between, hasHead := bytes.CutPrefix(got, head)
 			between, hasTail := bytes.CutSuffix(between, tail)
-			if !hasHead || !hasTail || len(outputtest.MarkerLine.ReplaceAll(between, nil)) > 0 || len(between) > 0 && piece.Omitted.Bytes == 0 {
+			if !hasHead || !hasTail || len(outputtest.MarkerLine().ReplaceAll(between, nil)) > 0 || len(between) > 0 && piece.Omitted.Bytes == 0 {
 				t.Fatalf("from %d to %d, omitting %v, got %.200q", place, piece.Next, piece.Omitted, got)
 			}
 			place = piece.Next

@@ -57,6 +57,7 @@ func (c *Cleaner) size() (now Size) {
 	return now
 }
 
+// afford reports whether the output so far has paid for the work already done, and if so charges for more.
 func (c *Cleaner) afford(work int) bool {
 	now := c.Next*workPerByte + maxWork
 	if c.paid > now {

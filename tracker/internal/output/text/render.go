@@ -33,7 +33,7 @@ func (c *Cleaner) endFrame() {
 	c.MarkShown()
 }
 
-// MarkShown notes that the text as it stands has been seen, and so is no frame to tell of.
+// MarkShown notes that the text as it stands has been seen, so OnFrame is not called for it.
 func (c *Cleaner) MarkShown() {
 	c.shown = c.Next
 	if v := c.canvas; v != nil {

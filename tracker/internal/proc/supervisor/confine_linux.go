@@ -13,8 +13,8 @@ const (
 
 	// keptCapabilities is what root needs for everyday work on files and users:
 	// CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
-	// Most others lead round Landlock: with CAP_PERFMON or CAP_SYS_ADMIN a shell
-	// reads the host's environment, and with CAP_SYS_MODULE it is the kernel.
+	// Most others can bypass Landlock: with CAP_PERFMON or CAP_SYS_ADMIN a shell
+	// reads the host's environment, and with CAP_SYS_MODULE it runs code in the kernel.
 	keptCapabilities = 1<<0 | 1<<1 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<7 | 1<<10
 )
 
@@ -39,14 +39,14 @@ func confineThread(ruleset int, filter []byte) syscall.Errno {
 
 func dropCapabilities() syscall.Errno {
 	header := [2]uint32{capabilityVersion3}
-	var held, kept [2][3]uint32 // the low and high words of the effective, permitted and inheritable sets
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&held)), 0); errno != 0 {
+	var current, kept [2][3]uint32 // the low and high words of the effective, permitted and inheritable sets
+	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&current)), 0); errno != 0 {
 		return errno
 	}
-	for i, set := range held[0] {
+	for i, set := range current[0] {
 		kept[0][i] = set & keptCapabilities
 	}
-	if kept == held {
+	if kept == current {
 		return 0
 	}
 	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&kept)), 0)

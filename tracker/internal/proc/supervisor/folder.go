@@ -2,7 +2,7 @@ package supervisor
 
 import "syscall"
 
-// closeInherited closes what the host itself inherited and passed on unawares.
+// closeInherited closes the descriptors that the host itself inherited without close-on-exec.
 // If it cannot, it returns the refusal that keeps those descriptors from shells.
 func closeInherited(dir string) Event {
 	err := eachNumber(dir, func(fd int) {

@@ -60,7 +60,7 @@ func init() {
 	}
 	s := &supervisor{refusal: prepare()}
 	// The runtime dies if it wants a thread and can get none, so it is made to start them all
-	// before there is a shell to lose: one to watch, and a spare to wake this goroutine.
+	// before a crash could cost a shell: one to watch, and a spare to wake this goroutine.
 	watching := make(chan struct{})
 	go func() {
 		close(watching)
@@ -77,7 +77,7 @@ type supervisor struct {
 	refusal Event // if set, the answer to every request
 
 	// mu is held to reap a child and to signal one. The id of a child that has
-	// not been reaped cannot pass to a stranger, and nor can that of its group.
+	// not been reaped cannot be reused, and nor can that of its group.
 	mu     sync.Mutex
 	leader int // the process that was asked for; zero once it is reaped
 	group  int // its process group
@@ -152,12 +152,12 @@ func spawn(r *Request, files []int) Event {
 	if len(r.Filter) == 0 {
 		return forkExec(r, files)
 	}
-	// Confinement holds a thread and its children for good. This goroutine
+	// Confinement applies to a thread and its children for good. This goroutine
 	// never unlocks its thread, so the thread ends with it.
 	result := make(chan Event)
 	go func() {
 		runtime.LockOSThread()
-		// The thread that replaces this one is started before there is a shell to lose.
+		// The thread that replaces this one is started now, while a failure to start it costs no shell.
 		replaced := make(chan struct{})
 		go close(replaced)
 		<-replaced
@@ -227,8 +227,8 @@ func (s *supervisor) reap(leaderStatus *syscall.WaitStatus) (alone bool) {
 		if pid <= 0 {
 			return err == syscall.ECHILD
 		}
-		s.userTime = s.userTime + usage.Utime.Nano()
-		s.systemTime = s.systemTime + usage.Stime.Nano()
+		s.userTime += usage.Utime.Nano()
+		s.systemTime += usage.Stime.Nano()
 		if pid == s.leader {
 			s.leader, *leaderStatus = 0, status
 		}

@@ -70,7 +70,7 @@ var unmanaged = [...]syscall.Signal{32, 34}
 // processLimit is RLIMIT_NPROC as the host had it.
 var processLimit syscall.Rlimit
 
-// Headroom returns how far a shell's RLIMIT_NPROC lies below the host's. The kernel holds all
+// Headroom returns how far a shell's RLIMIT_NPROC lies below the host's. The kernel counts all
 // of a user's threads against the limit of whoever forks, so what a shell cannot take is left
 // for the host and its supervisors, whose runtime dies if it is refused a thread.
 func Headroom(limit uint64) int { return int(min(limit/4, 256)) }
