@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shellhost/shellhost/host"
@@ -63,9 +64,14 @@ func (g *Grant) settings() {
 	}
 }
 
+// commandKey matches the names of settings that seem to choose a command.
+var commandKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)command|cmd|run|exec|program|script|arg[sv]|shell|tools`)
+})
+
 // choosesCommands guesses, from a setting's name or its first word. A wrong guess grants nothing, since the rules hold whatever a setting says.
 func (g *Grant) choosesCommands(key, value string) bool {
-	if regexp.MustCompile(`(?i)command|cmd|run|exec|program|script|arg[sv]|shell|tools`).MatchString(key) {
+	if commandKey().MatchString(key) {
 		return true
 	}
 	program, _, _ := strings.Cut(strings.TrimSpace(value), " ")
