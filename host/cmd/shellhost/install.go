@@ -37,7 +37,7 @@ the bundled plugins: ` + strings.Join(bundled.Names(), ", ") + ".",
 			if err != nil {
 				return err
 			}
-			module, err := fetch(cmd, args[0])
+			module, err := fetch(cmd, file, args[0])
 			if err != nil {
 				return err
 			}
@@ -62,7 +62,11 @@ the bundled plugins: ` + strings.Join(bundled.Names(), ", ") + ".",
 }
 
 // fetch gets the module that a command line names.
-func fetch(cmd *cobra.Command, source string) (*install.Module, error) {
+func fetch(cmd *cobra.Command, file *install.File, source string) (*install.Module, error) {
+	untrusted, err := untrustedUnder(file)
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -70,7 +74,7 @@ func fetch(cmd *cobra.Command, source string) (*install.Module, error) {
 	if info, err := os.Stat(source); err == nil && !info.IsDir() && install.IsBundled(source) {
 		warn(cmd, fmt.Sprintf("%s means the bundled plugin; for the file of that name, write ./%[1]s", source))
 	}
-	module, err := install.Fetch(cmd.Context(), source, dir)
+	module, err := install.Fetch(cmd.Context(), source, dir, untrusted)
 	if errors.Is(err, install.ErrFetch) {
 		return nil, err
 	}
@@ -126,9 +130,13 @@ with --yes. If one plugin cannot be updated, none is.`,
 
 // fetchUpdates tries every source, so that all that fail are reported at once.
 func fetchUpdates(cmd *cobra.Command, file *install.File, names []string) (changes []*install.Change, err error) {
+	untrusted, err := untrustedUnder(file)
+	if err != nil {
+		return nil, err
+	}
 	var ready []string
 	for _, name := range names {
-		switch change, failure := file.Update(cmd.Context(), name); {
+		switch change, failure := file.Update(cmd.Context(), name, untrusted); {
 		case failure != nil:
 			warn(cmd, name+": "+failure.Error())
 			err = errors.New("nothing was changed")

@@ -104,7 +104,11 @@ credentials that docker login has stored, and plain HTTP only on loopback.`,
 			} else if m == nil {
 				warn(cmd, args[0]+" has no manifest, so it will be added with no grant; shellhost pack gives it one")
 			}
-			pinned, err := ref.Push(cmd.Context(), module)
+			untrusted, err := untrustedByDefault()
+			if err != nil {
+				return err
+			}
+			pinned, err := ref.Push(cmd.Context(), module, untrusted)
 			if err != nil {
 				return fmt.Errorf("cannot push to %s: %w", ref, err)
 			}

@@ -33,7 +33,7 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 	if cfg.HowToApprove == nil {
 		cfg.HowToApprove = func(id string) string {
 			<-listened
-			return howToApprove(id, socketErr)
+			return howToApprove(id, file, socketErr)
 		}
 	}
 	reloader := newReloader(file)
@@ -87,14 +87,16 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 }
 
 // howToApprove gives a line that works in a terminal whose environment is not the host's.
-func howToApprove(id string, socketErr error) string {
+func howToApprove(id string, file *configuration, socketErr error) string {
 	if socketErr != nil {
 		return fmt.Sprintf("This host cannot take an answer, as it has no operator's socket (%v). Mend that and restart it, or run the command yourself.", socketErr)
 	}
 	plain := "shellhost approve " + id
 	line := plain
-	if path, err := lastingPath(); err == nil {
-		line = quoteWord(filepath.Dir(path)) + "/" + quoteWord(filepath.Base(path)) + " approve " + id
+	if untrusted, err := untrustedFolders(file.File); err == nil {
+		if path, err := lastingPath(untrusted); err == nil {
+			line = quoteWord(filepath.Dir(path)) + "/" + quoteWord(filepath.Base(path)) + " approve " + id
+		}
 	}
 	if dir, err := filepath.Abs(control.Dir()); err == nil && os.Getenv(control.DirEnv) != "" {
 		line = "env " + control.DirEnv + "=" + quoteWord(dir) + " " + line

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -65,7 +63,7 @@ func serverFor(ctx context.Context, client setup.Client, given []string) (server
 		args = append(args, "--config", file.path)
 	}
 	server = setup.Server{Args: args, Sandboxed: flags.sandbox, LongestCall: longestCall(file.Host)}
-	server.Command, err = lastingPath()
+	server.Command, err = serverCommand(file)
 	return server, notes, err
 }
 
@@ -177,24 +175,21 @@ func longestCall(cfg host.Config) time.Duration {
 	return approval.Patience + min(wait, most).Round(time.Second) + spare
 }
 
-// lastingPath returns the full path of this binary. It prefers the link by which
-// PATH found it, since a package manager moves the file itself with each version.
-func lastingPath() (string, error) {
-	path, err := os.Executable()
+// serverCommand returns the path by which a client is to start this binary.
+func serverCommand(file *configuration) (string, error) {
+	untrusted, err := untrustedFolders(file.File)
 	if err != nil {
-		return "", fmt.Errorf("cannot find this binary: %w", err)
+		return "", err
 	}
-	if link, err := exec.LookPath(os.Args[0]); err == nil && link != os.Args[0] && filepath.IsAbs(link) && sameFile(link, path) {
-		return link, nil
+	path, err := lastingPath(untrusted)
+	if err != nil {
+		return "", err
 	}
-	if regexp.MustCompile(`/go-build\d*/`).MatchString(path) {
-		return "", errors.New(`this binary is a temporary one of "go run"; install it with "go install", and run setup from there`)
+	// A sandboxed host protects its own binary, and an unconfined shell can write anything.
+	confines := slices.ContainsFunc(file.Host.Plugins, func(p host.Plugin) bool { return p.Grant.Confine != nil })
+	if confines && !file.flags.sandbox && untrusted.Has(path) {
+		return "", usageError(fmt.Errorf(`a confined shell could replace %s, so nothing was written; `+
+			`install it outside your projects, as "go install" does, and run setup from another folder`, path))
 	}
 	return path, nil
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/manifest"
 	"github.com/shellhost/shellhost/host/internal/bounded"
 	"github.com/shellhost/shellhost/host/internal/document"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 )
 
@@ -109,13 +110,13 @@ func (f *File) Updatable(names ...string) ([]string, error) {
 }
 
 // Update fetches a plugin that is Updatable, and returns the change that brings it up to date. That is nil if it is so already.
-func (f *File) Update(ctx context.Context, name string) (*Change, error) {
+func (f *File) Update(ctx context.Context, name string, untrusted paths.Untrusted) (*Change, error) {
 	if err := manifest.CheckName(name); err != nil { // It becomes part of a file's name.
 		return nil, err
 	}
 	c := &Change{Name: name, before: f.entry(name)}
 	var err error
-	if c.Module, err = Fetch(ctx, text(c.before, "source"), filepath.Dir(f.Path())); err != nil {
+	if c.Module, err = Fetch(ctx, text(c.before, "source"), filepath.Dir(f.Path()), untrusted); err != nil {
 		return nil, err
 	}
 	p := f.plugin(name)

@@ -66,6 +66,9 @@ func (f *File) Path() string { return f.disk.Path }
 // Exists reports whether there is such a file yet.
 func (f *File) Exists() bool { return f.disk.Exists() }
 
+// Config returns what a host would read from the file.
+func (f *File) Config() (*config.File, error) { return f.loaded, f.broken }
+
 func (f *File) entry(name string) *document.Value { return f.root.Get("plugins").Get(name) }
 
 // Names returns those of the file's plugins.

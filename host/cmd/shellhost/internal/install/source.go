@@ -38,14 +38,14 @@ type Module struct {
 func IsBundled(source string) bool { return slices.Contains(bundled.Names(), source) }
 
 // Fetch gets the module from a bundled name, a registry or a file. A relative file starts at dir, which is absolute.
-func Fetch(ctx context.Context, source, dir string) (*Module, error) {
+func Fetch(ctx context.Context, source, dir string, untrusted paths.Untrusted) (*Module, error) {
 	m := &Module{Source: source}
 	var err error
 	switch {
 	case IsBundled(source):
 		m.wasm, err = packBundled(source)
 	case strings.Contains(source, "://"):
-		m.wasm, err = download(ctx, source)
+		m.wasm, err = download(ctx, source, untrusted)
 	default:
 		m.Source, m.wasm, err = readFile(source, dir)
 	}
@@ -78,12 +78,12 @@ func packBundled(name string) ([]byte, error) {
 	return m.Pack(module)
 }
 
-func download(ctx context.Context, source string) ([]byte, error) {
+func download(ctx context.Context, source string, untrusted paths.Untrusted) ([]byte, error) {
 	ref, err := registry.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	module, err := ref.Fetch(ctx, wasm.MaxSize)
+	module, err := ref.Fetch(ctx, wasm.MaxSize, untrusted)
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrFetch, source, err)
 	}

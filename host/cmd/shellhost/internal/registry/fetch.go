@@ -16,6 +16,8 @@ import (
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
+
+	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
 const maxManifest = 4 << 20
@@ -29,8 +31,9 @@ var errNoModule = errors.New("it holds no plugin: that is a layer of type " + la
 type listing struct{ Layers, Manifests []spec.Descriptor }
 
 // Fetch returns the module that r names, if it has at most limit bytes. Everything is checked against its digest.
-func (r Reference) Fetch(ctx context.Context, limit int64) (module []byte, err error) {
-	err = r.use(ctx, func(ctx context.Context, repository *remote.Repository) error {
+// No credential helper is taken from an untrusted folder.
+func (r Reference) Fetch(ctx context.Context, limit int64, untrusted paths.Untrusted) (module []byte, err error) {
+	err = r.use(ctx, untrusted, func(ctx context.Context, repository *remote.Repository) error {
 		found, err := fetchListing(ctx, repository, r.ref.Reference)
 		if err == nil && len(found.Manifests) > 0 {
 			found, err = fetchListing(ctx, repository, choose(found.Manifests).Digest.String())

@@ -10,11 +10,14 @@ import (
 	spec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
+
+	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
 // Push publishes a module under r's tag, and returns the reference that pins it.
 // The same module and name always get the same digest.
-func (r Reference) Push(ctx context.Context, module []byte) (Reference, error) {
+// No credential helper is taken from an untrusted folder.
+func (r Reference) Push(ctx context.Context, module []byte, untrusted paths.Untrusted) (Reference, error) {
 	layer := content.NewDescriptorFromBytes(layerType, module)
 	layer.Annotations = map[string]string{spec.AnnotationTitle: r.Base() + ".wasm"}
 	// Some readers insist on a time, and the real one would change the digest.
@@ -27,7 +30,7 @@ func (r Reference) Push(ctx context.Context, module []byte) (Reference, error) {
 		return r, err
 	}
 	manifest := content.NewDescriptorFromBytes(spec.MediaTypeImageManifest, text)
-	err = r.use(ctx, func(ctx context.Context, repository *remote.Repository) error {
+	err = r.use(ctx, untrusted, func(ctx context.Context, repository *remote.Repository) error {
 		if err := repository.Push(ctx, layer, bytes.NewReader(module)); err != nil {
 			return err
 		}

@@ -13,8 +13,9 @@ import (
 	oci "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
 // Scheme begins every reference.
@@ -64,13 +65,13 @@ func (r Reference) Pinned() bool { return r.ref.ValidateReferenceAsDigest() == n
 func (r Reference) String() string { return Scheme + r.ref.String() }
 
 // use runs a transfer within mostTime, and adds the mend to the errors that have one.
-func (r Reference) use(ctx context.Context, transfer func(context.Context, *remote.Repository) error) error {
+func (r Reference) use(ctx context.Context, untrusted paths.Untrusted, transfer func(context.Context, *remote.Repository) error) error {
 	ctx, cancel := context.WithTimeout(ctx, mostTime)
 	defer cancel()
 	client, plain, err := connect(ctx, r.ref.Host())
 	if err == nil {
 		err = transfer(ctx, &remote.Repository{Reference: r.ref, PlainHTTP: plain, Client: &auth.Client{
-			Client: client, Cache: auth.NewCache(), Credential: dockerCredential, Header: http.Header{"User-Agent": {"shellhost"}},
+			Client: client, Cache: auth.NewCache(), Credential: dockerCredential(untrusted), Header: http.Header{"User-Agent": {"shellhost"}},
 		}})
 	}
 	refusal, refused := errors.AsType[*errcode.ErrorResponse](err)
@@ -83,16 +84,4 @@ func (r Reference) use(ctx context.Context, transfer func(context.Context, *remo
 		return fmt.Errorf("%w; plain HTTP is used only on loopback", err)
 	}
 	return err
-}
-
-// dockerCredential reads Docker's file only once a registry asks, so that a damaged one is in nobody else's way.
-func dockerCredential(ctx context.Context, server string) (credential auth.Credential, err error) {
-	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-	if err == nil {
-		credential, err = credentials.Credential(store)(ctx, server)
-	}
-	if err != nil {
-		return credential, fmt.Errorf("cannot read Docker's credentials: %w", err)
-	}
-	return credential, nil
 }

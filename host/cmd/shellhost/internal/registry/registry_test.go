@@ -30,12 +30,12 @@ const (
 func TestPushAndFetchByTagAndDigest(t *testing.T) {
 	s := newServer(t)
 	s.refuses(s.ref(), "does not have it")
-	pinned, err := s.ref().Push(t.Context(), []byte(module))
+	pinned, err := s.ref().Push(t.Context(), []byte(module), nil)
 	check.Must(t, err)
-	again, err := s.ref().Push(t.Context(), []byte(module))
+	again, err := s.ref().Push(t.Context(), []byte(module), nil)
 	check.Must(t, err)
 	check.Equal(t, "the digest of a second push", again.String(), pinned.String())
-	_, err = s.ref().Push(t.Context(), []byte(module+"2"))
+	_, err = s.ref().Push(t.Context(), []byte(module+"2"), nil)
 	check.Must(t, err)
 	s.fetches(s.ref(), module+"2")
 	s.fetches(pinned, module)
@@ -76,6 +76,10 @@ func TestDockersCredentials(t *testing.T) {
 	write("docker-credential-test", "#!/bin/sh\necho '{\"Username\":\"me\",\"Secret\":\"sesame\"}'\n")
 	t.Setenv("PATH", dir)
 	s.fetches(s.ref(), module)
+
+	write("config.json", fmt.Sprintf(`{"credsStore":"test","credHelpers":{%q:"empty"}}`, s.address))
+	write("docker-credential-empty", "#!/bin/sh\necho credentials not found in native keychain; exit 1\n")
+	s.refuses(s.ref(), "docker login "+s.address)
 }
 
 // image returns a gzipped tar of names, each followed by its contents.

@@ -83,14 +83,14 @@ func (s *server) ref() Reference {
 
 func (s *server) fetches(ref Reference, want string) {
 	s.Helper()
-	got, err := ref.Fetch(s.Context(), limit)
+	got, err := ref.Fetch(s.Context(), limit, nil)
 	check.Must(s, err)
 	check.Equal(s, "the module", string(got), want)
 }
 
 func (s *server) refuses(ref Reference, want string) {
 	s.Helper()
-	if got, err := ref.Fetch(s.Context(), limit); got != nil || err == nil || !strings.Contains(err.Error(), want) {
+	if got, err := ref.Fetch(s.Context(), limit, nil); got != nil || err == nil || !strings.Contains(err.Error(), want) {
 		s.Errorf("got %d bytes and %v, want %q", len(got), err, want)
 	}
 }
