@@ -75,7 +75,6 @@ func TestImportGraph(t *testing.T) {
 		"github.com/tetratelabs":          {"./host/internal/wasm"},
 		"github.com/modelcontextprotocol": {"./host/mcpserver"},
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
-		"github.com/goccy/go-yaml":        {"./host/internal/document"},
 		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
 		"golang.org/x/net":                {"./host/internal/egress"},

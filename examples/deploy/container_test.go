@@ -17,8 +17,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )

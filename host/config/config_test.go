@@ -7,10 +7,10 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/document"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -40,6 +40,13 @@ func sample(t testing.TB) string {
 	return string(data)
 }
 
+func jsonOf(t *testing.T, text string) string {
+	t.Helper()
+	v, err := document.Parse("sample", []byte(text))
+	check.Must(t, err)
+	return v.JSON()
+}
+
 func TestAsEditorsSaveIt(t *testing.T) {
 	text := sample(t)
 	t.Chdir(t.TempDir())
@@ -48,8 +55,7 @@ func TestAsEditorsSaveIt(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(text)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	asJSON, err := yaml.YAMLToJSON([]byte(text))
-	check.Must(t, err)
+	asJSON := jsonOf(t, text)
 	for name, saved := range map[string]string{
 		"BOM":             "\ufeff" + text,
 		"CRLF":            strings.ReplaceAll(text, "\n", "\r\n"),
@@ -59,8 +65,8 @@ func TestAsEditorsSaveIt(t *testing.T) {
 		"blank lines":     strings.ReplaceAll(text, "\n", "\n\t\n"),
 		"markers":         "%YAML 1.2\n---\n" + text + "...\n",
 		"last marker":     "# top\n---\n" + text + "---\n",
-		"JSON":            strings.ReplaceAll(string(asJSON), " \"", "\""),
-		"JSON with tabs":  strings.ReplaceAll(string(asJSON), ", \"", ",\n\t\""),
+		"JSON":            asJSON,
+		"JSON with tabs":  strings.ReplaceAll(asJSON, ",\"", ",\n\t\""),
 	} {
 		got, err := load(t, saved)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/shellhost/shellhost/tracker/testdata/check"
@@ -96,7 +95,7 @@ func TestSchemaAgreesWithTheLoader(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for text, valid := range cases {
 		var value any
-		check.Must(t, yaml.Unmarshal([]byte(text), &value))
+		check.Must(t, json.Unmarshal([]byte(jsonOf(t, text)), &value))
 		_, loadErr := load(t, text)
 		if schemaErr := schema.Validate(value); (schemaErr == nil) != valid || (loadErr == nil) != valid {
 			t.Errorf("%s\nshould be valid: %t\nschema: %v\nloader: %v", text, valid, schemaErr, loadErr)

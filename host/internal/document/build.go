@@ -3,17 +3,16 @@ package document
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"strings"
 
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v4"
 )
 
 // A builder turns the parser's nodes into Values, and keeps the first mistake that it meets.
 type builder struct {
 	file    string
-	anchors map[string]*Value
+	anchors map[*yaml.Node]*Value
+	folded  map[int]fold
 	err     error
 	// depth is that of the value being built. The values so far, and their
 	// text, are counted as if every alias were written out.
@@ -23,94 +22,65 @@ type builder struct {
 // An extent is how much a Value comes to with its aliases written out.
 type extent struct{ depth, values, text int }
 
-// grow counts what stands at a place in the document.
-func (b *builder) grow(at *Value, by extent) {
-	b.values, b.text = b.values+by.values, b.text+by.text
+// grow counts what stands at a line of the document.
+func (b *builder) grow(line int, by extent) {
+	b.values += by.values
+	b.text += by.text
 	if b.values > maxTokens || b.text > maxExpanded {
-		b.fail(at, tooManyAlias)
+		b.fail(line, tooManyAlias)
 	} else if b.depth+by.depth > maxDepth {
-		b.fail(at, tooDeep)
+		b.fail(line, tooDeep)
 	}
 }
 
-func (b *builder) fail(at *Value, message string) {
+func (b *builder) fail(line int, message string) {
 	if b.err == nil {
-		b.err = &Error{b.file, at.Line, message}
+		b.err = &Error{b.file, line, message}
 	}
 }
 
-// scalar returns the string at a node's first token.
-func scalar(node ast.Node) *Value {
-	if explicit, ok := node.(*ast.MappingKeyNode); ok && explicit.Value != nil { // A long key is written after "? ".
-		node = explicit.Value
-	}
-	t := node.GetToken()
-	return &Value{
-		Kind: String, Text: t.Value, Line: t.Position.Line, column: t.Position.Column,
-		Quoted: t.Indicator != token.NotIndicator, Folded: strings.Contains(strings.TrimSpace(t.Origin), "\n"),
-	}
-}
-
-func (b *builder) value(node ast.Node) *Value {
+func (b *builder) value(node *yaml.Node) *Value {
 	if node == nil || b.err != nil {
 		return &Value{Line: 1}
 	}
-	v := scalar(node)
+	v := &Value{Line: node.Line, start: position{node.Line, node.Column}}
 	values := b.values
 	text := b.text
-	switch node := node.(type) {
-	case *ast.TagNode:
-		if !strings.HasPrefix(node.Start.Value, "!!") {
-			b.fail(v, "YAML reads a leading ! as a tag; put the text in quotes")
+	switch node.Kind {
+	case yaml.AliasNode:
+		target := b.anchors[node.Alias]
+		if target == nil { // It lies within what it names.
+			b.fail(node.Line, mendStar)
+			return v
 		}
-		return b.value(node.Value)
-	case *ast.AnchorNode:
-		v = b.value(node.Value)
-		b.anchors[node.Name.GetToken().Value] = v
-		return v
-	case *ast.AliasNode:
-		if target := b.anchors[node.Value.GetToken().Value]; target != nil {
-			b.grow(v, target.extent)
-			return target
-		}
-		b.fail(v, mendStar)
-	case *ast.NullNode:
-		v.Kind, v.Text, v.Tilde = Null, "", v.Text == "~"
-	case *ast.BoolNode:
-		v.Kind = Bool
-		v.plain = strconv.FormatBool(node.Value)
-	case *ast.IntegerNode, *ast.FloatNode:
-		v.Kind, v.plain = Number, v.Text
-		if !json.Valid([]byte(v.Text)) {
-			v.plain = fmt.Sprint(node.(ast.ScalarNode).GetValue())
-		}
-	case *ast.LiteralNode:
-		v.Text = node.Value.Value
-	case *ast.SequenceNode:
+		b.grow(node.Line, target.extent)
+		return target
+	case yaml.SequenceNode:
 		v.Kind = List
-		v.Text = ""
-		v.block = !node.IsFlowStyle
-		for _, item := range node.Values {
+		for _, item := range node.Content {
 			v.Items = append(v.Items, b.child(v, item))
 		}
-		for _, entry := range node.Entries {
-			if v.block {
-				v.dashes = append(v.dashes, entry.Start.Position.Line)
-			}
-		}
-	case *ast.MappingNode:
+	case yaml.MappingNode:
 		v.Kind = Map
-		v.Text = ""
-		v.block = !node.IsFlowStyle
 		b.fillMap(v, node)
+	default:
+		b.fillScalar(v, node)
 	}
-	b.grow(v, extent{values: 1, text: len(v.Text)})
-	v.extent.values, v.extent.text = b.values-values, b.text-text
+	v.block = len(node.Content) > 0 && node.Style&yaml.FlowStyle == 0
+	if v.block { // The node itself begins at its anchor.
+		v.Line = node.Content[0].Line
+	}
+	b.grow(v.Line, extent{values: 1, text: len(v.Text)})
+	v.extent.values = b.values - values
+	v.extent.text = b.text - text
+	if node.Anchor != "" {
+		b.anchors[node] = v
+	}
 	return v
 }
 
 // child builds an item of parent.
-func (b *builder) child(parent *Value, node ast.Node) *Value {
+func (b *builder) child(parent *Value, node *yaml.Node) *Value {
 	b.depth++
 	v := b.value(node)
 	b.depth--
@@ -118,49 +88,119 @@ func (b *builder) child(parent *Value, node ast.Node) *Value {
 	return v
 }
 
-func (b *builder) fillMap(v *Value, node *ast.MappingNode) {
+func (b *builder) fillScalar(v *Value, node *yaml.Node) {
+	v.Kind = String
+	v.Text = node.Value
+	if node.Style&yaml.DoubleQuotedStyle == 0 {
+		v.Text = restore(v.Text)
+	}
+	if node.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
+		v.Text = strings.TrimRight(v.Text, " ") // Nobody sees the blanks that end a |- block.
+	}
+	v.Quoted = node.Style&^yaml.TaggedStyle != 0
+	if v.Quoted {
+		return
+	}
+	if f, ok := b.folded[node.Line]; ok {
+		v.Folded = len(v.Text) > len(f.firstLine) && strings.HasPrefix(v.Text, f.firstLine)
+		if v.Folded && f.dashFollows {
+			v.Line++ // The mistake is that dash, which is out of line.
+		}
+	}
+	switch node.Tag {
+	case "!!null":
+		v.Kind = Null
+		v.Tilde = v.Text == "~"
+		v.Text = ""
+	case "!!bool":
+		v.Kind = Bool
+		v.plain = strings.ToLower(v.Text)
+	case "!!int", "!!float":
+		if plain, ok := asNumber(node); ok {
+			v.Kind = Number
+			v.plain = plain
+		}
+	}
+}
+
+// asNumber returns a scalar as JSON writes it. Without a point, what is no integer
+// is text: 089 and 123e45 are more likely a code or a commit than a float.
+func asNumber(node *yaml.Node) (string, bool) {
+	var n any
+	if node.Decode(&n) != nil || strings.ContainsAny(node.Value, "XO") || strings.HasPrefix(node.Value, "0B") {
+		return "", false
+	}
+	if _, isFloat := n.(float64); isFloat && !strings.Contains(node.Value, ".") && node.Value != "-0" {
+		return "", false
+	}
+	if json.Valid([]byte(node.Value)) {
+		return node.Value, true
+	}
+	plain, err := json.Marshal(n) // It refuses .inf and .nan.
+	return string(plain), err == nil
+}
+
+// key builds a key, which is text whatever it looks like.
+func (b *builder) key(node *yaml.Node) *Value {
+	built := b.value(node)
+	key := &Value{Kind: String, Text: built.Text, Quoted: built.Quoted, Line: node.Line, start: built.start}
+	if built.Kind == Null {
+		key.Text = node.Value
+	}
+	switch {
+	case node.Kind == yaml.AliasNode:
+		b.fail(key.Line, mendStar)
+	case node.Kind != yaml.ScalarNode:
+		b.fail(key.Line, "YAML reads brackets and braces as a list or a map, which cannot be a key; put the text in quotes")
+	case !key.Quoted && strings.Contains(key.Text, "\u00a0"):
+		b.fail(key.Line, mendSpace)
+	case !key.Quoted && strings.HasPrefix(key.Text, "// "):
+		b.fail(key.Line, mendSlashes)
+	}
+	return key
+}
+
+func (b *builder) fillMap(v *Value, node *yaml.Node) {
 	var merged []*Value
-	for _, entry := range node.Values {
-		key := scalar(entry.Key)
-		value := b.child(v, entry.Value)
-		b.grow(key, extent{values: 1, text: len(key.Text)})
-		// The parser reads some mistakes as odd keys.
-		switch {
-		case entry.Key.Type() == ast.AliasType:
-			b.fail(key, mendStar)
-		case !key.Quoted && strings.Contains(key.Text, "\u00a0"):
-			b.fail(key, mendSpace)
-		case !key.Quoted && strings.HasPrefix(key.Text, "// "):
-			b.fail(key, mendSlashes)
-		case !entry.Key.IsMergeKey():
-			v.Keys = append(v.Keys, key)
-			v.Items = append(v.Items, value)
+	lines := map[string]int{} // of the keys so far
+	for i := 0; i < len(node.Content); i += 2 {
+		key := b.key(node.Content[i])
+		if first, ok := lines[key.Text]; ok {
+			b.fail(key.Line, fmt.Sprintf("the key %q is already defined on line %d; keep one, or merge the two", key.Text, first))
+		}
+		if b.err != nil {
+			return
+		}
+		lines[key.Text] = key.Line
+		switch value := b.child(v, node.Content[i+1]); {
+		case node.Content[i].Tag != "!!merge":
+			b.add(v, key, value)
 		case value.Kind == List:
 			merged = append(merged, value.Items...)
 		default:
 			merged = append(merged, value)
 		}
 	}
-	if len(merged) == 0 || b.err != nil {
+	if b.err != nil {
 		return
-	}
-	has := map[string]bool{}
-	for _, key := range v.Keys {
-		has[key.Text] = true
 	}
 	for _, source := range merged {
 		if source.Kind != Map {
-			b.fail(source, "<< can merge only keys with their values")
+			b.fail(source.Line, "<< can merge only keys with their values")
 		}
 		for i, key := range source.Keys {
-			if !has[key.Text] {
-				has[key.Text] = true
-				v.Keys = append(v.Keys, key)
-				v.Items = append(v.Items, source.Items[i])
+			if _, ok := lines[key.Text]; !ok {
+				lines[key.Text] = key.Line
+				b.add(v, key, source.Items[i])
 			}
 		}
 	}
+}
+
+func (b *builder) add(v, key, value *Value) {
+	v.Keys = append(v.Keys, key)
+	v.Items = append(v.Items, value)
 	if len(v.Keys) > maxKeys {
-		b.fail(v, tooWide)
+		b.fail(key.Line, tooWide)
 	}
 }

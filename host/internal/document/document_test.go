@@ -51,6 +51,14 @@ func TestEdit(t *testing.T) {
 		{"an anchor goes", "a: &x [1]\n# b\nb:\n  c: *x # c\n  d:  1\n", `{"b":{"c":[1],"d":1}}`, "# b\nb:\n  c: [1] # c\n  d:  1\n"},
 		{"a comment stays on its item", "- a\n- b # bee\n- c\n", `["x","y","b","z"]`, "- x\n- y\n- b # bee\n- z\n"},
 		{"JSON stays JSON", "{\n\t\"a\": 1\n}", `{"a":"x && \\u0026","b":[]}`, "{\n\t\"a\": \"x && \\\\u0026\",\n\t\"b\": []\n}\n"},
+		{
+			"a list below its anchor, with lists in it",
+			"a: &x\n  - - 1 # one\n    - 2\n  -\n    3\n  - |\n    - no item\n  - 4\n",
+			`{"a":[[1,5],3,"- no item\n",6]}`,
+			"a: &x\n  - - 1 # one\n    - 5\n  -\n    3\n  - |\n    - no item\n  - 6\n",
+		},
+		{"a # in text is no comment", "a: \"x # y\" # one\nb: | # two\n  z # w\nc: x#y\n", `{"a":1,"b":2,"c":3}`, "a: 1 # one\nb: 2 # two\nc: 3\n"},
+		{"loose forms stay", "%YAML 1.2\n---\na: {b:[-, \"\\ud83d\\ude00\"]}\nc: 1\n", `{"a":{"b":["-","😀"]},"c":2}`, "%YAML 1.2\n---\na: {b:[-, \"\\ud83d\\ude00\"]}\nc: 2\n"},
 		{"an empty file", "", `{"a":1}`, "a: 1\n"},
 	}
 	for _, test := range tests {

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,9 +9,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/token"
 )
 
 // Edit returns source, changed as little as it can be to mean want. It keeps
@@ -19,22 +17,22 @@ func Edit(source []byte, want *Value) ([]byte, error) {
 	if !utf8.Valid(source) {
 		return nil, errors.New("only a UTF-8 file can be rewritten; save it as UTF-8")
 	}
-	text, marked := strings.CutPrefix(string(source), "\ufeff")
-	text = lineEnds.Replace(text)
 	have, err := Parse("the file", source)
 	if err != nil || have.Equal(want) {
 		return source, err
 	}
+	text, _ := decode(source) // Parse has done so too.
 	for lines := range rewrites(text, have, want) {
 		edited := strings.Join(lines, "\n") + "\n"
 		var got *Value
-		if got, err = Parse("the new text", []byte(edited)); err != nil || !got.Equal(want) {
+		got, err = Parse("the new text", []byte(edited))
+		if err != nil || !got.Equal(want) {
 			continue
 		}
-		if strings.Contains(string(source), "\r\n") {
+		if bytes.Contains(source, []byte("\r\n")) {
 			edited = strings.ReplaceAll(edited, "\n", "\r\n")
 		}
-		if marked {
+		if bytes.HasPrefix(source, []byte("\ufeff")) {
 			edited = "\ufeff" + edited
 		}
 		return []byte(edited), nil
@@ -70,6 +68,7 @@ type editor struct {
 	lines    []string
 	comments map[int]string // by line
 	aliases  []int          // the lines that have one
+	dashes   []position
 	// expandAliases has an entry with an alias written out even if it is to mean the same.
 	expandAliases bool
 }
@@ -79,12 +78,18 @@ func newEditor(text string) *editor {
 	if text != "" {
 		e.lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
-	for _, t := range lexer.Tokenize(text) {
-		switch t.Type {
-		case token.CommentType:
-			e.comments[t.Position.Line] = strings.TrimSpace("#" + t.Value)
-		case token.AliasType:
-			e.aliases = append(e.aliases, t.Position.Line)
+	for t := range tokens(text) {
+		switch t.kind {
+		case commentToken:
+			e.comments[t.line] = strings.TrimSpace(t.text)
+		case blockToken: // Its first line may end in a comment.
+			if header := t.text[:until(t.text, 0, "\n")]; strings.Contains(header, "#") {
+				e.comments[t.line] = strings.TrimSpace(header[strings.Index(header, "#"):])
+			}
+		case aliasToken:
+			e.aliases = append(e.aliases, t.line)
+		case dashToken:
+			e.dashes = append(e.dashes, position{t.line, t.column})
 		}
 	}
 	return e
@@ -92,48 +97,61 @@ func newEditor(text string) *editor {
 
 func (e *editor) keep(from, to int) []string { return slices.Clone(e.lines[from-1 : to-1]) }
 
-// holdsNoValue reports whether a line is blank or only a comment.
-func (e *editor) holdsNoValue(line int) bool {
+// hasNoValue reports whether a line is blank or only a comment.
+func (e *editor) hasNoValue(line int) bool {
 	return strings.TrimSpace(e.lines[line-1]) == e.comments[line]
 }
 
-// starts returns the first line of each entry of v. It returns nil unless they
-// are a block's, and lie in order within the run, as those behind an alias do not.
-func (e *editor) starts(from, to int, v *Value) []int {
-	starts := slices.Clone(v.dashes)
-	for _, key := range v.Keys {
-		starts = append(starts, key.Line)
+func (e *editor) hasAlias(from, to int) bool {
+	i, _ := slices.BinarySearch(e.aliases, from)
+	return i < len(e.aliases) && e.aliases[i] < to
+}
+
+// starts returns where each entry of v begins. It returns nil unless they are
+// a block's, and lie in order within the run, as those behind an alias do not.
+func (e *editor) starts(from, to int, v *Value) []position {
+	if !v.block || v.start.line < from {
+		return nil
 	}
-	if !v.block || len(starts) == 0 || len(starts) != len(v.Items) || !slices.IsSorted(starts) ||
-		starts[0] < from || starts[len(starts)-1] >= to {
+	var starts []position
+	for _, key := range v.Keys {
+		starts = append(starts, key.start)
+	}
+	if v.Kind == List {
+		first, _ := slices.BinarySearchFunc(e.dashes, v.start, position.compare)
+		for i := first; i < len(e.dashes) && len(starts) < len(v.Items); i++ {
+			if e.dashes[i].column == e.dashes[first].column {
+				starts = append(starts, e.dashes[i])
+			}
+		}
+	}
+	if len(starts) == 0 || len(starts) != len(v.Items) || !slices.IsSortedFunc(starts, position.compare) ||
+		starts[0].line < from || starts[len(starts)-1].line >= to {
 		return nil
 	}
 	return starts
 }
 
-// change returns the run that holds have, edited entry by entry to hold want.
+// change returns the run of have, edited entry by entry to mean want.
 // It returns nil if the run has to be replaced whole.
 func (e *editor) change(from, to int, have, want *Value) []string {
 	starts := e.starts(from, to, have)
 	if starts == nil || have.Kind != want.Kind || len(want.Items) == 0 {
 		return nil
 	}
-	column := have.column
-	if have.Kind == Map {
-		column = have.Keys[0].column
-	}
-	if column < 1 || column > len(e.lines[starts[0]-1]) {
+	first := starts[0]
+	if first.column > len(e.lines[first.line-1]) {
 		return nil
 	}
-	margin := strings.Repeat(" ", column-1)
+	margin := strings.Repeat(" ", first.column-1)
 	// lead is the margin, or the dash of a list that the first entry shares a line with.
-	lead := e.lines[starts[0]-1][:column-1]
+	lead := e.lines[first.line-1][:first.column-1]
 	inWant, inHave := pair(have, want)
 	if lead != margin && inWant[0] < 0 {
 		return nil
 	}
 
-	out := e.keep(from, starts[0])
+	out := e.keep(from, first.line)
 	added := 0 // the entries of want before this one have been dealt with
 	addUpTo := func(end int) {
 		for ; added < end; added++ {
@@ -145,14 +163,15 @@ func (e *editor) change(from, to int, have, want *Value) []string {
 	if have.Kind == List {
 		addUpTo(inWant[0])
 	}
-	for i, start := range starts {
+	for i := range starts {
+		start := starts[i].line
 		next := to
 		if i+1 < len(starts) {
-			next = starts[i+1]
+			next = starts[i+1].line
 		}
 		// Comments after an entry's last line introduce whatever follows it.
 		end := next
-		for end > start+1 && e.holdsNoValue(end-1) {
+		for end > start+1 && e.hasNoValue(end-1) {
 			end--
 		}
 		if j := inWant[i]; j < 0 {
@@ -171,9 +190,9 @@ func (e *editor) change(from, to int, have, want *Value) []string {
 	return out
 }
 
-// changeEntry returns the run that holds have, edited to hold entry j of parent.
+// changeEntry returns the run of have, edited to mean entry j of parent.
 func (e *editor) changeEntry(from, to int, lead string, have, parent *Value, j int) []string {
-	expand := e.expandAliases && slices.ContainsFunc(e.aliases, func(line int) bool { return from <= line && line < to })
+	expand := e.expandAliases && e.hasAlias(from, to)
 	if !expand && have.Equal(parent.Items[j]) {
 		return e.keep(from, to)
 	}
@@ -195,7 +214,7 @@ func (e *editor) replace(from, to int, lead string, lines []string) []string {
 	for line := from; line < to; line++ {
 		switch comment := e.comments[line]; {
 		case comment == "":
-		case line == from && len(lines) > 0 && !e.holdsNoValue(line):
+		case line == from && len(lines) > 0 && !e.hasNoValue(line):
 			lines[0] += " " + comment
 		default:
 			above = append(above, margin+comment)

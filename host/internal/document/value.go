@@ -35,17 +35,21 @@ type Value struct {
 	Text string
 	// Items are a list's elements or a map's values, and Keys the map's keys.
 	Items, Keys []*Value
-	// Line counts from 1. It is zero for a value that no file holds.
+	// Line counts from 1. It is zero for a value that is in no file.
 	Line int
-	// How a scalar was typed: in quotes or as a block, over several lines, or as the null ~.
+	// How a scalar was typed: in quotes or as a block, plain but over several lines, or as the null ~.
 	Quoted, Folded, Tilde bool
 
-	column int    // from 1
-	block  bool   // a list or map with an entry to a line
-	dashes []int  // the line on which each item of a block list starts
-	plain  string // a number or boolean as JSON writes it
-	extent extent // as Parse found it
+	start  position // with its anchor or tag
+	block  bool     // a list or map with an entry to a line
+	plain  string   // a number or boolean as JSON writes it
+	extent extent   // as Parse found it
 }
+
+// A position is a place in a file. Both numbers count from 1.
+type position struct{ line, column int }
+
+func (p position) compare(q position) int { return cmp.Or(p.line-q.line, p.column-q.column) }
 
 // TextSize returns how many bytes of keys and scalars Parse found in v, with its aliases written out.
 func (v *Value) TextSize() int { return v.extent.text }
@@ -131,7 +135,8 @@ func (v *Value) Rewrite(f func(string) string) *Value {
 		return nil
 	}
 	c := *v
-	c.Items, c.Keys = nil, nil
+	c.Items = nil
+	c.Keys = nil
 	if v.Kind == String {
 		c.Text = f(v.Text)
 	}
@@ -161,8 +166,12 @@ func (v *Value) Equal(other *Value) bool {
 		b, _, errB := big.ParseFloat(other.plain, 10, 256, big.ToNearestEven)
 		return errA == nil && errB == nil && a.Cmp(b) == 0
 	case v.Kind == Map:
+		others := make(map[string]*Value, len(other.Keys))
+		for i, key := range other.Keys {
+			others[key.Text] = other.Items[i]
+		}
 		for i, key := range v.Keys {
-			if !v.Items[i].Equal(other.Get(key.Text)) {
+			if !v.Items[i].Equal(others[key.Text]) {
 				return false
 			}
 		}

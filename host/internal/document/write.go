@@ -10,8 +10,6 @@ import (
 	"strings"
 	"unicode"
 
-	// The library that reads these files cannot write them: it garbles control
-	// characters and leading blanks. This one refuses some files that releases have read.
 	"go.yaml.in/yaml/v4"
 )
 
@@ -51,7 +49,7 @@ func (v *Value) node(expand bool) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: text}
 	case String:
 		n := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: v.Text}
-		// A block must hold its text exactly, even after an editor has trimmed the ends of lines.
+		// A block must keep its text exactly, even after an editor has trimmed the ends of lines.
 		body := strings.TrimSuffix(v.Text, "\n")
 		if strings.Contains(body, "\n") && body == strings.TrimSpace(body) && !strings.Contains(body, "\t\n") && !strings.ContainsFunc(body, isInvisible) {
 			n.Style = yaml.LiteralStyle
@@ -67,15 +65,7 @@ func (v *Value) node(expand bool) *yaml.Node {
 	for i, item := range v.Items {
 		child := item.node(expand)
 		if v.Kind == Map {
-			key := v.Keys[i].node(expand)
-			if len(key.Value) > 128 || strings.ContainsAny(key.Value, "\r\n\u0085\u2028\u2029") {
-				// Such a key is written after "? ", where Parse can read no block as its value.
-				key.Style, child.Style = yaml.DoubleQuotedStyle, yaml.FlowStyle
-				if item.Kind == String {
-					child.Style = yaml.DoubleQuotedStyle
-				}
-			}
-			n.Content = append(n.Content, key)
+			n.Content = append(n.Content, v.Keys[i].node(expand))
 		} else if item.Kind == Map {
 			child.Style &^= yaml.FlowStyle
 		}

@@ -35,14 +35,17 @@ func positions(some, others []*Value) []int {
 
 // onlyShifted reports whether some items have moved, none has passed another, and each has one counterpart.
 func onlyShifted(there, back []int) bool {
-	moved, last := false, -1
+	moved := false
+	last := -1
 	for i, j := range there {
 		if j < 0 {
 			continue
-		} else if j < last || back[j] != i {
+		}
+		if j < last || back[j] != i {
 			return false
 		}
-		moved, last = moved || i != j, j
+		moved = moved || i != j
+		last = j
 	}
 	return moved
 }
