@@ -14,23 +14,23 @@ import (
 	"github.com/shellhost/shellhost/host/internal/document"
 )
 
-// TokenEnv holds the bearer token of an HTTP host that has no clients.
+// TokenEnv names the variable with the bearer token of an HTTP host that has no clients.
 const TokenEnv = "SHELLHOST_TOKEN"
 
-// The most that a file may hold, as it stands and with its aliases written out.
+// The largest size of a file, as it stands and with its aliases written out.
 const maxSize, maxExpanded = 1 << 20, 4 << 20
 
 // File is a loaded configuration.
 type File struct {
 	// Host has what the file says, and zero values for the rest.
 	Host host.Config
-	// Clients are the holders of bearer tokens, for a host that serves HTTP.
+	// Clients are those that may call a host that serves HTTP.
 	Clients []Client
 }
 
-// Client is one holder of a bearer token.
+// Client is a caller with a bearer token of its own.
 type Client struct {
-	// TokenEnv names the environment variable that holds its token.
+	// TokenEnv names the environment variable that has its token.
 	Name, TokenEnv string
 	// Workspace is empty for the host's.
 	Workspace string
@@ -121,7 +121,7 @@ func (d decoder) clients(v *document.Value, f *File) error {
 		case err != nil:
 			return err
 		case c.TokenEnv == "":
-			return errors.New("a client needs tokenEnv, the name of the variable that holds its token")
+			return errors.New("a client needs tokenEnv, the name of the variable that has its token")
 		case slices.ContainsFunc(f.Clients, func(other Client) bool { return other.TokenEnv == c.TokenEnv }):
 			return fmt.Errorf("another client has tokenEnv %s too; give each its own token", c.TokenEnv)
 		}

@@ -77,7 +77,8 @@ func (f *File) AllowNet(entries ...string) error {
 
 func (d decoder) confine(v *document.Value, g *host.Grant) error {
 	c := &host.Confine{}
-	g.Confine, g.Unconfined = c, false
+	g.Confine = c
+	g.Unconfined = false
 	if v.Kind == document.Map {
 		var ask *bool
 		var said confineKeys
@@ -94,7 +95,8 @@ func (d decoder) confine(v *document.Value, g *host.Grant) error {
 				return err
 			},
 		})
-		said.ask, c.Ask = ask != nil, ask != nil && *ask
+		said.ask = ask != nil
+		c.Ask = ask != nil && *ask
 		d.said[c] = said
 		return err
 	}
@@ -103,7 +105,8 @@ func (d decoder) confine(v *document.Value, g *host.Grant) error {
 		return errors.New("write true, false, or keys such as {write: [.], network: inet}")
 	}
 	if !on {
-		g.Confine, g.Unconfined = nil, true
+		g.Confine = nil
+		g.Unconfined = true
 	}
 	return nil
 }
@@ -122,7 +125,8 @@ func (d decoder) network(v *document.Value, c *host.Confine) (said bool, err err
 		case err != nil:
 			return false, errors.New(choices)
 		case word == "" || word == "none" || word == "inet" || word == "loopback":
-			c.Network, c.Loopback = word == "inet", word == "loopback"
+			c.Network = word == "inet"
+			c.Loopback = word == "loopback"
 			return word != "", nil
 		case !strings.ContainsAny(word, ".:"): // It is more likely a slip than the name of a host.
 			return false, fmt.Errorf("%q is not a choice; %s", strings.TrimSpace(s), choices)

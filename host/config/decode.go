@@ -14,7 +14,7 @@ import (
 // A decoder turns the values of one file into settings.
 type decoder struct {
 	file string
-	// said has the keys that each confine entry has, where LoadSandboxed must tell them from their defaults.
+	// said records the keys that each confine entry sets, since LoadSandboxed overrides only the others.
 	said map[*host.Confine]confineKeys
 }
 
@@ -76,7 +76,7 @@ func text(v *document.Value) (string, error) {
 	case v.Tilde:
 		return "~", nil
 	case v.Kind == document.Map:
-		return "", errors.New("expected text, but this is a key with a value; put it in quotes if it holds a colon or braces")
+		return "", errors.New("expected text, but this is a key with a value; put it in quotes if it has a colon or braces")
 	case v.Kind == document.List:
 		return "", errors.New("expected one value, not a list; remove the brackets or dash, or put it in quotes")
 	}

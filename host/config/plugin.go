@@ -10,7 +10,8 @@ import (
 )
 
 // DecodePlugin lays a plugin's entry from another file over p. Keys that the entry
-// lacks leave p as it is, but tools replaces its module, its config and what it may run. It is for the other packages of this module, which can make an entry.
+// lacks leave p as it is, but tools replaces its module, its config and what it may run.
+// Only the packages of this module can make an entry.
 func DecodePlugin(file string, entry *document.Value, p *host.Plugin) error {
 	d := newDecoder(file)
 	if err := d.checkSize(entry); err != nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strconv"
@@ -26,7 +25,7 @@ var keywords = map[string]string{
 
 var (
 	schemaTypes  = []string{"string", "integer", "number", "boolean", "array", "object", "null"}
-	argumentName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	argumentName = lazyRegexp(`^[\w.-]{1,64}$`)
 )
 
 // A schemaDecoder turns the arguments of a declared tool into a JSON Schema that is known to be enforced.
@@ -46,7 +45,7 @@ func (d schemaDecoder) arguments(arguments, required *document.Value) (*document
 		return nil, d.place(err, arguments, "arguments")
 	}
 	for _, key := range properties.Keys {
-		if !argumentName.MatchString(key.Text) {
+		if !argumentName().MatchString(key.Text) {
 			return nil, d.errorAt(key, fmt.Sprintf("%q is no name for an argument; use 1 to 64 letters, digits, and the marks _ . -", key.Text))
 		}
 	}
@@ -93,7 +92,7 @@ func (d schemaDecoder) schema(v *document.Value) (*document.Value, error) {
 		return nil, errors.New("expected a schema, such as {type: string} or {type: array, items: {type: string}}")
 	}
 	schema := document.NewMap()
-	// The other keywords are read in the light of the type.
+	// The type comes first, since the other keywords depend on it.
 	types, err := parseTypes(v.Get("type"))
 	if err != nil {
 		return nil, d.place(err, v.Get("type"), "type")
@@ -207,7 +206,7 @@ func (d schemaDecoder) keyword(name string, v, typed *document.Value) (*document
 		if err != nil {
 			return nil, fmt.Errorf("%w; write an RE2 pattern, which has no lookaround or backreferences", err)
 		}
-		// Printed anew, it has its classes written out, and nothing that two libraries read differently.
+		// Printing the parsed pattern writes its classes out, and leaves no syntax that two libraries read differently.
 		d.patterns[s] = parsed.String()
 	}
 	return document.NewString(s), nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,7 +17,7 @@ import (
 // A word is one item of a declared tool's run. It has no two literal parts in a row.
 type word []part
 
-// A part is literal text, or the place of an argument.
+// A part is literal text, or the placeholder of an argument.
 type part struct {
 	Text     string `json:"text,omitempty"`
 	Argument string `json:"argument,omitempty"`
@@ -82,8 +81,8 @@ func asList(line string) string {
 	return "[" + strings.Join(words, ", ") + "]"
 }
 
-// wordToken matches a doubled brace, a place, a stray brace, or other text.
-var wordToken = regexp.MustCompile(`\{\{|\}\}|\{[^{}]+\}|[{}]|[^{}]+`)
+// wordToken matches a doubled brace, a placeholder, a stray brace, or other text.
+var wordToken = lazyRegexp(`\{\{|\}\}|\{[^{}]+\}|[{}]|[^{}]+`)
 
 func parseWord(item *document.Value) (w word, err error) {
 	s, err := text(item)
@@ -99,10 +98,10 @@ func parseWord(item *document.Value) (w word, err error) {
 	case !item.Quoted && (strings.HasPrefix(s, "“") || strings.HasPrefix(s, "‘")):
 		return nil, fmt.Errorf("%s has curly quotes; use straight ones", s)
 	case strings.Contains(s, "\x00"):
-		return nil, errors.New("no word of a command can hold a NUL; remove it")
+		return nil, errors.New("no word of a command can contain a NUL; remove it")
 	}
 	w = word{}
-	for _, token := range wordToken.FindAllString(s, -1) {
+	for _, token := range wordToken().FindAllString(s, -1) {
 		switch {
 		case token == "{" || token == "}":
 			return nil, fmt.Errorf("%q has a %s that marks no argument; write {{ and }} for the braces themselves", phrase.Clip(s, 60), token)
@@ -120,7 +119,7 @@ func parseWord(item *document.Value) (w word, err error) {
 	return w, nil
 }
 
-var assignment = regexp.MustCompile(`^\w+=`)
+var assignment = lazyRegexp(`^\w+=`)
 
 // program checks the first word, and expands the home folder in it as in any path of the file.
 func program(item *document.Value, w word) (word, error) {
@@ -131,7 +130,7 @@ func program(item *document.Value, w word) (word, error) {
 		return nil, errors.New("the first word must be literal, or the caller would choose the program; name it, or declare a tool for each")
 	case name == "":
 		return nil, errors.New("the first word is empty; name the program")
-	case assignment.MatchString(name):
+	case assignment().MatchString(name):
 		return nil, fmt.Errorf("no shell reads %q; to set a variable, begin with env, as in [env, CI=1, make]", name)
 	case space >= 0 && (!item.Quoted || !strings.Contains(name[:space], "/")):
 		return nil, fmt.Errorf("%q reads as the name of one program; write %s", phrase.Clip(name, 60), asList(name))
@@ -162,7 +161,7 @@ func checkPlaces(before []word, w word, schema *document.Value) error {
 	return nil
 }
 
-// joined returns an option as it stands before a value in the same word.
+// joined returns an option as it is written before its value, when the two are one word.
 func joined(option string) string {
 	if len(option) > len("-o") {
 		return option + "="
@@ -187,22 +186,25 @@ func isOptional(name string, schema *document.Value) bool {
 }
 
 var (
-	shellName    = regexp.MustCompile(`^(a|ba|da|k|mk|z|fi|t?c)?sh$`)
-	scriptOption = regexp.MustCompile(`^-[a-zA-Z]*c[a-zA-Z]*$`)
+	shellName    = lazyRegexp(`^(a|ba|da|k|mk|z|fi|t?c)?sh$`)
+	scriptOption = lazyRegexp(`^-[a-zA-Z]*c[a-zA-Z]*$`)
 )
 
 // isScript reports whether the next word is the script of a command such as sh -c. It guards against
 // a slip, and cannot know every program that evaluates a word.
 func isScript(before []word) bool {
-	inShell, hasScript := false, false
+	inShell := false
+	hasScript := false
 	for _, w := range before {
 		switch text, _ := w.literal(); {
-		case shellName.MatchString(filepath.Base(text)):
-			inShell, hasScript = !hasScript, false
-		case inShell && scriptOption.MatchString(text):
+		case shellName().MatchString(filepath.Base(text)):
+			inShell = !hasScript
+			hasScript = false
+		case inShell && scriptOption().MatchString(text):
 			hasScript = true
 		case hasScript && !strings.HasPrefix(text, "-"):
-			inShell, hasScript = false, false
+			inShell = false
+			hasScript = false
 		}
 	}
 	return hasScript

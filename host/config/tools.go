@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/shellhost/shellhost/host"
@@ -24,14 +23,14 @@ type declarations struct {
 
 type declaredTool struct {
 	Listing host.Tool `json:"listing"`
-	// Action is run or json for a tool of the file's, and else resume or stop.
+	// Action is run or json for a declared tool, and resume or stop for the two that every entry gets.
 	Action string `json:"action"`
 	Run    []word `json:"run,omitempty"`
 	// OnlyOnStdin names the arguments that no word uses.
 	OnlyOnStdin []string `json:"onlyOnStdin,omitempty"`
 }
 
-// notBesideTools has the keys that tools takes the place of, each with its mend.
+// notBesideTools has the keys that an entry with tools may not have, each with its mend.
 var notBesideTools = map[string]string{
 	"path":   "declared tools need no module; remove it, or give the tools an entry of their own",
 	"sha256": "declared tools have no module to pin; remove it",
@@ -43,7 +42,7 @@ var notBesideTools = map[string]string{
 
 const exampleTool = "test: {description: Run the tests., run: [make, test]}"
 
-var toolName = regexp.MustCompile(`^[\w-]+$`)
+var toolName = lazyRegexp(`^[\w-]+$`)
 
 // tools makes p the plugin that serves an entry's tools, with the grant that they need.
 func (d decoder) tools(entry *document.Value, p *host.Plugin) error {
@@ -56,11 +55,12 @@ func (d decoder) tools(entry *document.Value, p *host.Plugin) error {
 		}
 	}
 	all := &declarations{Patterns: map[string]string{}}
-	p.Grant.Allow, p.Grant.Stdin = nil, false
+	p.Grant.Allow = nil
+	p.Grant.Stdin = false
 	err := d.each(entry.Get("tools"), func(key, v *document.Value) error {
 		const longest = 64 // The model APIs behind MCP clients take no more.
 		switch {
-		case !toolName.MatchString(key.Text):
+		case !toolName().MatchString(key.Text):
 			return errors.New("a tool's name must be letters, digits, _ and -, which is what every MCP client takes")
 		case len(p.Name+"-"+key.Text) > longest:
 			return fmt.Errorf("%s-%s is past the %d characters that MCP clients take; shorten either name", p.Name, key.Text, longest)
@@ -135,7 +135,8 @@ func (d decoder) tool(name string, v *document.Value, patterns map[string]string
 	}
 	properties := schema.Get("properties")
 	for i, key := range properties.Keys {
-		switch property := properties.Items[i]; {
+		property := properties.Items[i]
+		switch {
 		case slices.ContainsFunc(tool.Run, func(w word) bool { return slices.Contains(w, part{Argument: key.Text}) }):
 			if isEmpty(property.Get("default")) {
 				property.Set("default", nil)

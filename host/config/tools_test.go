@@ -38,7 +38,7 @@ func TestGrantOfDeclaredTools(t *testing.T) {
 	}
 }
 
-func TestFlagsHoldDeclaredToolsAsAnyClosedGrant(t *testing.T) {
+func TestFlagsConfineDeclaredToolsAsAnyClosedGrant(t *testing.T) {
 	t.Chdir(t.TempDir())
 	f := mustLoad(t, withTool("run: make"))
 	f.Confine()

@@ -9,10 +9,16 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/policy"
 )
+
+// lazyRegexp compiles an expression when it is first used, so that it adds nothing to a program's start.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
 
 func squeeze(s string) string { return strings.ToLower(strings.Join(strings.Fields(s), "")) }
 
@@ -34,10 +40,10 @@ func parseCount(s string) (int, error) {
 	return n, nil
 }
 
-var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?)(?:([kmgt])i?)?(?:b|bytes?)?$`)
+var sizeSyntax = lazyRegexp(`^(\d+(?:\.\d+)?)(?:([kmgt])i?)?(?:b|bytes?)?$`)
 
 func parseSize(s string) (int64, error) {
-	if m := sizeSyntax.FindStringSubmatch(strings.ReplaceAll(squeeze(s), "_", "")); m != nil {
+	if m := sizeSyntax().FindStringSubmatch(strings.ReplaceAll(squeeze(s), "_", "")); m != nil {
 		n, _ := strconv.ParseFloat(m[1], 64) // out of range gives an infinity
 		if m[2] != "" {
 			n = math.Ldexp(n, 10*(1+strings.Index("kmgt", m[2])))
@@ -58,10 +64,10 @@ func parseMemory(s string) (int64, error) {
 	return n, err
 }
 
-var digestSyntax = regexp.MustCompile(`^(?:sha256:)?([0-9a-f]{64})$`)
+var digestSyntax = lazyRegexp(`^(?:sha256:)?([0-9a-f]{64})$`)
 
 func parseDigest(s string) (string, error) {
-	if m := digestSyntax.FindStringSubmatch(squeeze(s)); m != nil {
+	if m := digestSyntax().FindStringSubmatch(squeeze(s)); m != nil {
 		return m[1], nil
 	}
 	return "", fmt.Errorf("%q is not 64 hexadecimal digits; shellhost inspect prints a module's", s)
@@ -71,12 +77,12 @@ func parseRule(s string) (string, error) { return s, policy.CheckRule(s) }
 
 func parseName(s string) (string, error) { return s, policy.CheckName(s) }
 
-var variableSyntax = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableSyntax = lazyRegexp(`^[A-Za-z_]\w*$`)
 
 func parseTokenEnv(s string) (string, error) {
-	if !variableSyntax.MatchString(s) {
+	if !variableSyntax().MatchString(s) {
 		// It may be the token itself, so it is not repeated.
-		return "", errors.New("give the name of the variable that holds the token, such as CI_AGENT_TOKEN, without a $")
+		return "", errors.New("give the name of the variable that has the token, such as CI_AGENT_TOKEN, without a $")
 	}
 	return s, nil
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"text/template"
 )
 
@@ -25,9 +26,9 @@ type kit struct {
 var (
 	// generatedPart is a run of generated lines in a file that is otherwise written
 	// by hand. It is named after the template that fills it.
-	generatedPart = regexp.MustCompile(`(?ms)^// BEGIN (\w+),.*?$(.*?)^// END`)
-	word          = regexp.MustCompile(`\w+`)
-	hump          = regexp.MustCompile(`([a-z])([A-Z])`)
+	generatedPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?ms)^// BEGIN (\w+),.*?$(.*?)^// END`) })
+	word          = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w+`) })
+	hump          = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([a-z])([A-Z])`) })
 )
 
 // render returns the new text of the kit's file, which is at path.
@@ -40,7 +41,7 @@ func (k kit) render(m *model, path string) ([]byte, error) {
 	})
 	var out bytes.Buffer
 	old, _ := os.ReadFile(path) // A file that is generated whole may be missing.
-	parts := generatedPart.FindAllSubmatchIndex(old, -1)
+	parts := generatedPart().FindAllSubmatchIndex(old, -1)
 	if parts == nil {
 		if err := t.Execute(&out, m); err != nil || filepath.Ext(path) != ".go" {
 			return out.Bytes(), err
@@ -58,7 +59,7 @@ func (k kit) render(m *model, path string) ([]byte, error) {
 	return append(out.Bytes(), old[kept:]...), nil
 }
 
-func snake(name string) string { return strings.ToLower(hump.ReplaceAllString(name, "${1}_$2")) }
+func snake(name string) string { return strings.ToLower(hump().ReplaceAllString(name, "${1}_$2")) }
 
 func (k kit) declName(d *decl) string {
 	if k.TypePrefix != "" {
@@ -91,7 +92,7 @@ func (k kit) typeOf(f *member) (string, error) {
 // respell spells the Go names in a doc comment as the kit does. A name is looked
 // up among the fields of owner, then those of the requests, and then the types.
 func (k kit) respell(m *model, owner *decl, doc string) string {
-	return word.ReplaceAllStringFunc(doc, func(goName string) string {
+	return word().ReplaceAllStringFunc(doc, func(goName string) string {
 		name := goName
 		if d := m.byName[goName]; d != nil {
 			name = k.declName(d)

@@ -56,7 +56,7 @@
     # C reserves stdin, stdout and stderr.
     MessageRequest.Stdin: input, ShellReply.Stdout: out, ShellReply.Stderr: err, Process.Stdout: out, Process.Stderr: err,
   }
-  # These may hold NUL.
+  # These may contain NUL.
   releasedTypes: {
     StartRequest.StdinContent: sh_text, MessageRequest.Stdin: sh_text, ShellReply.Stdout: sh_text,
     ShellReply.Stderr: sh_text, Match.Text: sh_text, Process.Command: sh_text,

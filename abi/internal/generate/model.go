@@ -15,7 +15,7 @@ import (
 // A model is the types of package abi, in the order of its source.
 type model struct {
 	Enums []*decl
-	// Structs has the requests and replies, each after the types that it holds.
+	// Structs has the requests and replies, each after the types that it contains.
 	// It leaves out Refusal, for which each kit has an error type of its own.
 	Structs []*decl
 	byName  map[string]*decl
@@ -67,7 +67,7 @@ func (d *decl) Required() []*member {
 	return slices.DeleteFunc(d.Fields(), func(f *member) bool { return f.Optional })
 }
 
-// HasFloat reports whether the struct holds a float64, at any depth.
+// HasFloat reports whether the struct contains a float64, at any depth.
 func (d *decl) HasFloat() bool {
 	return slices.ContainsFunc(d.Members, func(f *member) bool { return strings.HasSuffix(f.Type, "float64") || f.Ref != nil && f.Ref.HasFloat() })
 }
@@ -113,12 +113,14 @@ func readModel(dir string) (*model, error) {
 			case *ast.GenDecl:
 				if spec, ok := node.Specs[0].(*ast.TypeSpec); ok {
 					d := readType(spec, node.Doc)
-					m.byName[d.Name], decls = d, append(decls, d)
+					m.byName[d.Name] = d
+					decls = append(decls, d)
 				}
 			case *ast.ValueSpec:
 				if enum := m.byName[fmt.Sprint(node.Type)]; enum != nil {
 					c := &member{Owner: enum, Name: node.Names[0].Name, Doc: node.Comment.Text(), JSON: strings.Trim(types.ExprString(node.Values[0]), `"`)}
-					if enum.Members = append(enum.Members, c); node.Doc != nil {
+					enum.Members = append(enum.Members, c)
+					if node.Doc != nil {
 						c.Tag = reflect.StructTag(strings.TrimPrefix(node.Doc.List[0].Text, "//abi:"))
 					}
 				}
@@ -144,8 +146,10 @@ func readType(spec *ast.TypeSpec, doc *ast.CommentGroup) *decl {
 	}
 	for _, field := range structure.Fields.List {
 		f := &member{Owner: d, Name: types.ExprString(field.Type), Type: types.ExprString(field.Type), Doc: field.Doc.Text()}
-		if d.Members = append(d.Members, f); field.Tag != nil {
-			f.Name, f.Tag = field.Names[0].Name, reflect.StructTag(strings.Trim(field.Tag.Value, "`"))
+		d.Members = append(d.Members, f)
+		if field.Tag != nil {
+			f.Name = field.Names[0].Name
+			f.Tag = reflect.StructTag(strings.Trim(field.Tag.Value, "`"))
 			f.JSON, _, f.Optional = strings.Cut(f.Tag.Get("json"), ",")
 		}
 	}
@@ -154,9 +158,11 @@ func readType(spec *ast.TypeSpec, doc *ast.CommentGroup) *decl {
 
 // link resolves the types that d names, and notes the direction in which they travel.
 func (m *model) link(d *decl, request bool) {
-	d.InRequest, d.InReply = d.InRequest || request, d.InReply || !request
+	d.InRequest = d.InRequest || request
+	d.InReply = d.InReply || !request
 	for _, f := range d.Members {
-		if f.Ref = m.byName[strings.TrimLeft(f.Type, "[]*")]; f.Ref != nil {
+		f.Ref = m.byName[strings.TrimLeft(f.Type, "[]*")]
+		if f.Ref != nil {
 			f.Ref.IsEmbedded = f.JSON == ""
 			m.link(f.Ref, request)
 		}
