@@ -103,7 +103,8 @@ func Load(t testing.TB, path string, options ...Option) *Harness {
 	h := &Harness{t: t, session: session}
 	t.Cleanup(func() {
 		t.Helper()
-		if failures := session.Close(h.leftRunning); !h.gaveUp {
+		failures := session.Close(h.leftRunning)
+		if !h.gaveUp {
 			report(t, failures)
 		}
 	})

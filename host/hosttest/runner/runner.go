@@ -50,7 +50,8 @@ func Run(ctx context.Context, module string, paths []string, opts Options, repor
 	var code host.CodeCache
 	defer code.Clear()
 	for _, file := range files {
-		file.Setup.Host.Logger, file.Setup.Host.CodeCache = opts.Logger, &code
+		file.Setup.Host.Logger = opts.Logger
+		file.Setup.Host.CodeCache = &code
 		verdict, failures, err := play(ctx, file, opts)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Path, err)

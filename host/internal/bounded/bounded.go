@@ -26,7 +26,8 @@ func ReadFile(path, what string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		if limit > maxStream {
-			what, limit = what+" from a pipe or device", maxStream
+			what += " from a pipe or device"
+			limit = maxStream
 		}
 		return readStream(path, what, limit)
 	}
@@ -98,7 +99,7 @@ func readStream(path, what string, limit int64) ([]byte, error) {
 	}
 }
 
-// releaseReader ends the wait of whoever is opening a named pipe to read it.
+// releaseReader unblocks a reader's open of a named pipe, by opening it for writing.
 func releaseReader(path string) {
 	if info, err := os.Stat(path); err != nil || info.Mode().Type() != fs.ModeNamedPipe {
 		return

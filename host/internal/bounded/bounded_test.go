@@ -38,7 +38,7 @@ func TestProcessSubstitution(t *testing.T) {
 	r, w, err := os.Pipe()
 	check.Must(t, err)
 	defer r.Close()
-	text := strings.Repeat("more than a pipe holds\n", 10_000)
+	text := strings.Repeat("more than a pipe buffers\n", 10_000)
 	go func() {
 		defer w.Close()
 		_, _ = w.WriteString(text)

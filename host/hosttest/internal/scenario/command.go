@@ -103,7 +103,8 @@ func (d *decoder) action(c *script.Command, verb script.Verb, v *document.Value)
 	switch verb {
 	case script.Stdout, script.Stderr, script.Stdin:
 		data := d.bytes(v)
-		a.Data, a.Repeat = data.text, data.repeat
+		a.Data = data.text
+		a.Repeat = data.repeat
 	case script.Sleep:
 		a.Duration = d.duration(v)
 	case script.Signal:

@@ -61,7 +61,7 @@ func (d *decoder) content(v *document.Value) (c content, err error) {
 		c.text = string(data)
 	case v.Get("file") == nil:
 		c.text = d.text(v.Get("text"))
-	case len(d.errors) == 0: // Each of many endless files would be read up to the limit.
+	case len(d.errors) == 0: // Stop reading after a mistake, or many endless files would each be read up to the limit.
 		c.text, err = d.fixture(d.file(v.Get("file")))
 	}
 	return c, err

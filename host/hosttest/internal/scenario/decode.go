@@ -15,7 +15,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/translate"
 )
 
-// maxErrors is the most mistakes that are told of one file.
+// maxErrors is the most mistakes that are reported for one file.
 const maxErrors = 100
 
 // A decoder reads the values of one file, and collects its mistakes. Its
@@ -23,7 +23,7 @@ const maxErrors = 100
 type decoder struct {
 	path   string
 	errors []error
-	// fixtures holds the files that have been read, by path, and size counts the content that the scenario asks for.
+	// fixtures caches the files that have been read, by path, and size counts the content that the scenario asks for.
 	fixtures map[string]string
 	size     int64
 }
@@ -69,7 +69,7 @@ func (d *decoder) text(v *document.Value) string {
 		return ""
 	}
 	if v.Kind == document.List || v.Kind == document.Map {
-		d.fail(v, "expected text; put it in quotes if it holds a colon, brackets or braces")
+		d.fail(v, "expected text; put it in quotes if it has a colon, brackets or braces")
 	}
 	return v.Text
 }

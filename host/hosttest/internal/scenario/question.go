@@ -66,7 +66,7 @@ func (q *Question) isFor(asked host.Question, folders script.Folders) bool {
 // A User answers a session's questions from a script.
 type User struct {
 	folders script.Folders
-	// recording has any question taken. One that is not expected is answered by Nobody.
+	// recording accepts any question. One that is not expected is answered by Nobody.
 	recording bool
 
 	mu       sync.Mutex // guards what follows
@@ -117,7 +117,8 @@ func (u *User) take(asked host.Question) *Question {
 	if u.recording {
 		return u.unanswered(asked)
 	}
-	want, where := "no more questions", ""
+	want := "no more questions"
+	where := ""
 	if next >= 0 {
 		want = u.expected[next].String()
 		where = u.expected[next].Where
@@ -136,7 +137,7 @@ func (u *User) unanswered(asked host.Question) *Question {
 	return &Question{Answer: Nobody, spec: spec}
 }
 
-// attend answers as the operator what no call could ask: a connection that was made while none waited on its shell.
+// attend answers, as the operator, the questions about connections that were made while no call waited on their shell.
 func (u *User) attend(ctx context.Context, h *host.Host) {
 	for _, q := range h.Questions() {
 		u.mu.Lock()
@@ -179,7 +180,8 @@ func (u *User) recorded() *document.Value {
 	for _, q := range u.asked {
 		specs = append(specs, q.spec)
 	}
-	u.asked, u.expected = nil, nil
+	u.asked = nil
+	u.expected = nil
 	return listOrNil(specs)
 }
 
@@ -203,7 +205,7 @@ func (d *decoder) question(v *document.Value, isReal bool) *Question {
 	q.Destination = strings.ToLower(strings.TrimSpace(d.text(v.Get("destination"))))
 	q.Answer = host.Answer(strings.ToLower(strings.TrimSpace(d.text(v.Get("answer")))))
 	if q.Answer == "false" {
-		q.Answer = host.AnswerNo // Tools that speak YAML 1.1 write a bare no back so.
+		q.Answer = host.AnswerNo // A tool that follows YAML 1.1 rewrites a bare no as false.
 	}
 	if (q.Command.String() == "") == (q.Destination == "") || q.Unconfined && q.Destination != "" {
 		d.fail(v, "a question needs either run: COMMAND, perhaps with unconfined: true, or destination: HOST:PORT")

@@ -59,7 +59,8 @@ func Draft(path, module, configFile string, calls []string) (*File, error) {
 // the questions and the results into the file. It returns the failures of that run, or else of a replay.
 func (f *File) Record(ctx context.Context, workspace string) ([]script.Failure, error) {
 	live := *f
-	live.Setup.Host.Workspace, live.Setup.record = workspace, true
+	live.Setup.Host.Workspace = workspace
+	live.Setup.record = true
 	o, err := live.play(ctx)
 	if err != nil || len(o.failures) > 0 {
 		return o.failures, err
@@ -220,7 +221,8 @@ func (c recording) spec(actions []script.Action) *document.Value {
 	var short []*document.Value
 	for _, key := range []string{"exit", "stderr", "stdout"} {
 		if n := len(steps) - 1; n >= 0 && steps[n].Get(key) != nil {
-			steps, short = steps[:n], append(short, steps[n])
+			short = append(short, steps[n])
+			steps = steps[:n]
 		}
 	}
 	if len(steps) > 0 {

@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// refusals is a log handler that keeps the host's refusals, which say why a command never started. The log has them
-// before the call returns, and a subscription would not: it also has the tracker look at shells in real time.
+// refusals is a log handler that keeps the host's refusals, which say why a command never started. A subscription
+// would not do: its events may arrive after the call returns, and it makes the tracker poll shells in real time.
 type refusals struct {
 	mu    sync.Mutex // guards texts
 	texts []string

@@ -49,7 +49,8 @@ func (f *File) Update(ctx context.Context) (changed bool, failures []script.Fail
 
 // play runs the steps.
 func (f *File) play(ctx context.Context) (outcome, error) {
-	setup, leftRunning := f.Setup, f.leftRunning
+	setup := f.Setup
+	leftRunning := f.leftRunning
 	if f.files != nil {
 		setup.Files = map[string]string{}
 		for name, data := range f.files {

@@ -2,7 +2,7 @@ package script
 
 import "strings"
 
-// The placeholders that expectations may hold.
+// The placeholders that expectations may contain.
 const (
 	Any       = "<any>"
 	Workspace = "<workspace>"

@@ -54,7 +54,7 @@ func (c *Command) mismatch(cmd tracker.Command, folders Folders) (Failure, bool)
 	return Failure{}, false
 }
 
-// show returns a line for a failure, in quotes if it holds what the eye would miss.
+// show returns a line for a failure, in quotes if it has characters that are hard to see.
 func show(line string, folders Folders) string {
 	line = folders.Abridge(line)
 	if line != strings.TrimSpace(line) || strings.ContainsFunc(line, func(r rune) bool { return !document.Visible(r) }) {

@@ -91,15 +91,18 @@ func (p *process) act() func() {
 		}
 		return func() { stream.write(a.Data) }
 	case Sleep:
-		p.sleep, p.asleep = a, p.player.schedule(a.Duration, func() { p.locked(func() { p.asleep = nil }) })
+		p.sleep = a
+		p.asleep = p.player.schedule(a.Duration, func() { p.locked(func() { p.asleep = nil }) })
 	case Stdin, EOF:
 		rest, ok := strings.CutPrefix(p.input, a.Data)
 		if !ok || a.Verb == EOF && rest != "" {
 			p.fail(a.Where, "%s got the wrong input\nwant: %s\n got: %s", p.command, describeInput(a.Data, a.Verb == EOF), describeInput(p.input, p.closed))
-			p.actions, p.input = nil, ""
+			p.actions = nil
+			p.input = ""
 			return p.end(tracker.Exit{Code: 1}, "")
 		}
-		p.input, p.readEOF = rest, p.readEOF || a.Verb == EOF
+		p.input = rest
+		p.readEOF = p.readEOF || a.Verb == EOF
 	case Listen:
 		p.ports = append(p.ports, a.Number)
 	case Exit, Die:

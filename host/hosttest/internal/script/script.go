@@ -77,7 +77,7 @@ type Command struct {
 	Argv []string
 	// Dir, unless it is empty, is where it must run, relative to the workspace.
 	Dir string
-	// Env holds variables that it must have.
+	// Env has variables that it must have.
 	Env map[string]string
 	// Fail, unless it is empty, is why it cannot be started.
 	Fail string

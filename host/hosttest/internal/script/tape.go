@@ -9,11 +9,11 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// A recording is itself a play: the tracker sees only a scripted process, whose script is written one step ahead
-// from what a real one does. No action changes in any way that the tracker has seen, so a replay of the finished
-// script cannot differ, however the real streams were ordered, split or timed.
+// While recording, the tracker still sees only a scripted process. Its script is written one action ahead, from
+// what the real process does. Nothing that the tracker has seen is changed afterwards, so a replay of the
+// finished script goes the same way, however the real streams were ordered, split or timed.
 
-// The real process is looked at often after it has started or been sent something, and then less often.
+// The real process is polled often after it has started or been sent something, and then less often.
 const minLookPause, maxLookPause = 10 * time.Millisecond, 100 * time.Millisecond
 
 // A Source is a real process that is being recorded.
@@ -122,7 +122,8 @@ func orHang(actions []Action, reading bool) []Action {
 
 // keepLooking sets the timer of a process that hangs, at the point where a replay sets that of its Sleep.
 func (p *process) keepLooking() {
-	t, player := p.tape, p.player
+	t := p.tape
+	player := p.player
 	if t.look != nil || p.actions[0].Verb != Hang {
 		return
 	}
