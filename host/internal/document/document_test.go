@@ -59,6 +59,7 @@ func TestEdit(t *testing.T) {
 		},
 		{"a # in text is no comment", "a: \"x # y\" # one\nb: | # two\n  z # w\nc: x#y\n", `{"a":1,"b":2,"c":3}`, "a: 1 # one\nb: 2 # two\nc: 3\n"},
 		{"loose forms stay", "%YAML 1.2\n---\na: {b:[-, \"\\ud83d\\ude00\"]}\nc: 1\n", `{"a":{"b":["-","😀"]},"c":2}`, "%YAML 1.2\n---\na: {b:[-, \"\\ud83d\\ude00\"]}\nc: 2\n"},
+		{"a blank line with a tab ends no block", "a: |\n  x\n\t\n  # text\nb: 1\n", `{"a":2,"b":1}`, "a: 2\nb: 1\n"},
 		{"an empty file", "", `{"a":1}`, "a: 1\n"},
 	}
 	for _, test := range tests {

@@ -78,7 +78,7 @@ func newEditor(text string) *editor {
 	if text != "" {
 		e.lines = strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	}
-	for t := range tokens(text) {
+	for t := range tokens(clearBlankLines(text)) {
 		switch t.kind {
 		case commentToken:
 			e.comments[t.line] = strings.TrimSpace(t.text)

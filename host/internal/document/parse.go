@@ -34,9 +34,7 @@ func Parse(file string, data []byte) (*Value, error) {
 	case len(text) > MaxSize:
 		return nil, &Error{file, 1, tooLarge}
 	}
-	if strings.Contains(text, "\t") {
-		text = blankLineWithTab().ReplaceAllString(text, "")
-	}
+	text = clearBlankLines(text)
 	respelled, folded, err := respellAll(file, text)
 	if err != nil {
 		return nil, err
@@ -59,7 +57,15 @@ func decode(data []byte) (string, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Editors leave these behind, and within a block scalar YAML would take the tab for indentation.
+// clearBlankLines empties the blank lines that have a tab. Editors leave
+// them behind, and in a block scalar YAML would take the tab for indentation.
+func clearBlankLines(text string) string {
+	if !strings.Contains(text, "\t") {
+		return text
+	}
+	return blankLineWithTab().ReplaceAllString(text, "")
+}
+
 var blankLineWithTab = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^ *\t[ \t]*$`) })
 
 // load returns the tree of the one document that is not empty, or nil.

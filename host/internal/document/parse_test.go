@@ -109,7 +109,7 @@ func TestTokensAgreeWithTheParser(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		for _, pieces := range rapid.SliceOfN(rapid.SliceOfN(piece, 1, 12), 50, 50).Draw(t, "texts") {
-			text := strings.Join(pieces, "")
+			text := clearBlankLines(strings.Join(pieces, ""))
 			respelled, _, err := respellAll("f", text)
 			if err != nil {
 				continue
