@@ -26,7 +26,7 @@ func TestGit(t *testing.T) {
 			"history": testHistory, "conflict": testConflict, "bounds": testBounds, "confined": testConfined,
 			"subfolder": testSubfolder, "paths that select nothing": testNothingSelected, "not UTF-8": testNotUTF8,
 			"unborn": testUnborn, "worktree": testWorktree, "submodule": testSubmodule, "unreadable": testUnreadable,
-			"settings": testSettings, "LFS": testLFS, "released grant": testReleasedGrant,
+			"settings": testSettings, "LFS": testLFS, "outdated grant": testOutdatedGrant,
 		} {
 			t.Run(name, func(t *testing.T) {
 				r := repo{t, load(t), load}

@@ -122,20 +122,12 @@ func testUnreadable(r repo) {
 	r.Want(r.Call("status", nil), `{"branch": "main", "staged": [], "unstaged": [], "conflicted": [], "untracked": [], "warning": "<any>locked/<any>"}`)
 }
 
-func testReleasedGrant(r repo) {
+func testOutdatedGrant(r repo) {
 	r.sh(`echo old >f; git add .; git commit -qm one; echo new >f`)
-	old := r.in(".", confined.Grant("testdata/released.yaml")...)
-	const warning = `, "warning": "<any>shellhost update git<any>shellhost add git<any>"`
-	const changed = `{"files": [{"path": "f", "change": "modified", "additions": 1, "deletions": 1, "patch": "@@ -1 +1 @@\n-old\n+new\n"}]` + warning + `}`
-	old.Want(old.Call("status", object{"paths": "f"}), `{"branch": "main", "commit": "<any>", "staged": [],
-		"unstaged": [{"path": "f", "change": "modified"}], "conflicted": [], "untracked": []`+warning+`}`)
-	old.Want(old.Call("diff", object{"paths": "f"}), changed)
-	old.Want(old.Call("diff", object{"from": "HEAD"}), changed)
-	old.Want(old.Call("diff", object{"staged": true}), `{"files": []`+warning+`}`)
-	old.Want(old.Call("log", nil), `{"commits": [`+commit("one", "")+`], "more": false`+warning+`}`)
-	old.Want(old.Call("show", nil), commit("one", `, "body": "", "files": "<any>"`+warning))
-	old.Want(old.Call("show", object{"file": "f"}), `{"content": "old\n"`+warning+`}`)
-	old.fails("diff", object{"paths": []string{"../a", "../b"}}, "relative to the repository")
+	old := r.in(".", confined.Grant("testdata/outdated.yaml")...)
+	for _, tool := range []string{"status", "diff", "log", "show"} {
+		old.fails(tool, nil, "shellhost update git")
+	}
 
 	other := r.in(".", hosttest.Plugin(func(p *host.Plugin) { p.Grant.Allow = []string{"git status"} }))
 	other.fails("status", nil, "shellhost update git")

@@ -10,7 +10,6 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
-	"github.com/shellhost/shellhost/plugins/internal/testdata/confined"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -97,6 +96,5 @@ func testLFS(r repo) {
 	}
 	try(r)
 	r.sh(`find .git -type f ! -name before | sort | diff - .git/before`)
-	r.in(".", confined.Grant("testdata/released.yaml")...).fails("diff", nil, "shellhost update git")
 	try(r.in(".", hosttest.Plugin(func(p *host.Plugin) { p.Grant.Confine, p.Grant.Unconfined = nil, true })))
 }

@@ -121,22 +121,21 @@ func testRandomPatterns(t *testing.T, load confined.Loader) {
 		}
 	}
 	files := map[string]string{"f": strings.Join(lines, "\n") + "\n"}
-	for _, p := range []plugin{open(t, load, files), open(t, load, files, confined.Grant("testdata/released.yaml")...)} {
-		for range 300 {
-			text, word := pattern(0), random.IntN(8) == 0
-			oracle := regexp.MustCompile(text)
-			if word {
-				oracle = regexp.MustCompile(`(^|\W)(` + text + `)(\W|$)`)
+	p := open(t, load, files)
+	for range 300 {
+		text, word := pattern(0), random.IntN(8) == 0
+		oracle := regexp.MustCompile(text)
+		if word {
+			oracle = regexp.MustCompile(`(^|\W)(` + text + `)(\W|$)`)
+		}
+		var want []int
+		for i, line := range lines {
+			if oracle.MatchString(line) {
+				want = append(want, i+1)
 			}
-			var want []int
-			for i, line := range lines {
-				if oracle.MatchString(line) {
-					want = append(want, i+1)
-				}
-			}
-			if got := p.lines(object{"pattern": text, "word": word}); !slices.Equal(got, want) {
-				t.Fatalf("%s (word: %v) matches lines\n%v, want\n%v", text, word, got, want)
-			}
+		}
+		if got := p.lines(object{"pattern": text, "word": word}); !slices.Equal(got, want) {
+			t.Fatalf("%s (word: %v) matches lines\n%v, want\n%v", text, word, got, want)
 		}
 	}
 }

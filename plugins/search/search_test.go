@@ -22,7 +22,7 @@ func TestSearch(t *testing.T) {
 	confined.Run(t, func() string { return build.C(t, "search", "search.wasm") }, func(t *testing.T, load confined.Loader) {
 		t.Setenv("LC_ALL", "C.UTF-8")
 		for name, test := range map[string]func(*testing.T, confined.Loader){
-			"results": testResults, "bounds": testBounds, "trouble": testTrouble, "released grant": testReleasedGrant,
+			"results": testResults, "bounds": testBounds, "trouble": testTrouble, "outdated grant": testOutdatedGrant,
 			"patterns": testPatterns, "bad patterns": testBadPatterns, "random patterns": testRandomPatterns, "globs": testGlobs,
 		} {
 			t.Run(name, func(t *testing.T) { test(t, load) })
@@ -140,13 +140,10 @@ func testTrouble(t *testing.T, load confined.Loader) {
 	p.want(`{"pattern": "secret", "paths": "dir/locked"}`, `{"code": "failed", "error": "<any>Permission denied<any>"}`)
 }
 
-func testReleasedGrant(t *testing.T, load confined.Loader) {
-	files := map[string]string{"src/a.go": "year 2026\n", "latin": "caf\xe9 noir\n"}
-	p := open(t, load, files, confined.Grant("testdata/released.yaml")...)
-	p.want(`{"pattern": "\\d{4}", "include": "**/*.{go,txt}"}`, `{"matches": [{"path": "src/a.go", "line": 1, "text": "year 2026"}]}`)
-	for _, pattern := range []string{"noir", "caf.*noir"} {
-		p.want(`{"pattern": "`+pattern+`"}`, `{"matches": [], "warning": "<any>shellhost update search<any>shellhost add search<any>"}`)
-	}
+func testOutdatedGrant(t *testing.T, load confined.Loader) {
+	files := map[string]string{"src/a.go": "year 2026\n"}
+	p := open(t, load, files, confined.Grant("testdata/outdated.yaml")...)
+	p.want(`{"pattern": "year"}`, `{"code": "denied", "error": "<any>shellhost update search<any>shellhost add search<any>"}`)
 	p = open(t, load, files, hosttest.Plugin(func(p *host.Plugin) { p.Grant.Allow = []string{"grep x"} }))
 	p.want(`{"pattern": "year"}`, `{"code": "denied", "error": "<any>shellhost update search<any>"}`)
 }

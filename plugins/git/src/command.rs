@@ -128,7 +128,7 @@ fn stop(shell: &Reply) -> Result<()> {
 }
 
 /// Given a path outside the repository, git diff would compare any two files.
-pub fn inside(word: &str) -> Result<&str> {
+fn inside(word: &str) -> Result<&str> {
     if word.starts_with('/') || word.split('/').any(|part| part == "..") {
         return Err(Error::invalid(format!(
             "{word:?} must be relative to the repository, with no \"..\" in it"
@@ -137,7 +137,7 @@ pub fn inside(word: &str) -> Result<&str> {
     Ok(word)
 }
 
-/// A command that the grant refuses is one that this version has and an earlier one had not.
+/// The grant in shellhost.yaml allows every command of this plugin, so a refusal means that the entry has another.
 fn with_mend(error: Error) -> Error {
     match error {
         Error::Refused(mut refusal)

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use shellhost::{Error, Result};
 
 use crate::command::{change, field, is_false, text};
+use crate::grant;
 use crate::patch::patches;
 use crate::repository::{Answer, Repository};
 
@@ -81,7 +82,7 @@ pub fn diff(args: Args) -> Result<Answer<Diff>> {
     Repository::answer(&args.repository, |repository| {
         let selection = repository.select(&args.paths, &[&args.from, &args.to])?;
         let head = repository
-            .git(&repository.grant.diff(mode))
+            .git(&grant::diff(mode))
             .revision(&args.from)?
             .revision(&args.to)?
             .paths(&selection.pathspecs)

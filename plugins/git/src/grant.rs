@@ -7,6 +7,7 @@ pub const PLACE: &str = "rev-parse --is-inside-work-tree --show-prefix";
 pub const TRACKED: &str = "ls-files --cached --full-name -z";
 pub const UNTRACKED: &str = "ls-files --others --full-name -z";
 pub const TREE: &str = "ls-tree -r --full-tree -z --end-of-options";
+pub const BLOB: &str = "cat-file blob";
 pub const LAST_CHANGE: &str = "rev-list -1 --all --full-history --end-of-options";
 
 pub const MEND: &str = "Ask the user to run `shellhost update git`, or, if they wrote its entry themselves, `shellhost remove git` and `shellhost add git`.";
@@ -18,64 +19,26 @@ const FORMAT: &str = "--format=%H%x00%P%x00%aN%x00%aE%x00%aI%x00%s%x00%b";
 const PATCH: &str = "--no-ext-diff --no-textconv --no-color --no-prefix --no-relative \
     --submodule=short --ignore-submodules=untracked --diff-algorithm=myers --indent-heuristic \
     --inter-hunk-context=0 -U3 -O/dev/null -M -l1000 --raw --numstat -z";
-const FIRST_PATCH: &str =
-    "--no-ext-diff --no-textconv --no-color --no-prefix --submodule=short -M --raw --numstat -p -z";
 
-/// Which commands the user's configuration allows.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Grant {
-    Current,
-    /// That of version 0.1, which users have pasted into their own files.
-    First,
+pub fn status() -> String {
+    format!(
+        "{LFS} --no-optional-locks -c status.showUntrackedFiles=normal \
+         -c status.renames=true -c status.renameLimit=1000 -c diff.orderFile=/dev/null \
+         status --porcelain=v2 --branch --ignore-submodules=none -z"
+    )
 }
 
-impl Grant {
-    pub fn status(self) -> String {
-        match self {
-            Self::Current => format!(
-                "{LFS} --no-optional-locks -c status.showUntrackedFiles=normal \
-                 -c status.renames=true -c status.renameLimit=1000 -c diff.orderFile=/dev/null \
-                 status --porcelain=v2 --branch --ignore-submodules=none -z"
-            ),
-            Self::First => "--literal-pathspecs --no-optional-locks status --porcelain=v2 \
-                 --branch --untracked-files=normal -z"
-                .into(),
-        }
-    }
+pub fn diff(mode: &str) -> String {
+    format!("{LFS} diff {PATCH} {mode}")
+}
 
-    pub fn diff(self, mode: &str) -> String {
-        match self {
-            Self::Current => format!("{LFS} diff {PATCH} {mode}"),
-            Self::First => format!("--literal-pathspecs diff {FIRST_PATCH} {mode}"),
-        }
-    }
+pub fn log() -> String {
+    log_with("-z")
+}
 
-    pub fn log(self) -> String {
-        match self {
-            Self::Current => log_with("-z"),
-            Self::First => {
-                format!("--literal-pathspecs log --no-show-signature {FORMAT} -z --end-of-options")
-            }
-        }
-    }
-
-    /// Unlike git show, this peels tags, diffs a merge, and keeps a commit that touches none of the paths.
-    pub fn show(self) -> String {
-        match self {
-            Self::Current => log_with(&format!("-1 --first-parent --sparse --root {PATCH}")),
-            Self::First => format!(
-                "--literal-pathspecs log -1 --first-parent --sparse --no-show-signature {FORMAT} \
-                 {FIRST_PATCH} --end-of-options"
-            ),
-        }
-    }
-
-    pub fn blob(self) -> &'static str {
-        match self {
-            Self::Current => "cat-file blob",
-            Self::First => "--literal-pathspecs cat-file blob",
-        }
-    }
+/// Unlike git show, this peels tags, diffs a merge, and keeps a commit that touches none of the paths.
+pub fn show() -> String {
+    log_with(&format!("-1 --first-parent --sparse --root {PATCH}"))
 }
 
 fn log_with(options: &str) -> String {

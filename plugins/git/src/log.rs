@@ -2,9 +2,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shellhost::{Error, Result};
 
-use crate::command::{field, inside, is_false, text};
+use crate::command::{field, is_false, text};
 use crate::diff::{DEFAULT_MAX_BYTES, Diff, clip};
-use crate::grant::{self, Grant};
+use crate::grant;
 use crate::path;
 use crate::repository::{Answer, Repository};
 
@@ -91,7 +91,7 @@ fn commits(repository: &mut Repository, args: &LogArgs) -> Result<Log> {
     let wanted = (args.skip + limit + 1) * FIELDS;
     let selection = repository.select(&args.paths, &[&args.revision])?;
     let head = repository
-        .git(&repository.grant.log())
+        .git(&grant::log())
         .revision(&args.revision)?
         .paths(&selection.pathspecs)
         .read_until(|bytes| bytes.iter().filter(|byte| **byte == 0).count() >= wanted)?;
@@ -127,7 +127,7 @@ pub fn show(args: ShowArgs) -> Result<Answer<Shown>> {
 fn commit(repository: &mut Repository, args: &ShowArgs, max_bytes: usize) -> Result<Shown> {
     let selection = repository.select(&args.paths, &[&args.revision])?;
     let head = repository
-        .git(&repository.grant.show())
+        .git(&grant::show())
         .revision(&args.revision)?
         .paths(&selection.pathspecs)
         .read()?;
@@ -154,9 +154,6 @@ fn no_commit(revision: &str, argument: &str) -> Error {
 
 /// Returns git's name for a file at a revision.
 fn object(repository: &mut Repository, revision: &str, file: &str) -> Result<String> {
-    if repository.grant == Grant::First {
-        return Ok(inside(&format!("{revision}:{file}"))?.into());
-    }
     // A revision such as :2 is a stage of the index, and has no history.
     let commit = if revision.starts_with(':') {
         ""
@@ -191,7 +188,7 @@ fn content(repository: &mut Repository, args: &ShowArgs, max_bytes: usize) -> Re
         revision => revision,
     };
     let object = object(repository, revision, &args.file)?;
-    let git = repository.git(repository.grant.blob()).paths(&[object]);
+    let git = repository.git(grant::BLOB).paths(&[object]);
     let head = match git.read_until(|bytes| bytes.len() > max_bytes) {
         Err(Error::Failed(cause)) => Err(Error::Failed(format!(
             "{cause}\n\"file\" must be a file that {revision} has, not a folder or a submodule."

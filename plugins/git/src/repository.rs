@@ -1,19 +1,18 @@
 //! Finds where a call stands in its repository, and what the caller's paths name there.
 
 use serde::Serialize;
-use shellhost::{Error, Refusal, Result};
+use shellhost::{Error, Result};
 
-use crate::command::{Git, field, inside};
-use crate::grant::{self, Grant, MEND};
+use crate::command::{Git, field};
+use crate::grant;
 use crate::path;
 
 pub struct Repository {
     /// Where git runs, relative to the workspace.
     cwd: String,
-    /// The same folder, relative to the top of the repository. [`Grant::First`] cannot ask for it.
+    /// The same folder, relative to the top of the repository.
     prefix: String,
     has_work_tree: bool,
-    pub grant: Grant,
     warnings: Vec<String>,
 }
 
@@ -40,41 +39,23 @@ impl Repository {
     /// Runs a tool in the repository that holds the folder `cwd`.
     pub fn answer<T>(cwd: &str, tool: impl FnOnce(&mut Self) -> Result<T>) -> Result<Answer<T>> {
         let mut repository = Self::open(cwd)?;
-        match tool(&mut repository) {
-            Ok(result) => Ok(Answer {
-                result,
-                warning: repository.warnings.join("\n"),
-            }),
-            Err(Error::Failed(cause)) if repository.grant == Grant::First => {
-                Err(Error::Failed(format!("{cause}\n{}", outdated())))
-            }
-            Err(error) => Err(error),
-        }
+        let result = tool(&mut repository)?;
+        Ok(Answer {
+            result,
+            warning: repository.warnings.join("\n"),
+        })
     }
 
     fn open(cwd: &str) -> Result<Self> {
-        let mut repository = Self {
+        let head = Git::new(cwd, grant::PLACE).read()?;
+        let lines = path::name(&head.bytes);
+        let (inside, prefix) = lines.split_once('\n').unwrap_or_default();
+        Ok(Self {
             cwd: cwd.into(),
-            prefix: String::new(),
-            has_work_tree: true,
-            grant: Grant::Current,
+            prefix: prefix.strip_suffix('\n').unwrap_or(prefix).into(),
+            has_work_tree: inside == "true",
             warnings: Vec::new(),
-        };
-        match repository.git(grant::PLACE).read() {
-            Ok(head) => {
-                let lines = path::name(&head.bytes);
-                let (inside, prefix) = lines.split_once('\n').unwrap_or_default();
-                repository.has_work_tree = inside == "true";
-                repository.prefix = prefix.strip_suffix('\n').unwrap_or(prefix).into();
-            }
-            // If it was the folder that was denied, the tool's own command is denied too.
-            Err(error) if error.code() == Refusal::DENIED => {
-                repository.grant = Grant::First;
-                repository.warn(&outdated());
-            }
-            Err(error) => return Err(error),
-        }
-        Ok(repository)
+        })
     }
 
     pub fn git(&self, fixed_words: &str) -> Git {
@@ -105,12 +86,6 @@ impl Repository {
     /// Resolves paths. Git would answer one that names nothing with silence, so that is an error.
     pub fn select(&mut self, paths: &[String], revisions: &[&str]) -> Result<Selection> {
         let mut selection = Selection::default();
-        if self.grant == Grant::First {
-            for given in paths {
-                selection.pathspecs.push(inside(given)?.into());
-            }
-            return Ok(selection);
-        }
         let readings = paths
             .iter()
             .map(|given| self.readings(given))
@@ -213,11 +188,4 @@ fn ends(revision: &str) -> Vec<&str> {
     let range = range.split("^!").flat_map(|r| r.split("^-")).next();
     let ends = range.into_iter().flat_map(|range| range.split(".."));
     ends.map(|end| end.trim_start_matches('.')).collect()
-}
-
-fn outdated() -> String {
-    format!(
-        "This plugin's grant is that of an older version. Under it git's settings can change results, \
-         Git LFS fails, and in a subfolder the paths in results select nothing. {MEND}"
-    )
 }

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use shellhost::Result;
 
 use crate::command::{change, field, is_false, text};
+use crate::grant;
 use crate::repository::{Answer, Repository};
 
 /// The most entries of each list.
@@ -59,7 +60,7 @@ pub fn status(args: Args) -> Result<Answer<Status>> {
 
 fn read(repository: &mut Repository, args: &Args) -> Result<Status> {
     let selection = repository.select(&args.paths, &[])?;
-    let git = repository.git(&repository.grant.status());
+    let git = repository.git(&grant::status());
     let head = git.paths(&selection.pathspecs).read()?;
     repository.warn(&head.warning);
 

@@ -22,12 +22,12 @@ static void take_reply(grep *g) {
   else if (g->last.call_expiring && !g->last.completed) g->cut = "time";
 }
 
-const sh_error *start_grep(grep *g, sh_strings arguments, bool c_locale) {
+const sh_error *start_grep(grep *g, sh_strings arguments) {
   static const char *const fixed[] = {"grep", "-rnIH", "--null", "--line-buffered"};
   sh_start_request start = {.options = options};
   for (size_t i = 0; i < sizeof fixed / sizeof *fixed; i++) sh_push(&start.argv, fixed[i]);
   for (size_t i = 0; i < arguments.count; i++) sh_push(&start.argv, arguments.items[i]);
-  if (c_locale) sh_push(&start.env, "LC_ALL=C");
+  sh_push(&start.env, "LC_ALL=C");
   // Most searches end within this first wait.
   start.options.timeout = (sh_opt_int)SH_SOME(GATHER);
   *g = (grep){0};

@@ -24,7 +24,7 @@ typedef struct {
 } grep;
 
 // The arguments follow those that the grant spells out.
-const sh_error *start_grep(grep *g, sh_strings arguments, bool c_locale);
+const sh_error *start_grep(grep *g, sh_strings arguments);
 // Waits for the next line. There is none once grep has ended, been cut short, or failed.
 bool next_line(grep *g, line *out);
 // Waits for the next name that grep -l prints, or returns NULL.

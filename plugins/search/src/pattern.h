@@ -84,11 +84,7 @@ long find(const pattern *p, sh_text line, bool unfinished);
 
 // ---- The prefilter: prefilter.c
 
-typedef struct {
-  const char *text; // a POSIX extended expression that matches every line that the pattern does
-  bool wildcards;   // Outside the C locale, it may miss a line that is not valid UTF-8.
-} prefilter;
-
-prefilter make_prefilter(const pattern *p, bool c_locale);
+// Returns a POSIX extended expression that, in the C locale, matches every line that the pattern does.
+const char *make_prefilter(const pattern *p);
 
 #endif

@@ -11,8 +11,6 @@ enum {
   MAX_SIZE = 60 << 10, // An argument may have 120 KiB.
 };
 
-typedef struct { bool c_locale, wildcards; } writer;
-
 // In the C locale each byte is a character, so these are the bytes of all others.
 static const char not_ascii[] = "[^\x01-\x7f]";
 
@@ -37,8 +35,8 @@ static const char *any_case(uint32_t c) {
 }
 
 // Lists for a bracket the ASCII characters that are in the set, or those that are not.
-// Only the C locale has ranges in the order of the codes.
-static const char *list(const writer *w, const set *s, bool inside) {
+// In the C locale, ranges follow the order of the codes.
+static const char *list(const set *s, bool inside) {
   bool wanted[129] = {0};
   for (int c = 1; c < 0x80; c++) wanted[c] = s->ascii[c] == inside && !strchr("\n[]^-", c);
   char text[129] = {0}, *to = text;
@@ -46,7 +44,7 @@ static const char *list(const writer *w, const set *s, bool inside) {
   for (int c = 1; c < 0x80; c++) {
     if (!wanted[c]) continue;
     *to++ = (char)c;
-    if (!w->c_locale || !wanted[c + 1] || !wanted[c + 2]) continue;
+    if (!wanted[c + 1] || !wanted[c + 2]) continue;
     while (wanted[c + 1]) c++;
     *to++ = '-';
     *to++ = (char)c;
@@ -57,19 +55,19 @@ static const char *list(const writer *w, const set *s, bool inside) {
 }
 
 // Returns one atom. If *bytes is set, a character of the set is one or more matches of it.
-static const char *write_set(writer *w, const set *s, bool *bytes) {
+static const char *write_set(const set *s, bool *bytes) {
   const member *m = s->members;
   *bytes = false;
   if (only_ascii(s)) {
-    const char *members = list(w, s, true);
+    const char *members = list(s, true);
     return !*members ? "." : members[1] ? sh_format("[%s]", members) : literal((uint32_t)*members);
   }
   if (!s->negated && !m->next && !m->has && m->low == m->high && m->low != REPLACEMENT)
     return s->ignore_case ? any_case(m->low) : literal(m->low);
-  *bytes = w->wildcards = true;
-  const char *others = w->c_locale ? list(w, s, false) : "";
+  *bytes = true;
+  const char *others = list(s, false);
   if (!*others) return ".";
-  return *list(w, s, true) ? sh_format("[^%s]", others) : not_ascii;
+  return *list(s, true) ? sh_format("[^%s]", others) : not_ascii;
 }
 
 static const char *repeated(const char *atom, int min, int max) {
@@ -78,24 +76,24 @@ static const char *repeated(const char *atom, int min, int max) {
   return !max ? "" : !min && max == 1 ? sh_format("%s?", atom) : sh_format("%s{%d,%d}", atom, min, max);
 }
 
-static const char *write_node(writer *w, const node *n);
+static const char *write_node(const node *n);
 
-static const char *write_repeat(writer *w, const node *n) {
+static const char *write_repeat(const node *n) {
   if (n->child->kind == SET) {
     bool bytes;
-    const char *atom = write_set(w, n->child->set, &bytes);
+    const char *atom = write_set(n->child->set, &bytes);
     // A wide span of counts makes grep's automaton slow to build, and spares few lines.
     return repeated(atom, n->min, bytes || n->max - n->min > 8 ? UNBOUNDED : n->max);
   }
-  const char *inner = write_node(w, n->child);
+  const char *inner = write_node(n->child);
   return *inner ? repeated(sh_format("(%s)", inner), n->min > 0, n->max == 1 ? 1 : UNBOUNDED) : "";
 }
 
-static const char *write_all(writer *w, const node *n) {
+static const char *write_all(const node *n) {
   sh_buffer text = {0};
   bool optional = false;
   for (const node *child = n->child; child; child = child->next) {
-    const char *part = write_node(w, child);
+    const char *part = write_node(child);
     optional |= !*part;
     if (n->kind == CHOICE && *part && text.size) sh_append(&text, "|", 1);
     sh_append(&text, part, strlen(part));
@@ -105,17 +103,17 @@ static const char *write_all(writer *w, const node *n) {
 }
 
 // Assertions are left out here, since greps differ over an anchor that is repeated or has text on both sides.
-static const char *write_node(writer *w, const node *n) {
+static const char *write_node(const node *n) {
   bool bytes;
   switch (n->kind) {
   case SET: {
-    const char *atom = write_set(w, n->set, &bytes);
+    const char *atom = write_set(n->set, &bytes);
     return bytes ? sh_format("%s+", atom) : atom;
   }
   case ASSERTION: return "";
-  case BACK_REFERENCE: w->wildcards = true; return ".*";
-  case REPEAT: return write_repeat(w, n);
-  default: return write_all(w, n);
+  case BACK_REFERENCE: return ".*";
+  case REPEAT: return write_repeat(n);
+  default: return write_all(n);
   }
 }
 
@@ -136,29 +134,28 @@ static bool has_word_edge(const node *n, bool start) {
 }
 
 // Writes the assertion that begins or ends a whole pattern, where it may take up a character.
-static const char *write_edge(const writer *w, const node *n, const node *neighbour, bool start) {
+static const char *write_edge(const node *n, const node *neighbour, bool start) {
   if (!n || n->kind != ASSERTION) return "";
   // The plugin does not count a byte-order mark, or the CR of a CRLF, as part of a line.
   if (n->assertion == (start ? LINE_START : LINE_END)) return start ? "^(\xEF\xBB\xBF)?" : "\r?$";
   bool no_word = n->assertion == (start ? NO_WORD_BEFORE : NO_WORD_AFTER) || n->assertion == (start ? WORD_START : WORD_END) ||
                  (n->assertion == BOUNDARY && has_word_edge(neighbour, start));
-  return !no_word || !w->c_locale ? "" : start ? "(^|[^0-9A-Z_a-z])" : "([^0-9A-Z_a-z]|$)";
+  return !no_word ? "" : start ? "(^|[^0-9A-Z_a-z])" : "([^0-9A-Z_a-z]|$)";
 }
 
-static const char *write_alternative(writer *w, const node *sequence) {
+static const char *write_alternative(const node *sequence) {
   const node *first = sequence->child, *last = first, *before_last = NULL;
   for (; last && last->next; last = last->next) before_last = last;
-  return sh_format("%s%s%s", write_edge(w, first, first ? first->next : NULL, true), write_node(w, sequence), write_edge(w, last, before_last, false));
+  return sh_format("%s%s%s", write_edge(first, first ? first->next : NULL, true), write_node(sequence), write_edge(last, before_last, false));
 }
 
-prefilter make_prefilter(const pattern *p, bool c_locale) {
-  writer w = {.c_locale = c_locale};
+const char *make_prefilter(const pattern *p) {
   sh_buffer text = {0};
   for (const node *n = p->root->kind == CHOICE ? p->root->child : p->root; n; n = n->next) {
-    const char *part = write_alternative(&w, n);
-    if (!*part || text.size + strlen(part) > MAX_SIZE) return (prefilter){.text = "^"};
+    const char *part = write_alternative(n);
+    if (!*part || text.size + strlen(part) > MAX_SIZE) return "^";
     if (text.size) sh_append(&text, "|", 1);
     sh_append(&text, part, strlen(part));
   }
-  return (prefilter){text.data, w.wildcards};
+  return text.data;
 }

@@ -30,8 +30,6 @@ typedef struct {
   const query *query;
   pattern pattern;
   file_filter files;
-  prefilter prefilter;
-  bool c_locale;
   grep grep;
   sh_buffer warning;
 } search;
@@ -51,17 +49,15 @@ static const char *listed(sh_strings items) {
   return text;
 }
 
-static const sh_error *start(search *s, bool c_locale) {
-  s->c_locale = c_locale;
-  s->prefilter = make_prefilter(&s->pattern, c_locale);
+static const sh_error *start(search *s) {
   sh_strings arguments = {0};
   // This undoes -I, under which grep would not tell of a binary file.
   sh_push(&arguments, "--binary-files=binary");
   sh_push(&arguments, "-E");
   if (s->query->context) sh_push(&arguments, sh_format("-C%d", (int)s->query->context));
-  sh_push(&arguments, sh_format("--regexp=%s", s->prefilter.text));
+  sh_push(&arguments, sh_format("--regexp=%s", make_prefilter(&s->pattern)));
   add_file_arguments(&s->files, &arguments);
-  return start_grep(&s->grep, arguments, c_locale);
+  return start_grep(&s->grep, arguments);
 }
 
 // Grep exits with 1 for no match, and with 2 for any trouble. One unreadable file among many is
@@ -89,7 +85,7 @@ static const sh_error *warn_if_no_file(search *s) {
   sh_push(&arguments, "--regexp=^");
   add_file_arguments(&s->files, &arguments);
   grep g;
-  const sh_error *error = start_grep(&g, arguments, s->c_locale);
+  const sh_error *error = start_grep(&g, arguments);
   if (error) return error;
   const char *name;
   while ((name = next_name(&g)) && !is_selected(&s->files, name)) {}
@@ -107,8 +103,6 @@ static void warn_of_skipped(search *s) {
   for (size_t i = 0; i < g->binary.count; i++)
     if (is_selected(&s->files, g->binary.items[i])) sh_push(&binary, g->binary.items[i]);
   if (binary.count) warn(s, sh_format("These binary files may match, and are not shown:\n%s", listed(binary)));
-  if (!s->c_locale && (binary.count || s->prefilter.wildcards))
-    warn(s, "This plugin's grant is that of an older version, under which lines that are not valid UTF-8 may be missed. " MEND);
 }
 
 static const sh_error *run(const void *arguments, sh_json **result) {
@@ -119,8 +113,7 @@ static const sh_error *run(const void *arguments, sh_json **result) {
   const sh_error *error = make_filter(q->paths, q->include, q->exclude, &s.files);
   if (error) return error;
 
-  // The grant of version 0.1, which users have pasted into their own files, lets it set no variable.
-  if (sh_is(error = start(&s, true), SH_DENIED)) error = start(&s, false);
+  error = start(&s);
   if (sh_is(error, SH_DENIED)) return sh_fail(SH_DENIED, "%s\nThe grant is not the one that this plugin needs. " MEND, error->message);
   if (error) return error;
   matches found = collect_matches(&s.grep, &s.pattern, &s.files, q->context, q->limit);
