@@ -31,7 +31,8 @@ func (d decoder[T]) decode(data []byte, validate func(*T) *Refusal) (*T, *Refusa
 	if refusal != nil {
 		return nil, refusal
 	}
-	request, spellings := new(T), d.spellings()
+	request := new(T)
+	spellings := d.spellings()
 	names := slices.Sorted(maps.Keys(members))
 	given := names[:0] // The names that have set a field so far.
 	for _, name := range names {
@@ -49,7 +50,8 @@ func (d decoder[T]) decode(data []byte, validate func(*T) *Refusal) (*T, *Refusa
 		} else if absent(raw) {
 			continue
 		}
-		earlier, value := slices.IndexFunc(given, func(other string) bool { return spellings[other].name == known.name }), field
+		earlier := slices.IndexFunc(given, func(other string) bool { return spellings[other].name == known.name })
+		value := field
 		if earlier >= 0 {
 			value = reflect.New(field.Type()).Elem()
 		}

@@ -40,7 +40,8 @@ var separators = strings.NewReplacer("_", "", "-", "")
 // case, dashes and underscores. Unlike Levenshtein's distance, it does not favour short names.
 func Distance(a, b string) float64 {
 	const longest = 64 // This bounds the work; no known name is longer.
-	a, b = separators.Replace(strings.ToLower(Clip(a, longest))), separators.Replace(strings.ToLower(Clip(b, longest)))
+	a = separators.Replace(strings.ToLower(Clip(a, longest)))
+	b = separators.Replace(strings.ToLower(Clip(b, longest)))
 	// common[j] is the longest subsequence shared by b[:j] and the part of a seen so far.
 	common := make([]int, len(b)+1)
 	for i := range len(a) {

@@ -85,7 +85,8 @@ func (b *binary) write(u *unit, text string) {
 	case u.midFrame:
 		u.midFrame = !strings.HasSuffix(text, "\n")
 	case kind != "":
-		u.midFrame, b.quit = !strings.HasSuffix(text, "\n"), false
+		u.midFrame = !strings.HasSuffix(text, "\n")
+		b.quit = false
 		// The process lives on, so what looked like its end was only something that it printed.
 		if b.trailer.timedOut() && u.verdict == "" {
 			b.trailer.moveTo(u)

@@ -36,9 +36,11 @@ type window struct {
 
 // push adds a line, and drops the oldest until the rest fit the limit.
 func (w *window) push(l line, limit int) {
-	w.lines, w.bytes = append(w.lines, l), w.bytes+len(l.text)
+	w.lines = append(w.lines, l)
+	w.bytes += len(l.text)
 	for w.bytes > limit {
-		w.lines, w.bytes = w.lines[1:], w.bytes-len(w.lines[0].text)
+		w.bytes -= len(w.lines[0].text)
+		w.lines = w.lines[1:]
 	}
 }
 

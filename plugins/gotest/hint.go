@@ -22,7 +22,8 @@ const (
 
 // explain returns the hint for a run that failed, or "".
 func explain(r *report) string {
-	setup, tests := r.Output+outputs(r.BuildErrors), outputs(r.Failures)
+	setup := r.Output + outputs(r.BuildErrors)
+	tests := outputs(r.Failures)
 	refused := []string{"permission denied", "operation not permitted", "read-only file system"}
 	unfetched := containsAny(setup, refused...) || containsAny(setup, `Get "`, "dial tcp", "lookup disabled", "toolchain not available")
 	switch {

@@ -19,7 +19,8 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 			w.each(line)
 			continue
 		}
-		if w.partial = append(w.partial, line...); whole || len(w.partial) > longestLine {
+		w.partial = append(w.partial, line...)
+		if whole || len(w.partial) > longestLine {
 			w.flush()
 		}
 	}

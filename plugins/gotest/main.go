@@ -82,7 +82,8 @@ func stop(args resumeArgs) (*report, error) {
 
 func follow(v view, read func(shellhost.Sink) (shellhost.Outcome, error)) (*report, error) {
 	s := newSuite(v)
-	stdout, stderr := &lineWriter{each: s.addEvent}, &lineWriter{each: s.addStray}
+	stdout := &lineWriter{each: s.addEvent}
+	stderr := &lineWriter{each: s.addStray}
 	outcome, err := read(shellhost.Sink{Stdout: stdout, Stderr: stderr})
 	if _, unfinished := errors.AsType[*shellhost.UnfinishedError](err); err != nil && !unfinished {
 		return nil, err

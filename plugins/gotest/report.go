@@ -41,7 +41,8 @@ type failure struct {
 
 func (s *suite) report(outcome shellhost.Outcome) *report {
 	r := s.result
-	r.ShellID, r.Output = outcome.ShellID, s.stray.String()
+	r.ShellID = outcome.ShellID
+	r.Output = s.stray.String()
 	for _, u := range s.failed {
 		r.Failures = append(r.Failures, failure{u.pkg, u.test, u.output.String()})
 	}

@@ -182,7 +182,8 @@ func testGlobs(t *testing.T, load confined.Loader) {
 		for _, match := range r.Matches {
 			got = append(got, match.Path)
 		}
-		if slices.Sort(got); strings.Join(got, " ") != want || r.Warning != "" {
+		slices.Sort(got)
+		if strings.Join(got, " ") != want || r.Warning != "" {
 			t.Errorf("%s selects %v, want %s (error %q, warning %q)", words, got, want, r.Error, r.Warning)
 		}
 	}

@@ -49,7 +49,8 @@ func (r *rig) run(args ...string) (stdout, stderr string, code int) {
 	var out, errOut bytes.Buffer
 	cmd := r.program("shellhost", args...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		r.Fatal(err)
 	}
 	return out.String(), errOut.String(), cmd.ProcessState.ExitCode()

@@ -39,9 +39,11 @@ func outputSchemaOf(t reflect.Type, mayBeNil bool, outer ...reflect.Type) map[st
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8: // Its methods decide between a string and an array.
 		return s
 	case kind == reflect.Slice || kind == reflect.Array:
-		s["type"], s["items"] = "array", outputSchemaOf(t.Elem(), true, outer...)
+		s["type"] = "array"
+		s["items"] = outputSchemaOf(t.Elem(), true, outer...)
 	case kind == reflect.Map:
-		s["type"], s["additionalProperties"] = "object", outputSchemaOf(t.Elem(), true, outer...)
+		s["type"] = "object"
+		s["additionalProperties"] = outputSchemaOf(t.Elem(), true, outer...)
 	case kind == reflect.Struct:
 		s = structSchemaOf(t, outer)
 	}
@@ -61,13 +63,15 @@ type outputField struct {
 
 func structSchemaOf(t reflect.Type, outer []reflect.Type) map[string]any {
 	fields := outputFields(t, outer)
-	properties, required := map[string]any{}, []string{}
+	properties := map[string]any{}
+	required := []string{}
 	for _, f := range fields {
 		rivals := slices.DeleteFunc(slices.Clone(fields), func(other outputField) bool { return other.name != f.name || other.depth > f.depth })
 		if len(rivals) > 1 { // A shallower field hides it, or it is one of several, which may all be left out.
 			continue
 		}
-		if properties[f.name] = f.schema; f.required {
+		properties[f.name] = f.schema
+		if f.required {
 			required = append(required, f.name)
 		}
 	}
@@ -77,7 +81,8 @@ func structSchemaOf(t reflect.Type, outer []reflect.Type) map[string]any {
 func outputFields(t reflect.Type, outer []reflect.Type) (fields []outputField) {
 	for i := range t.NumField() {
 		field := t.Field(i)
-		tag, inner := field.Tag.Get("json"), withoutPointers(field.Type)
+		tag := field.Tag.Get("json")
+		inner := withoutPointers(field.Type)
 		name, rest, _ := strings.Cut(tag, ",")
 		embedsStruct := field.Anonymous && inner.Kind() == reflect.Struct
 		switch {

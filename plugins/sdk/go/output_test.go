@@ -66,7 +66,8 @@ func TestOutputSchemaAdmitsWhatIsWritten(t *testing.T) {
 	}
 	for name, wrong := range map[string]any{"name": 1, "file": nil, "verdict": "other", "count": 0, "lines": []any{1}, "Note": 1, "When": 1, "children": nil} {
 		value := decoded(full)
-		if value[name] = wrong; resolved.Validate(value) == nil {
+		value[name] = wrong
+		if resolved.Validate(value) == nil {
 			t.Errorf("the schema admits %v as %s", wrong, name)
 		}
 	}

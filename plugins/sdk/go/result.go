@@ -48,9 +48,12 @@ func failure(err error) ([]byte, error) {
 	var gap *GapError
 	switch {
 	case errors.As(err, &refusal):
-		result.Code, result.ShellID, result.ApprovalID = refusal.Code, refusal.ShellID, refusal.ApprovalID
+		result.Code = refusal.Code
+		result.ShellID = refusal.ShellID
+		result.ApprovalID = refusal.ApprovalID
 	case errors.As(err, &unfinished):
-		result.Code, result.ShellID = "unfinished", unfinished.ShellID
+		result.Code = "unfinished"
+		result.ShellID = unfinished.ShellID
 	case errors.As(err, &gap):
 		result.Code, result.ShellID = "output_lost", gap.ShellID
 	}

@@ -83,8 +83,12 @@ var longWait int64 = 60 * 60 * 1000
 func (s Sink) Run(req StartRequest) (Outcome, error) {
 	next := exact
 	next.Timeout = &longWait
-	req.Timeout, req.MaxOutput, req.Overflow, req.Format = next.Timeout, next.MaxOutput, next.Overflow, next.Format
-	req.WaitFor, req.WaitForPort = "", 0
+	req.Timeout = next.Timeout
+	req.MaxOutput = next.MaxOutput
+	req.Overflow = next.Overflow
+	req.Format = next.Format
+	req.WaitFor = ""
+	req.WaitForPort = 0
 	req.CloseStdin = req.StdinContent == ""
 
 	var outcome Outcome

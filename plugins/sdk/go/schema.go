@@ -100,7 +100,8 @@ func (s *schema) conform(path string, value any) (any, error) {
 	text, scalar := "", false
 	switch value.(type) {
 	case string, json.Number, bool:
-		text, scalar = fmt.Sprint(value), true
+		text = fmt.Sprint(value)
+		scalar = true
 	}
 	switch s.Type {
 	case "":

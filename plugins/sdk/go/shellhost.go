@@ -120,7 +120,8 @@ func exchange(function func([]byte) []byte, request, reply any) error {
 	if err != nil {
 		return err
 	}
-	if data = function(data); len(data) == 0 {
+	data = function(data)
+	if len(data) == 0 {
 		return errors.New("the host gave no reply: run the plugin as Wasm, under shellhost")
 	}
 	if err := json.Unmarshal(data, reply); err != nil {

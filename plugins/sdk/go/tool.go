@@ -51,11 +51,13 @@ func AddTool[In, Out any](tool Tool, handler func(In) (Out, error)) {
 	if d.InputSchema.Type != "object" {
 		panic("shellhost: the arguments of tool " + tool.Name + " must be a struct or a map")
 	}
-	if d.RawMeta = json.RawMessage(tool.Meta); tool.Meta != "" && !json.Valid(d.RawMeta) {
+	d.RawMeta = json.RawMessage(tool.Meta)
+	if tool.Meta != "" && !json.Valid(d.RawMeta) {
 		panic("shellhost: the Meta of tool " + tool.Name + " is not JSON")
 	}
 	if tool.DescribeOutput {
-		if d.OutputSchema = outputSchemaOf(withoutPointers(reflect.TypeFor[Out]()), false); d.OutputSchema["type"] != "object" {
+		d.OutputSchema = outputSchemaOf(withoutPointers(reflect.TypeFor[Out]()), false)
+		if d.OutputSchema["type"] != "object" {
 			panic("shellhost: tool " + tool.Name + " has DescribeOutput, so it must return a struct or a map")
 		}
 	}

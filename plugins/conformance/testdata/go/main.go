@@ -105,7 +105,8 @@ func image(a imageArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if sh.AttachImage("image/png", out.Stdout); out.Status != sh.StatusCompleted {
+	sh.AttachImage("image/png", out.Stdout)
+	if out.Status != sh.StatusCompleted {
 		return "", errors.New("it failed")
 	}
 	return a.Caption, nil

@@ -24,7 +24,8 @@ type Loader func(t *testing.T, options ...hosttest.Option) *hosttest.Harness
 // Run plays the plugin's scenarios. It then calls test with the plugin confined as its shellhost.yaml
 // says, and again as --sandbox confines it. Root repeats both as an ordinary user. The caller must be a top-level test.
 func Run(t *testing.T, build func() string, test func(*testing.T, Loader)) {
-	module, folder := moduleName, os.Getenv(folderVariable)
+	module := moduleName
+	folder := os.Getenv(folderVariable)
 	if folder == "" {
 		module = build()
 	} else {
@@ -45,7 +46,8 @@ func Run(t *testing.T, build func() string, test func(*testing.T, Loader)) {
 			})
 		})
 	}
-	if name := t.Name(); os.Geteuid() == 0 {
+	if os.Geteuid() == 0 {
+		name := t.Name()
 		t.Run("as a user", func(t *testing.T) { repeatAsUser(t, name, module) })
 	}
 }

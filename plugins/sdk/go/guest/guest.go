@@ -46,7 +46,8 @@ const (
 
 // Log writes a line to the operator's log.
 func Log(level Level, message string) {
-	switch block := writeString(message); { // the host frees it
+	block := writeString(message) // the host frees it
+	switch {
 	case level <= Debug:
 		logDebug(block)
 	case level == Info:

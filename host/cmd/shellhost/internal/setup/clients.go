@@ -49,7 +49,9 @@ func claude(p *Plan, s Server) {
 		}
 	})
 	p.edit(filepath.Join(dir, "settings.json"), jsonSyntax{}, func(d *document) {
-		if allow, rule := []string{"permissions", "allow"}, "mcp__"+serverName; skipApproval {
+		allow := []string{"permissions", "allow"}
+		rule := "mcp__" + serverName
+		if skipApproval {
 			d.include(allow, rule)
 		} else {
 			d.exclude(allow, rule)

@@ -130,7 +130,10 @@ func (p *Plan) setCommand(d *document, servers string, s Server) entry {
 func (p *Plan) setApproval(d *document, key []string, skip any, s Server) {
 	if !s.Sandboxed {
 		d.unset(key, skip)
-	} else if d.setDefault(key, skip); d.get(key...) != skip {
+		return
+	}
+	d.setDefault(key, skip)
+	if d.get(key...) != skip {
 		p.note("Your own %s stays, so the client may ask before each call, or cancel it when headless.", key[len(key)-1])
 	}
 }
