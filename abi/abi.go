@@ -1,4 +1,4 @@
-// Package abi holds the words that the host and its plugins share: requests,
+// Package abi defines the types that the host and its plugins share: requests,
 // replies, statuses and refusal codes. Their JSON Schemas are in package schema.
 //
 // The ABI only grows. Readers ignore reply fields and codes that they do not know.

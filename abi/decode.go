@@ -105,7 +105,7 @@ func meaning(name string, t reflect.Type, raw []byte) ([]byte, *Refusal) {
 	return []byte("null"), nil
 }
 
-// unwrap returns the array or object whose JSON text a string holds, or else raw.
+// unwrap returns the array or object whose JSON text a string contains, or else raw.
 func unwrap(raw []byte) []byte {
 	if !bytes.HasPrefix(raw, []byte(`"`)) {
 		return raw

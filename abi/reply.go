@@ -44,7 +44,7 @@ type ShellReply struct {
 	NextOffset *int64 `json:"nextOffset,omitempty" description:"Where a re-read by offset goes on."`
 	// MatchCount is how many lines a search matched.
 	MatchCount *int `json:"matchCount,omitempty" description:"How many lines search matched."`
-	// Matches holds as many of the matching lines as fit.
+	// Matches has as many of the matching lines as fit.
 	Matches []Match `json:"matches,omitzero"`
 	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
 	Warning string `json:"warning,omitempty" description:"Trouble of the host's that affects this shell."`
@@ -61,7 +61,7 @@ type ShellReply struct {
 	Ended []Ended `json:"ended,omitempty" description:"Other shells that have exited since a reply showed them running."`
 	// Ports lists the TCP ports that the shell listens on. They are looked up when a wait ends by Timeout or WaitForPort.
 	Ports []int `json:"ports,omitempty" description:"TCP ports that it listens on."`
-	// Notable holds up to 5 lines that look like errors, from the omitted output of a command that failed.
+	// Notable has up to 5 lines that look like errors, from the omitted output of a command that failed.
 	Notable []Match `json:"notable,omitempty" description:"Omitted lines that look like errors."`
 }
 
@@ -93,7 +93,7 @@ type Exit struct {
 
 // Range is a run of bytes in a raw stream.
 type Range struct {
-	// Stream is the stream that holds it.
+	// Stream is the stream that contains it.
 	Stream Stream `json:"stream"`
 	// Offset is where it starts.
 	Offset int64 `json:"offset"`
@@ -103,7 +103,7 @@ type Range struct {
 
 // Match is one line that a search found.
 type Match struct {
-	// Stream is the stream that holds it.
+	// Stream is the stream that contains it.
 	Stream Stream `json:"stream"`
 	// Line counts from 1.
 	Line int64 `json:"line"`
@@ -164,6 +164,6 @@ type Process struct {
 	Ports *[]int `json:"ports,omitempty" description:"TCP ports that it listens on."`
 	// CPUSeconds is the processor time that a live shell's processes have used.
 	CPUSeconds *float64 `json:"cpuSeconds,omitempty" description:"Live shells only. If it does not grow, the shell is idle or hung."`
-	// MemoryBytes is the memory that a live shell's processes hold.
+	// MemoryBytes is the memory that a live shell's processes use.
 	MemoryBytes *int64 `json:"memoryBytes,omitempty" description:"Live shells only."`
 }

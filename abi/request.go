@@ -69,7 +69,7 @@ type StartRequest struct {
 	StdinContent string `json:"stdinContent,omitempty" description:"The whole input, in place of a here-document; stdin is then closed."`
 	// Cwd is absolute or relative to the workspace, which is the default.
 	Cwd string `json:"cwd,omitempty" description:"To run elsewhere than in the workspace."`
-	// Env holds variables to add.
+	// Env has variables to add.
 	Env map[string]string `json:"env,omitempty" description:"To add variables. Values are literal: $PATH is not expanded."`
 	// TTY runs the command on a pseudo-terminal.
 	TTY bool `json:"tty,omitempty" description:"Only for REPLs, menus, password prompts and full-screen programs. All output is then in stdout."`

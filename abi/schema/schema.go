@@ -1,4 +1,4 @@
-// Package schema holds the JSON Schemas of the ABI's requests and replies, which
+// Package schema provides the JSON Schemas of the ABI's requests and replies, which
 // are generated from package abi. It stands apart from that package so that a plugin
 // can use them without linking encoding/json, which doubles the size of a Go module.
 package schema

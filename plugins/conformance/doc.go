@@ -1,4 +1,4 @@
-// Package conformance holds one suite that every guest kit must pass.
+// Package conformance contains one suite that every guest kit must pass.
 //
 // Each folder of testdata is the same small plugin, written with one kit. Go's
 // is tested by go test, and the others with -tags polyglot. Its tools are:

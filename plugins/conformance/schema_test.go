@@ -14,7 +14,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// testSchemas holds a kit's types to the schemas: its requests can carry every
+// testSchemas checks a kit's types against the schemas: its requests can carry every
 // kind of field, and its replies keep every field and ignore others. The real host sends
 // neither all fields at once nor any unknown one, so a stand-in answers here.
 func testSchemas(t *testing.T, k kit) {

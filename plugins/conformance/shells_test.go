@@ -106,7 +106,7 @@ func testGap(t *testing.T, k kit) {
 
 func shortCalls(c *host.Config) { c.Limits.MaxWait = 100 * time.Millisecond }
 
-// gate holds a command until finish.
+// gate pauses a command until finish.
 const gate = "until [ -e open ]; do sleep 0.02; done;"
 
 func (p plugin) finish(id any) {

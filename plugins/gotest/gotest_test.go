@@ -15,7 +15,7 @@ import (
 	"github.com/shellhost/shellhost/host/hosttest"
 )
 
-// scratch holds the module and the caches that the tests share.
+// scratch contains the module and the caches that the tests share.
 var scratch string
 
 func TestMain(m *testing.M) {

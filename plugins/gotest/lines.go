@@ -2,7 +2,7 @@ package main
 
 import "bytes"
 
-// longestLine bounds what a lineWriter holds. The go command splits long
+// longestLine bounds what a lineWriter buffers. The go command splits long
 // output into short events, so only stray text can reach it.
 const longestLine = 1 << 20
 

@@ -68,7 +68,7 @@ func run(args runArgs) (*report, error) {
 	return r, err
 }
 
-// resume keeps nothing from earlier calls: the host holds the log, and it is read afresh.
+// resume keeps nothing from earlier calls: the host retains the log, and it is read afresh.
 func resume(args resumeArgs) (*report, error) {
 	return follow(args.view, func(sink shellhost.Sink) (shellhost.Outcome, error) { return sink.Resume(args.ShellID) })
 }

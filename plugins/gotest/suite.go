@@ -29,7 +29,7 @@ type unit struct {
 	midFrame bool
 }
 
-// A suite tallies events. It holds output only for what has not ended, and for the failures that it lists.
+// A suite tallies events. It keeps output only for what has not ended, and for the failures that it lists.
 type suite struct {
 	view
 	result   report

@@ -1,4 +1,4 @@
-// Package sdk holds the guest kits, for "shellhost new" to copy into a plugin.
+// Package sdk contains the guest kits, for "shellhost new" to copy into a plugin.
 package sdk
 
 import "embed"

@@ -1,4 +1,4 @@
-// Package templates holds what "shellhost new" starts a plugin from.
+// Package templates contains what "shellhost new" starts a plugin from.
 package templates
 
 import "embed"

@@ -91,7 +91,7 @@ func TestReloadTakesTheHostsOfOneFile(t *testing.T) {
 	usual.runs("id")
 	own.refusal(abi.CodeDenied, "shellStart", fields{"command": "id"})
 
-	// A pipe would now read as empty, and so as no rules. That failure holds up no other host.
+	// A pipe would now read as empty, and so as no rules. That failure stops no other host.
 	r.fails("cannot be read again", "reload")
 	usual.refusal(abi.CodeDenied, "shellStart", fields{"command": "id"})
 	piped.refusal(abi.CodeDenied, "shellStart", fields{"command": "id"})
@@ -132,7 +132,7 @@ func TestWatchReloadsModulesAndNothingElse(t *testing.T) {
 	log.await(1, `the old one stays" plugin=free`)
 	s.offers("free-listShells", "pinned-listShells")
 
-	// The pinned module's file is still wrong, which must not hold up the other.
+	// The pinned module's file is still wrong, which must not stop the other.
 	r.put(free+".new", renamed("move"))
 	check.Must(r, os.Rename(free+".new", free))
 	log.await(1, "reloaded a module")

@@ -14,7 +14,7 @@ import (
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/control"
 )
 
-// watchInterval is how often --watch looks at the modules, and so how long one must lie still to be loaded.
+// watchInterval is how often --watch polls the modules, and so how long one must stay unchanged to be loaded.
 const watchInterval = 200 * time.Millisecond
 
 // A reloader is a running host's side of shellhost reload, and of --watch.
@@ -101,7 +101,7 @@ func (r *reloader) apply(ctx context.Context, h *host.Host) (done control.Reload
 	return done, nil
 }
 
-// watch reloads each module whose file has changed and then lain still, until ctx ends.
+// watch reloads each module whose file has changed and then stayed the same for one interval, until ctx ends.
 // It looks at paths, not at open files, so it follows a rename and a link that is pointed elsewhere.
 func (r *reloader) watch(ctx context.Context, h *host.Host) {
 	for {

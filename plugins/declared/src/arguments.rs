@@ -1,4 +1,4 @@
-//! Holds arguments to their schema, and reads them as loosely as the kits do.
+//! Checks arguments against their schema, and reads them as loosely as the kits do.
 //!
 //! `host/config/property.go` refuses every keyword that this module does not enforce.
 

@@ -11,7 +11,7 @@ const UNTIL_MAX_WAIT: u64 = 1 << 50;
 /// a reload may change the tool, so this is how a later call knows.
 const JSON_MARK: &str = " (json)";
 
-/// Holds the full names of the tools that act on a shell, for messages.
+/// Has the full names of the tools that act on a shell, for messages.
 pub struct Shells<'a> {
     pub resume_tool: &'a str,
     pub stop_tool: &'a str,

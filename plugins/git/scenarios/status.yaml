@@ -1,5 +1,5 @@
 version: 1
-description: Each kind of entry lands in its list, whatever its name holds.
+description: Each kind of entry lands in its list, whatever its name contains.
 plugin: {from: ../shellhost.yaml}
 steps:
   - call: status

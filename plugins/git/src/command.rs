@@ -49,7 +49,7 @@ impl Git {
         self.read_until(|_| false)
     }
 
-    /// Stops git once `enough` holds of its output so far.
+    /// Stops git once `enough` is true of its output so far.
     pub fn read_until(mut self, enough: impl Fn(&[u8]) -> bool) -> Result<Head> {
         match self.run(&enough) {
             // An unconfined shell has no TMPDIR. With an empty one, Git LFS uses its usual folder.

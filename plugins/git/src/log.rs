@@ -164,7 +164,7 @@ fn object(repository: &mut Repository, revision: &str, file: &str) -> Result<Str
     if !wanted.contains(char::REPLACEMENT_CHARACTER) {
         return Ok(format!("{revision}:{wanted}"));
     }
-    // No request can hold a name that is not UTF-8, so the file is asked for by its hash.
+    // No request can carry a name that is not UTF-8, so the file is asked for by its hash.
     let head = repository.git(grant::TREE).revision(revision)?.read()?;
     let mut rest = &head.bytes[..];
     let entries = std::iter::from_fn(|| field(&mut rest).map(path::name));

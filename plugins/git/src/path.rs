@@ -49,13 +49,13 @@ pub fn within(folder: &str, path: &str) -> bool {
     parts(folder).all(|part| path.next() == Some(part))
 }
 
-/// Returns the words that make git select a file or folder, whatever its name holds.
+/// Returns the words that make git select a file or folder, whatever its name contains.
 pub fn pathspecs(path: &str) -> Vec<String> {
     let literal = format!(":(top,literal){path}");
     if !path.contains(REPLACEMENT_CHARACTER) {
         return vec![literal];
     }
-    // A request holds only UTF-8, so a wildcard must stand for each byte that is not.
+    // A request carries only UTF-8, so a wildcard must stand for each byte that is not.
     let mut pattern = String::from(":(top)");
     for c in path.chars() {
         match c {

@@ -31,12 +31,12 @@ pub struct Selection {
     pub pathspecs: Vec<String>,
     /// Each one's path from the top.
     pub paths: Vec<String>,
-    /// Those that hold only untracked or ignored files, as the caller wrote them.
+    /// Those that contain only untracked or ignored files, as the caller wrote them.
     pub untracked: Vec<String>,
 }
 
 impl Repository {
-    /// Runs a tool in the repository that holds the folder `cwd`.
+    /// Runs a tool in the repository that contains the folder `cwd`.
     pub fn answer<T>(cwd: &str, tool: impl FnOnce(&mut Self) -> Result<T>) -> Result<Answer<T>> {
         let mut repository = Self::open(cwd)?;
         let result = tool(&mut repository)?;

@@ -67,7 +67,7 @@ fn read(repository: &mut Repository, args: &Args) -> Result<Status> {
     let mut status = Status::default();
     let mut rest = &head.bytes[..];
     while let Some(record) = field(&mut rest) {
-        // The path comes last and may hold spaces, so count the columns before it.
+        // The path comes last and may contain spaces, so count the columns before it.
         let after = |columns: usize| {
             let path = record
                 .splitn(columns + 1, |byte| *byte == b' ')

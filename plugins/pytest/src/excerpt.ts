@@ -64,6 +64,6 @@ function around(lines: string[], centre: number, limit: number): string {
 
 function clip(line: string, limit: number): string {
   if (size(line) <= limit) return line;
-  // As a stream, the decoder holds back a character that the cut has split.
+  // As a stream, the decoder withholds a character that the cut has split.
   return `${new TextDecoder().decode(encoder.encode(line).subarray(0, Math.max(limit - 4, 0)), { stream: true })}...`;
 }

@@ -71,7 +71,7 @@ tool(
   },
 );
 
-/** Nothing is kept from earlier calls: the host holds the events, and they are read afresh. */
+/** Nothing is kept from earlier calls: the host retains the events, and they are read afresh. */
 function resume({ shellId, ...rest }: z.output<typeof earlierRun>): Report {
   return follow(rest, (sink) => resumeInto(shellId, sink));
 }

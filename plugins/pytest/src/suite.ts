@@ -24,7 +24,7 @@ type Event =
   | { event: "unusable"; cause: string }
   | { event: "done" };
 
-/** Tallies the events of one run. It holds output only for the failures that it lists. */
+/** Tallies the events of one run. It keeps output only for the failures that it lists. */
 export class Suite implements Sink {
   readonly #only: string;
   readonly #limit: number;

@@ -17,7 +17,7 @@
 
 // ---- Memory, text and errors
 
-// Bytes that may hold NUL. Those that the kit returns are also followed by one.
+// Bytes that may contain NUL. Those that the kit returns are also followed by one.
 typedef struct { const char *data; size_t size; } sh_text;
 // A growing run of bytes, followed by a NUL. Start with {0}.
 typedef struct { char *data; size_t size, capacity; struct sh_block *block; } sh_buffer;
@@ -170,7 +170,7 @@ typedef struct {
   sh_text stdin_content;
   // `cwd` is absolute or relative to the workspace, which is the default.
   const char *cwd;
-  // `env` holds variables to add. Each is NAME=value.
+  // `env` has variables to add. Each is NAME=value.
   sh_strings env;
   // `tty` runs the command on a pseudo-terminal.
   bool tty;
@@ -242,7 +242,7 @@ typedef struct {
 
 // `sh_range` is a run of bytes in a raw stream.
 typedef struct {
-  // `stream` is the stream that holds it.
+  // `stream` is the stream that contains it.
   sh_stream stream;
   // `offset` is where it starts.
   int64_t offset;
@@ -252,7 +252,7 @@ typedef struct {
 
 // `sh_match` is one line that a search found.
 typedef struct {
-  // `stream` is the stream that holds it.
+  // `stream` is the stream that contains it.
   sh_stream stream;
   // `line` counts from 1.
   int64_t line;
@@ -311,7 +311,7 @@ typedef struct {
   sh_opt_int next_offset;
   // `match_count` is how many lines a search matched.
   sh_opt_int match_count;
-  // `matches` holds as many of the matching lines as fit.
+  // `matches` has as many of the matching lines as fit.
   struct { sh_match *items; size_t count; } matches;
   // `warning` reports trouble of the host's that affects this shell, such as a full temporary folder.
   const char *warning;
@@ -328,7 +328,7 @@ typedef struct {
   struct { sh_ended *items; size_t count; } ended;
   // `ports` lists the TCP ports that the shell listens on. They are looked up when a wait ends by `timeout` or `wait_for_port`.
   sh_ints ports;
-  // `notable` holds up to 5 lines that look like errors, from the omitted output of a command that failed.
+  // `notable` has up to 5 lines that look like errors, from the omitted output of a command that failed.
   struct { sh_match *items; size_t count; } notable;
 } sh_reply;
 
@@ -370,7 +370,7 @@ typedef struct {
   sh_ints ports;
   // `cpu_seconds` is the processor time that a live shell's processes have used.
   sh_opt_double cpu_seconds;
-  // `memory_bytes` is the memory that a live shell's processes hold.
+  // `memory_bytes` is the memory that a live shell's processes use.
   sh_opt_int memory_bytes;
 } sh_process;
 
@@ -460,7 +460,7 @@ void sh_progress(double done, double total, const char *message);
 // fails. The type is one such as "image/png". A tool with nothing else to say gives sh_string("").
 void sh_attach_image(const char *mime_type, const void *data, size_t size);
 
-// Takes a table of fields, and a struct that holds the values of absent arguments.
+// Takes a table of fields, and a struct that contains the values of absent arguments.
 #define SH_ARGUMENTS(table, values) .fields = (table), .defaults = &(values), .size = sizeof(values)
 // Lists the plugin's tools, for the exports list_tools and call_tool.
 #define SH_TOOLS(...) const sh_tool sh_tools[] = {__VA_ARGS__, {0}}
@@ -818,7 +818,7 @@ static sh_json *sh__ints_json(const sh_ints *list) {
   return json;
 }
 
-// Returns NULL for an optional member that holds its zero value.
+// Returns NULL for an optional member that contains its zero value.
 static sh_json *sh__field_json(const sh_field *field, const void *record) {
   const void *at = (const char *)record + field->offset;
   const sh_text *text = at;

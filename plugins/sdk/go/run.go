@@ -33,7 +33,7 @@ func (e *UnfinishedError) Error() string {
 	return "the command is still running as shell " + e.ShellID
 }
 
-// GapError means that the host no longer holds part of a shell's output.
+// GapError means that the host no longer retains part of a shell's output.
 type GapError struct {
 	ShellID string
 	Range
@@ -49,7 +49,7 @@ func (e *GapError) Error() string {
 // req's options for waiting and rendering are ignored.
 //
 // The error is a *Refusal, an *UnfinishedError or a *GapError. With any error,
-// the Output holds what was collected so far. Only an *UnfinishedError leaves
+// the Output contains what was collected so far. Only an *UnfinishedError leaves
 // the shell running.
 func Run(req StartRequest) (Output, error) {
 	return collect(func(s Sink) (Outcome, error) { return s.Run(req) })
@@ -67,13 +67,13 @@ func collect(fill func(Sink) (Outcome, error)) (Output, error) {
 	return Output{Outcome: outcome, Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
 }
 
-// Sink takes a command's output as it arrives, for output too large to hold.
+// Sink takes a command's output as it arrives, for output too large to buffer.
 // A nil writer discards its stream. A writer's error terminates the shell.
 type Sink struct {
 	Stdout, Stderr io.Writer
 }
 
-// exact asks for as many bytes as a reply can hold, none changed or skipped.
+// exact asks for as many bytes as a reply can carry, none changed or skipped.
 var exact = Options{MaxOutput: 1 << 20, Overflow: OverflowKeep, Format: FormatBase64}
 
 // longWait is an hour, so that the host's maxWait is what ends a wait.
@@ -132,7 +132,7 @@ func (s Sink) Resume(shellID string) (Outcome, error) {
 	return outcome, nil
 }
 
-// replay writes all that a stream holds now.
+// replay writes all that a stream has now.
 func (s Sink) replay(shellID string, stream Stream) error {
 	var offset int64
 	for {

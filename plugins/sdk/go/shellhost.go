@@ -108,7 +108,7 @@ func cutStdout(reply []byte) (stdout string, rest []byte) {
 	return string(value), slices.Concat(before, []byte(key), after[len(value):])
 }
 
-// refused holds the fields that make a reply a refusal.
+// refused contains the fields that make a reply a refusal.
 type refused struct {
 	ApprovalID string `json:"approvalId"`
 	Error      string `json:"error"`

@@ -95,7 +95,7 @@ type StartRequest struct {
 	StdinContent string `json:"stdinContent,omitempty"`
 	// Cwd is absolute or relative to the workspace, which is the default.
 	Cwd string `json:"cwd,omitempty"`
-	// Env holds variables to add.
+	// Env has variables to add.
 	Env map[string]string `json:"env,omitempty"`
 	// TTY runs the command on a pseudo-terminal.
 	TTY bool `json:"tty,omitempty"`
@@ -167,7 +167,7 @@ type Exit struct {
 
 // Range is a run of bytes in a raw stream.
 type Range struct {
-	// Stream is the stream that holds it.
+	// Stream is the stream that contains it.
 	Stream Stream `json:"stream"`
 	// Offset is where it starts.
 	Offset int64 `json:"offset"`
@@ -177,7 +177,7 @@ type Range struct {
 
 // Match is one line that a search found.
 type Match struct {
-	// Stream is the stream that holds it.
+	// Stream is the stream that contains it.
 	Stream Stream `json:"stream"`
 	// Line counts from 1.
 	Line int64 `json:"line"`
@@ -236,7 +236,7 @@ type ShellReply struct {
 	NextOffset *int64 `json:"nextOffset,omitempty"`
 	// MatchCount is how many lines a search matched.
 	MatchCount *int `json:"matchCount,omitempty"`
-	// Matches holds as many of the matching lines as fit.
+	// Matches has as many of the matching lines as fit.
 	Matches []Match `json:"matches,omitempty"`
 	// Warning reports trouble of the host's that affects this shell, such as a full temporary folder.
 	Warning string `json:"warning,omitempty"`
@@ -253,7 +253,7 @@ type ShellReply struct {
 	Ended []Ended `json:"ended,omitempty"`
 	// Ports lists the TCP ports that the shell listens on. They are looked up when a wait ends by Timeout or WaitForPort.
 	Ports []int `json:"ports,omitempty"`
-	// Notable holds up to 5 lines that look like errors, from the omitted output of a command that failed.
+	// Notable has up to 5 lines that look like errors, from the omitted output of a command that failed.
 	Notable []Match `json:"notable,omitempty"`
 }
 
@@ -295,7 +295,7 @@ type Process struct {
 	Ports *[]int `json:"ports,omitempty"`
 	// CPUSeconds is the processor time that a live shell's processes have used.
 	CPUSeconds *float64 `json:"cpuSeconds,omitempty"`
-	// MemoryBytes is the memory that a live shell's processes hold.
+	// MemoryBytes is the memory that a live shell's processes use.
 	MemoryBytes *int64 `json:"memoryBytes,omitempty"`
 }
 

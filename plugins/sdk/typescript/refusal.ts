@@ -5,7 +5,7 @@ export type RefusalCode =
   | Code
   /** From `run` and `resume`: the call used up its maxWait, and the shell runs on. */
   | "unfinished"
-  /** From `run` and `resume`: the host no longer holds all of the output. */
+  /** From `run` and `resume`: the host no longer retains all of the output. */
   | "output_lost"
   /** Anything else. */
   | "failed";

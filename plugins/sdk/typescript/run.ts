@@ -77,13 +77,13 @@ export function resume(shellId: string): Output {
   return collect((sink) => resumeInto(shellId, sink));
 }
 
-/** As many bytes as a reply can hold, none changed or skipped. */
+/** As many bytes as a reply can carry, none changed or skipped. */
 const exact = { maxOutput: 1 << 20, overflow: "keep", format: "base64" } as const;
 
 /** An hour, so that the host's maxWait is what ends a wait. */
 const timeout = 60 * 60 * 1000;
 
-/** Like `run`, for output too large to hold. An exception from the sink ends the shell. */
+/** Like `run`, for output too large to buffer. An exception from the sink ends the shell. */
 export function runInto(request: StartRequest, sink: Sink): Outcome {
   const closeStdin = !request.stdinContent;
   let reply = start({ ...request, ...exact, timeout, closeStdin, waitFor: undefined, waitForPort: undefined });
@@ -99,7 +99,7 @@ export function runInto(request: StartRequest, sink: Sink): Outcome {
   return outcomeOf(reply);
 }
 
-/** Like `resume`, for output too large to hold. All of standard output comes before standard error. */
+/** Like `resume`, for output too large to buffer. All of standard output comes before standard error. */
 export function resumeInto(shellId: string, sink: Sink): Outcome {
   // The status is taken before the output, so that "exited" means that the output is whole.
   let reply: ShellReply;

@@ -102,7 +102,7 @@ export interface StartRequest extends Options {
   stdinContent?: string | undefined;
   /** `cwd` is absolute or relative to the workspace, which is the default. */
   cwd?: string | undefined;
-  /** `env` holds variables to add. */
+  /** `env` has variables to add. */
   env?: Record<string, string> | undefined;
   /** `tty` runs the command on a pseudo-terminal. */
   tty?: boolean | undefined;
@@ -170,7 +170,7 @@ export interface Exit {
 
 /** Range is a run of bytes in a raw stream. */
 export interface Range {
-  /** `stream` is the stream that holds it. */
+  /** `stream` is the stream that contains it. */
   stream: Stream;
   /** `offset` is where it starts. */
   offset: number;
@@ -180,7 +180,7 @@ export interface Range {
 
 /** Match is one line that a search found. */
 export interface Match {
-  /** `stream` is the stream that holds it. */
+  /** `stream` is the stream that contains it. */
   stream: Stream;
   /** `line` counts from 1. */
   line: number;
@@ -237,7 +237,7 @@ export interface ShellReply extends Exit {
   nextOffset?: number;
   /** `matchCount` is how many lines a search matched. */
   matchCount?: number;
-  /** `matches` holds as many of the matching lines as fit. */
+  /** `matches` has as many of the matching lines as fit. */
   matches?: Match[];
   /** `warning` reports trouble of the host's that affects this shell, such as a full temporary folder. */
   warning?: string;
@@ -254,7 +254,7 @@ export interface ShellReply extends Exit {
   ended?: Ended[];
   /** `ports` lists the TCP ports that the shell listens on. They are looked up when a wait ends by `timeout` or `waitForPort`. */
   ports?: number[];
-  /** `notable` holds up to 5 lines that look like errors, from the omitted output of a command that failed. */
+  /** `notable` has up to 5 lines that look like errors, from the omitted output of a command that failed. */
   notable?: Match[];
 }
 
@@ -294,7 +294,7 @@ export interface Process extends Exit {
   ports?: number[];
   /** `cpuSeconds` is the processor time that a live shell's processes have used. */
   cpuSeconds?: number;
-  /** `memoryBytes` is the memory that a live shell's processes hold. */
+  /** `memoryBytes` is the memory that a live shell's processes use. */
   memoryBytes?: number;
 }
 

@@ -126,7 +126,7 @@ static bool word_before(const matcher *m, const char *at) {
   return is_word(next_character(&start, at)) && start == at;
 }
 
-static bool holds(const matcher *m, assertion a, const char *at) {
+static bool is_true(const matcher *m, assertion a, const char *at) {
   if (a == LINE_START) return at == m->begin;
   if (a == LINE_END) return !m->unfinished && (at == m->end || (at + 1 == m->end && *at == '\r'));
   bool before = word_before(m, at), after = at < m->end && is_word(next_character(&at, m->end));
@@ -154,7 +154,7 @@ static long advance_together(matcher *m) {
         m->visited[t.pc] = m->round;
         const instruction *i = &m->program[t.pc++];
         if (i->op == TAKE) m->threads[waiting++] = t, alive = false;
-        else if (i->op == CHECK) alive = holds(m, i->node->assertion, at);
+        else if (i->op == CHECK) alive = is_true(m, i->node->assertion, at);
         else if (i->op == FORK) m->pending[pending++] = (thread){i->argument, t.start};
         else if (i->op == JUMP) t.pc = i->argument;
         else if (i->op == ACCEPT) return t.start;
@@ -195,7 +195,7 @@ static long backtrack(matcher *m, long start) {
       const instruction *i = &m->program[s.pc++];
       switch (i->op) {
       case TAKE: alive = at < m->end && in_set(i->node->set, next_character(&at, m->end)); break;
-      case CHECK: alive = holds(m, i->node->assertion, at); break;
+      case CHECK: alive = is_true(m, i->node->assertion, at); break;
       case RECALL: alive = recall(m, i->node, slots, &at); break;
       case FORK: m->trail[open++] = (step){i->argument, at - m->begin}; break;
       case JUMP: s.pc = i->argument; break;

@@ -44,7 +44,7 @@ static void begin_file(collector *c, const file_filter *files, const char *path)
   c->path.size = 0;
   sh_append(&c->path, path, strlen(path));
   c->selected = is_selected(files, path);
-  // Grep reads a file twice if two of the paths hold it.
+  // Grep reads a file twice if two of the paths contain it.
   for (size_t i = 0; i < c->matched_paths.count; i++) c->selected &= strcmp(c->matched_paths.items[i], path) != 0;
   c->last_match = 0;
   for (int i = 0; i < MAX_CONTEXT; i++) c->kept[i].number = 0;

@@ -56,7 +56,7 @@ static void parse_flags(parser *p) {
   }
 }
 
-// Reads what follows a (. It returns NULL for flags alone, which hold to the end of the group around them.
+// Reads what follows a (. It returns NULL for flags alone, which apply to the end of the group around them.
 static node *parse_group(parser *p) {
   bool outer_case = p->ignore_case;
   int group = 0;

@@ -60,16 +60,16 @@ void add_member(set *s, member m) {
   *s->members = m;
 }
 
-static bool holds(const member *m, uint32_t c) { return m->has ? m->has(c) : c >= m->low && c <= m->high; }
+static bool covers(const member *m, uint32_t c) { return m->has ? m->has(c) : c >= m->low && c <= m->high; }
 
-static bool holds_in_any_case(const member *m, uint32_t c) {
+static bool covers_in_any_case(const member *m, uint32_t c) {
   if (!m->has && m->low == m->high) return fold(c) == fold(m->low);
-  return holds(m, c) || holds(m, upper(c)) || holds(m, fold(c));
+  return covers(m, c) || covers(m, upper(c)) || covers(m, fold(c));
 }
 
 static bool look_up(const set *s, uint32_t c) {
   for (const member *m = s->members; m; m = m->next)
-    if ((s->ignore_case ? holds_in_any_case(m, c) : holds(m, c)) != m->lacks) return !s->negated;
+    if ((s->ignore_case ? covers_in_any_case(m, c) : covers(m, c)) != m->lacks) return !s->negated;
   return s->negated;
 }
 

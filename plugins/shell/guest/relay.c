@@ -25,7 +25,7 @@ IMPORT(user, shell_list) uint64_t shell_list(uint64_t request);
 // Without this, Claude Code hides a tool behind a search.
 #define ALWAYS_LOAD "\"_meta\":{\"anthropic/alwaysLoad\":true}"
 
-// The descriptions go into JSON as they are, so they hold no quotes or backslashes.
+// The descriptions go into JSON as they are, so they contain no quotes or backslashes.
 #define TOOL(name, title, description, input, output, annotations)                                   \
   "{\"name\":\"" name "\",\"title\":\"" title "\",\"description\":\"" description "\",\"inputSchema\":" \
   input ",\"outputSchema\":" output ",\"annotations\":" annotations "," ALWAYS_LOAD "}"
@@ -55,7 +55,7 @@ typedef struct { const char *data; uint32_t size; } text;
 
 #define TEXT(literal) ((text){literal, sizeof(literal) - 1})
 
-// buffer holds a copy of the bytes in buffered.
+// buffer contains a copy of the bytes in buffered.
 static char buffer[8 << 10];
 static span buffered;
 
@@ -117,7 +117,7 @@ static span member(span object, text key) {
   }
 }
 
-// join returns a new block that holds the three parts.
+// join returns a new block that contains the three parts.
 static span join(text before, span middle, text after) {
   uint64_t block = block_alloc(before.size + (middle.to - middle.from) + after.size), end = block + before.size;
   block_write(block, before.data, before.size);

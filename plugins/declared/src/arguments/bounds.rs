@@ -54,8 +54,8 @@ fn range(number: &Value, schema: &Value) -> Result<(), String> {
         ("exclusiveMinimum", Ordering::is_gt, "more than"),
         ("exclusiveMaximum", Ordering::is_lt, "less than"),
     ];
-    for (keyword, holds, words) in bounds {
-        if compare(number, &schema[keyword]).is_some_and(|order| !holds(order)) {
+    for (keyword, admits, words) in bounds {
+        if compare(number, &schema[keyword]).is_some_and(|order| !admits(order)) {
             return Err(format!("be {words} {}", schema[keyword]));
         }
     }

@@ -62,7 +62,7 @@ fn convert(value: &Value, name: &str) -> Option<Value> {
 
 fn number(text: &str) -> Option<Value> {
     if let Ok(whole) = text.parse::<i128>() {
-        // Digits that no integer holds are refused, where a float would round them.
+        // Digits that fit no integer are refused, where a float would round them.
         return serde_json::Number::from_i128(whole).map(Value::Number);
     }
     serde_json::Number::from_f64(text.parse().ok()?).map(Value::Number)

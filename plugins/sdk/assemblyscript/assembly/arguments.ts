@@ -1,4 +1,4 @@
-// A tool's arguments are declared once, at the top of a file, and hold their values while it runs.
+// A tool's arguments are declared once, at the top of a file, and keep their values while it runs.
 
 import { Json, JsonKind, isDecimal } from "./json";
 

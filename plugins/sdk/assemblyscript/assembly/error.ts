@@ -23,7 +23,7 @@ export class Refusal extends Error {
 /** A value or a Refusal. AssemblyScript cannot catch, so errors are returned, never thrown. */
 export class Result<T> {
   constructor(
-    private held: T | null,
+    private inner: T | null,
     public error: Refusal | null = null,
   ) {}
 
@@ -31,6 +31,6 @@ export class Result<T> {
   get value(): T {
     const error = this.error;
     if (error) throw new Error("unchecked refusal: " + error.message);
-    return this.held!;
+    return this.inner!;
   }
 }

@@ -113,7 +113,7 @@ export class Tool {
 
 const tools: Tool[] = [];
 
-/** Declares a tool. Call it at the top level. The handler runs once `args` hold checked values. */
+/** Declares a tool. Call it at the top level. The handler runs once `args` have checked values. */
 export function tool(name: string, description: string, args: Argument[], handler: () => ToolResult): Tool {
   const declared = new Tool(name, description, args, handler);
   tools.push(declared);

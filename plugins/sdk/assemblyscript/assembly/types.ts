@@ -141,7 +141,7 @@ export class StartRequest extends Options {
   stdinContent: string = "";
   /** `cwd` is absolute or relative to the workspace, which is the default. */
   cwd: string = "";
-  /** `env` holds variables to add. */
+  /** `env` has variables to add. */
   env: Map<string, string> = new Map();
   /** `tty` runs the command on a pseudo-terminal. */
   tty: bool = false;
@@ -267,7 +267,7 @@ export class Exit {
 
 /** Range is a run of bytes in a raw stream. */
 export class Range {
-  /** `stream` is the stream that holds it. */
+  /** `stream` is the stream that contains it. */
   stream: string;
   /** `offset` is where it starts. */
   offset: i64;
@@ -291,7 +291,7 @@ export class Range {
 
 /** Match is one line that a search found. */
 export class Match {
-  /** `stream` is the stream that holds it. */
+  /** `stream` is the stream that contains it. */
   stream: string;
   /** `line` counts from 1. */
   line: i64;
@@ -380,7 +380,7 @@ export class Reply extends Exit {
   nextOffset: i64;
   /** `matchCount` is how many lines a search matched. -1 stands for none. */
   matchCount: i64;
-  /** `matches` holds as many of the matching lines as fit. */
+  /** `matches` has as many of the matching lines as fit. */
   matches: Match[];
   /** `warning` reports trouble of the host's that affects this shell, such as a full temporary folder. */
   warning: string;
@@ -397,7 +397,7 @@ export class Reply extends Exit {
   ended: Ended[];
   /** `ports` lists the TCP ports that the shell listens on. They are looked up when a wait ends by `timeout` or `waitForPort`. */
   ports: i32[];
-  /** `notable` holds up to 5 lines that look like errors, from the omitted output of a command that failed. */
+  /** `notable` has up to 5 lines that look like errors, from the omitted output of a command that failed. */
   notable: Match[];
 
   constructor(json: Json) {
@@ -490,7 +490,7 @@ export class Process extends Exit {
   ports: i32[];
   /** `cpuSeconds` is the processor time that a live shell's processes have used. -1 stands for none. */
   cpuSeconds: f64;
-  /** `memoryBytes` is the memory that a live shell's processes hold. -1 stands for none. */
+  /** `memoryBytes` is the memory that a live shell's processes use. -1 stands for none. */
   memoryBytes: i64;
 
   constructor(json: Json) {

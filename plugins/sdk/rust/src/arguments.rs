@@ -163,7 +163,7 @@ fn without_null(schema: &Value) -> &Value {
     }
 }
 
-/// The names of an enum whose variants hold no data.
+/// The names of an enum whose variants contain no data.
 fn choices(schema: &Value) -> Option<Vec<&str>> {
     let mut names: Vec<_> = elements(&schema["enum"])
         .filter_map(Value::as_str)

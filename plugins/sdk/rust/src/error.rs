@@ -36,7 +36,7 @@ pub enum Error {
         /// The shell to resume from.
         shell_id: String,
     },
-    /// The host no longer holds all of a command's output.
+    /// The host no longer retains all of a command's output.
     OutputLost {
         /// The shell that wrote it.
         shell_id: String,

@@ -163,7 +163,7 @@ pub struct Start {
     /// `cwd` is absolute or relative to the workspace, which is the default.
     #[serde(skip_serializing_if = "is_default")]
     pub cwd: String,
-    /// `env` holds variables to add.
+    /// `env` has variables to add.
     #[serde(skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     /// `tty` runs the command on a pseudo-terminal.
@@ -271,7 +271,7 @@ pub struct Exit {
 #[non_exhaustive]
 #[serde(rename_all = "camelCase")]
 pub struct Range {
-    /// `stream` is the stream that holds it.
+    /// `stream` is the stream that contains it.
     pub stream: Stream,
     /// `offset` is where it starts.
     pub offset: i64,
@@ -284,7 +284,7 @@ pub struct Range {
 #[non_exhaustive]
 #[serde(rename_all = "camelCase")]
 pub struct Match {
-    /// `stream` is the stream that holds it.
+    /// `stream` is the stream that contains it.
     pub stream: Stream,
     /// `line` counts from 1.
     pub line: u64,
@@ -362,7 +362,7 @@ pub struct Reply {
     /// `match_count` is how many lines a search matched.
     #[serde(default, skip_serializing_if = "is_default")]
     pub match_count: Option<u64>,
-    /// `matches` holds as many of the matching lines as fit.
+    /// `matches` has as many of the matching lines as fit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub matches: Vec<Match>,
     /// `warning` reports trouble of the host's that affects this shell, such as a full temporary folder.
@@ -387,7 +387,7 @@ pub struct Reply {
     /// `ports` lists the TCP ports that the shell listens on. They are looked up when a wait ends by `timeout` or `wait_for_port`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub ports: Vec<u16>,
-    /// `notable` holds up to 5 lines that look like errors, from the omitted output of a command that failed.
+    /// `notable` has up to 5 lines that look like errors, from the omitted output of a command that failed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub notable: Vec<Match>,
 }
@@ -445,7 +445,7 @@ pub struct Process {
     /// `cpu_seconds` is the processor time that a live shell's processes have used.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cpu_seconds: Option<f64>,
-    /// `memory_bytes` is the memory that a live shell's processes hold.
+    /// `memory_bytes` is the memory that a live shell's processes use.
     #[serde(default, skip_serializing_if = "is_default")]
     pub memory_bytes: Option<i64>,
 }

@@ -3,12 +3,12 @@
 const section = { memory: 5, start: 8, data: 11, dataCount: 12 };
 const pageSize = 65536;
 
-/** Data is cut into pieces of this size, and those that hold only zeros are left out. */
+/** Data is cut into pieces of this size, and those that contain only zeros are left out. */
 const pieceSize = 1024;
 
 /**
  * Returns the module with these bytes as its memory. Its own data and its start function go:
- * the bytes already hold what they did.
+ * the bytes already contain what they did.
  * @param {Uint8Array} module
  * @param {Uint8Array} memory
  */

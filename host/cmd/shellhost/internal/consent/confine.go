@@ -14,7 +14,7 @@ import (
 // anyWorkspace stands for a client's. It is no folder of this machine, so that no link in one sways a comparison.
 const anyWorkspace = "/dev/null/workspace"
 
-// place words a path of a grant.
+// place describes a path of a grant for the user.
 func place(path string) string {
 	path = filepath.Clean(path)
 	switch {

@@ -25,27 +25,27 @@ const (
 	restraint
 )
 
-// A term is one thing that a grant allows, or holds a plugin to.
+// A term is one thing that a grant allows, or a limit that it sets.
 type term struct {
 	weight weight
 	text   string
-	// in reports whether another grant allows as much, or restrains as much. If in doubt it says no.
+	// in reports whether another grant has this term or a stronger one. If in doubt it returns false.
 	in func(other *Grant) bool
 	// implied marks a default, which is worth a line only when it is a change.
 	implied bool
 }
 
-// A Grant is a plugin's entry, understood.
+// A Grant is a plugin's entry, parsed into terms.
 type Grant struct {
 	entry  *document.Value
 	plugin host.Plugin
 	open   bool
-	// confine has the defaults filled in. Those of an open grant hold once a flag confines it.
+	// confine has the defaults filled in. Those of an open grant apply once a flag confines it.
 	confine host.Confine
 	terms   []term
 }
 
-// Read understands an entry.
+// Read parses an entry.
 func Read(entry *document.Value) (*Grant, error) {
 	var p host.Plugin
 	if err := config.DecodePlugin("the entry", entry, &p); err != nil {
@@ -76,7 +76,7 @@ func (g *Grant) add(w weight, in func(other *Grant) bool, format string, args ..
 
 func always(*Grant) bool { return true }
 
-// explained has the keys of an entry that have their terms, or grant nothing, by the key above them.
+// explained lists, by parent key, the keys of an entry that this package describes or that grant nothing.
 var explained = map[string][]string{
 	"": {"path", "sha256", "source", "version", "description", "why", "allow", "deny", "ask", "binPath", "stdin", "setEnv", "passEnv",
 		"shells", "confine", "eachShell", "config", "memory", "computeTime", "maxWait"},

@@ -69,7 +69,7 @@ var commandKey = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)command|cmd|run|exec|program|script|arg[sv]|shell|tools`)
 })
 
-// choosesCommands guesses, from a setting's name or its first word. A wrong guess grants nothing, since the rules hold whatever a setting says.
+// choosesCommands guesses, from a setting's name or its first word. A wrong guess grants nothing, since the rules apply whatever a setting says.
 func (g *Grant) choosesCommands(key, value string) bool {
 	if commandKey().MatchString(key) {
 		return true

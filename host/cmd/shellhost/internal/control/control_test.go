@@ -146,7 +146,7 @@ func strangeSocket(t *testing.T, path string) *net.UnixListener {
 	return listener
 }
 
-// This test is not parallel: a fork elsewhere would hold its closed socket open for a moment.
+// This test is not parallel: a fork elsewhere would keep its closed socket open for a moment.
 func TestStartingHostClearsDeadSocketsOnly(t *testing.T) {
 	dir := shortDir(t)
 	// No process has this pid, but a host in another container could.

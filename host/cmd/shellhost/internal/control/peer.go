@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// supervisorName is what every release calls the process above each shell. Only that process can change its name.
+// supervisorName is the name of the process above each shell. Only that process can change its name.
 const supervisorName = "sh-supervisor"
 
 var errFromShell = errors.New("this command runs inside one of shellhost's shells, and only the user may answer a question or reload a host; run it in a terminal of your own")
@@ -66,7 +66,7 @@ func checkOperator(conn *net.UnixConn) error {
 }
 
 // steadyDescent returns a process and its ancestors, once two readings agree. In a single one an
-// ancestor might exit after its child was read, and its pid lead to a stranger's line.
+// ancestor might exit after its child was read, and its pid lead to the ancestors of an unrelated process.
 func steadyDescent(pid int, read func(pid int) (process, error)) ([]process, error) {
 	const attempts = 5
 	first, err := read(pid)

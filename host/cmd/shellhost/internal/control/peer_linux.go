@@ -57,7 +57,7 @@ func readProcess(pid int) (process, error) {
 	if err != nil {
 		return process{}, fmt.Errorf("a process has exited, or /proc is mounted with hidepid: %w", err)
 	}
-	// The name may hold anything, brackets too. The state, the parent and the start are fields 3, 4 and 22.
+	// The name may contain anything, brackets too. The state, the parent and the start are fields 3, 4 and 22.
 	_, stat, _ := strings.Cut(string(data), "(")
 	end := strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[end+1:])

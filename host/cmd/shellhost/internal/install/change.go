@@ -20,7 +20,7 @@ type Change struct {
 	Name string
 	// Module is nil for a removal.
 	Module *Module
-	// Notes are sentences for the operator. They may hold a stranger's text.
+	// Notes are sentences for the operator. They may contain a stranger's text.
 	Notes []string
 	// tools names those of the module, once File.Check has passed.
 	tools []string

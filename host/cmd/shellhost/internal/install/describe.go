@@ -35,7 +35,7 @@ func version(entry *document.Value) string {
 	return phrase.Clip(text(entry, "version"), longestVersion)
 }
 
-// Describe words a manifest for a person. The text is safe to print.
+// Describe explains a manifest for a person. The text is safe to print.
 func Describe(m *manifest.Manifest) string {
 	grant, err := consent.Read(m.Entry)
 	if err != nil {
@@ -49,7 +49,7 @@ func Describe(m *manifest.Manifest) string {
 	return p.String()
 }
 
-// Describe words an addition or an update that has passed File.Check, and says whether an update widens the grant.
+// Describe explains an addition or an update that has passed File.Check, and says whether an update widens the grant.
 func (c *Change) Describe() (request consent.Request, widens bool, err error) {
 	grant, err := consent.Read(manifest.AsText(c.after))
 	if err != nil {

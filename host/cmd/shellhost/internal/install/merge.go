@@ -16,7 +16,7 @@ func same(a, b *document.Value) bool { return manifest.AsText(a).Equal(manifest.
 // merge returns ours, the operator's value of a key, with what the author has changed from base to theirs. Where
 // both have changed one thing, ours stays. A nil value is a key that is absent, and the key "" is the whole entry.
 func (c *Change) merge(key string, base, ours, theirs *document.Value) *document.Value {
-	all := func(holds func(*document.Value) bool) bool { return holds(base) && holds(ours) && holds(theirs) }
+	all := func(test func(*document.Value) bool) bool { return test(base) && test(ours) && test(theirs) }
 	switch {
 	case same(base, theirs) || same(ours, theirs):
 		return ours

@@ -23,7 +23,7 @@ import (
 // ErrFetch marks the failure of a registry, which is no fault of the command line.
 var ErrFetch = errors.New("cannot fetch")
 
-// A Module is what a source holds.
+// A Module is what a source contains.
 type Module struct {
 	// Source finds it again from any folder. It is empty for a pipe.
 	Source string

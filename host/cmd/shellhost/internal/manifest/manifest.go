@@ -34,7 +34,7 @@ type Manifest struct {
 	Entry *document.Value
 }
 
-// MarshalJSON returns the manifest as a module holds it.
+// MarshalJSON returns the manifest as a module contains it.
 func (m *Manifest) MarshalJSON() ([]byte, error) {
 	root := document.NewMap().Set("format", document.NewInt(format)).Set("name", document.NewString(m.Name)).Set("entry", m.Entry)
 	return []byte(root.JSON()), nil

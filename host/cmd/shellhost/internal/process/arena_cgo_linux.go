@@ -13,7 +13,7 @@ import (
 // space is limited. Each thread would reserve 64 MiB otherwise, and Go dies once none is left.
 // Only the environment can tell glibc so, and it reads that before any Go code runs.
 func SpareAddressSpace() {
-	// The odd spelling tells this setting from the operator's, which shells should inherit.
+	// The leading zero marks the value as this program's own. One that the operator set is left for shells to inherit.
 	const name, one = "MALLOC_ARENA_MAX", "01"
 	if value, set := os.LookupEnv(name); set {
 		if value == one {

@@ -91,7 +91,7 @@ func newTransport(control func(network, address string, c syscall.RawConn) error
 	}
 }
 
-// An impatient connection fails once it has carried nothing, either way, for a while.
+// An impatient connection has an idle timeout: it fails once it has carried nothing, either way, for a while.
 type impatient struct {
 	net.Conn
 	patience time.Duration

@@ -17,13 +17,13 @@ import (
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
-// ErrChanged means that a file no longer holds what Read found.
+// ErrChanged means that a file no longer contains what Read found.
 var ErrChanged = errors.New("another program changed it meanwhile")
 
 // A File is a file as Read found it.
 type File struct {
 	Path string
-	// Old is what it held. It is empty if there is no such file yet.
+	// Old is what it contained. It is empty if there is no such file yet.
 	Old []byte
 	// Backup is where Save keeps Old. Empty means nowhere.
 	Backup string

@@ -68,7 +68,7 @@ func PluginName(base string) string {
 }
 
 // Write creates a plugin in dir, and returns its name. Dir may exist if it
-// holds only hidden files, such as .git. No file is ever overwritten.
+// contains only hidden files, such as .git. No file is ever overwritten.
 func (l Language) Write(dir string) (name string, err error) {
 	abs, err := filepath.Abs(dir)
 	if err != nil {

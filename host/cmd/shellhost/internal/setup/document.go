@@ -18,7 +18,7 @@ type syntax interface {
 }
 
 // A document is the text of a settings file, as it is being edited. Each edit is made
-// both to the text and to what the text meant, so that result can hold one against the other.
+// both to the text and to what the text meant, so that result can compare the two.
 type document struct {
 	syntax syntax
 	mark   string // The byte order mark, if the file has one.
@@ -153,7 +153,7 @@ func (d *document) dropItem(path []string, i int) {
 	d.editList(path, slices.Delete(d.list(path), i, i+1), func(list node) string { return list.drop(d.text, i) })
 }
 
-// setList makes the list at path hold exactly these items.
+// setList makes the list at path contain exactly these items.
 func (d *document) setList(path []string, want []string) {
 	for i, item := range want {
 		if items := d.list(path); i >= len(items) {

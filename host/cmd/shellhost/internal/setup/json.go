@@ -16,7 +16,7 @@ type jsonSyntax struct{}
 // parse adds a line end, without which hujson refuses a comment on the last line.
 func (jsonSyntax) parse(text string) (hujson.Value, error) { return hujson.Parse([]byte(text + "\n")) }
 
-// hasNoValue reports whether text holds only blanks and comments.
+// hasNoValue reports whether text contains only blanks and comments.
 func (jsonSyntax) hasNoValue(text string) bool { return hujson.Extra(text + "\n").IsValid() }
 
 func (s jsonSyntax) decode(text string) (map[string]any, error) {
@@ -66,7 +66,7 @@ func (s jsonSyntax) follow(text string, path []string) []node {
 	return trail
 }
 
-// jsonNode locates a value, and what it holds down to a depth.
+// jsonNode locates a value, and what it contains down to a depth.
 func jsonNode(v hujson.Value, text string, depth int) node {
 	n := node{start: v.StartOffset, value: v.StartOffset, end: v.EndOffset}
 	if after := n.end + len(v.AfterExtra); after < len(text) && text[after] == ',' {

@@ -14,7 +14,7 @@ type node struct {
 	value int      // The offset of the value.
 	end   int      // The offset after the value.
 	comma int      // The offset of the comma that follows, or 0.
-	items []node   // What the value holds between its brackets.
+	items []node   // What the value contains between its brackets.
 }
 
 const blanks = " \t"
@@ -37,7 +37,7 @@ func endLine(text string) string {
 	return text + newline(text)
 }
 
-// indentAt returns the indentation of the line that holds an offset, and whether nothing else comes before the offset.
+// indentAt returns the indentation of the line that contains an offset, and whether nothing else comes before the offset.
 func indentAt(text string, at int) (indent string, first bool) {
 	line := text[strings.LastIndexByte(text[:at], '\n')+1 : at]
 	rest := strings.TrimLeft(line, blanks)

@@ -37,7 +37,7 @@ type Client struct {
 	register func(*Plan, Server)
 }
 
-// A Plan is what a client's files must hold. Making one writes nothing.
+// A Plan is what a client's files must contain. Making one writes nothing.
 type Plan struct {
 	// Files must be saved in this order, so that stopping half way leaves no approval lifted for a host outside the sandbox.
 	Files []*File
@@ -111,10 +111,10 @@ type entry []string
 
 func (e entry) key(name string) []string { return append(slices.Clip(e), name) }
 
-// setCommand writes what every client's entry has, below the key that holds its servers.
+// setCommand writes what every client's entry has, below the key that contains its servers.
 func (p *Plan) setCommand(d *document, servers string, s Server) entry {
 	e := entry{servers, serverName}
-	// Such an entry may hold a token, and no client takes both an address and a command.
+	// Such an entry may contain a token, and no client takes both an address and a command.
 	if d.get(e.key("url")...) != nil || d.get(e.key("httpUrl")...) != nil {
 		d.err = fmt.Errorf("%s.%s is a host that is reached over HTTP, and must first be renamed or removed", servers, serverName)
 	}

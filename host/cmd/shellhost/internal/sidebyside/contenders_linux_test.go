@@ -23,7 +23,7 @@ type contender struct {
 	slow bool
 }
 
-// forEach runs a benchmark on shellhost and, if $PEERS holds them, on the peers.
+// forEach runs a benchmark on shellhost and, if $PEERS has them, on the peers.
 func forEach(b *testing.B, run func(b *testing.B, start func() contender)) {
 	binary()
 	b.Run("shellhost", func(b *testing.B) { run(b, func() contender { return shellhost(b, nil) }) })

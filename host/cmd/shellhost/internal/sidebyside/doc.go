@@ -1,4 +1,4 @@
-// Package sidebyside holds the benchmarks that measure the built shellhost
+// Package sidebyside contains the benchmarks that measure the built shellhost
 // command from outside, beside floors and other tools. docs/performance.md has
 // the results and the method.
 package sidebyside

@@ -19,7 +19,7 @@ import (
 
 type object = map[string]any
 
-// scratch holds the binary, and the home folder of every server.
+// scratch contains the binary, and the home folder of every server.
 var scratch string
 
 func TestMain(m *testing.M) {
@@ -139,7 +139,7 @@ func (s *server) stateless() *server {
 	return s
 }
 
-// tool calls an MCP tool, whose result must hold want.
+// tool calls an MCP tool, whose result must contain want.
 func (s *server) tool(name string, arguments object, want string) []byte {
 	return s.expect(s.call("tools/call", object{"name": name, "arguments": arguments}), want)
 }
