@@ -3,7 +3,7 @@
 plugins:
   git:
     path: ../target/wasm32-unknown-unknown/release/git.wasm
-    version: 0.2.0
+    version: 0.3.0
     description: Read a git repository's status, diffs, log and files, as structured results.
     why: >-
       It runs only git commands that read, each with fixed options that keep your git settings out of the results.
