@@ -35,17 +35,22 @@ type Question struct {
 	Description string `json:"description,omitempty"`
 }
 
-// String returns the whole question for a person, on several lines. Nothing
-// is clipped, and control and bidirectional characters are escaped.
+// String returns the whole question for a person, on several lines, of which the first is what would be approved.
+// Nothing is clipped, and control, bidirectional and invisible characters are escaped.
 func (q Question) String() string { return approval.Question(q).String() }
 
-// Answers returns the answers that the question takes. An unconfined command takes no AnswerAlways.
+// Answers returns the answers that the question takes, AnswerNo first. An unconfined command takes no AnswerAlways.
 func (q Question) Answers() []Answer {
 	var answers []Answer
 	for _, answer := range approval.Question(q).Answers() {
 		answers = append(answers, Answer(answer))
 	}
 	return answers
+}
+
+// Label returns the text of a choice for one of Answers. It names the answer, and says how long it lasts.
+func (q Question) Label(answer Answer) string {
+	return approval.Question(q).Label(approval.Answer(answer))
 }
 
 // Answer is what the user says to a Question. The zero value is no answer, and allows nothing.

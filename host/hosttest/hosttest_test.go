@@ -120,11 +120,8 @@ func TestFailures(t *testing.T) {
 	start := func(p *hosttest.Harness, line string) {
 		p.Call("shellStart", args{"command": line})
 	}
-	const shown = `May this command run?
-          asked by: plugin-shellStart, in plugin plugin of client test
-          workspace: <workspace>
-          command: push x
-          cwd: <workspace>
+	const shown = `Run: push x
+          for: plugin-shellStart (plugin plugin, client test) in <workspace>
 `
 	tests := map[string]struct {
 		test func(*hosttest.Harness)

@@ -20,21 +20,23 @@ func (s *server) callTool(ctx context.Context, req *mcp.CallToolRequest) (mcp.Re
 		defer progress.stop()
 	}
 	args := dropSchedulingFlag(ctx, s.client, params.Name, params.Arguments)
-	stateless := isStateless(params.Meta)
 	switch {
 	case params.RequestState != "" || len(params.InputResponses) > 0:
 		return s.resumeCall(ctx, req, args, progress)
-	case stateless && declaresForms(params.Meta[mcp.MetaKeyClientCapabilities]):
-		return s.advance(ctx, req, newResumableCall(ctx, s.client, params.Name, args), progress)
-	case !stateless && s.transport.takesForms(req):
-		a := &asker{questions: &s.questions, peer: s.transport.peer(ctx, req), cancelCall: cancel}
-		defer a.wait()
-		ctx = host.WithAsk(ctx, a.ask)
+	case isStateless(params.Meta):
+		if formSupportInMeta(params.Meta) != noForms {
+			return s.advance(ctx, req, s.newResumableCall(ctx, params.Name, args), progress)
+		}
+	default:
+		if support := s.transport.formSupport(req); support != noForms {
+			a := &asker{server: s, support: support, peer: s.transport.peer(ctx, req), cancelCall: cancel}
+			defer a.wait()
+			ctx = host.WithAsk(ctx, a.ask)
+		}
 	}
 	if progress != nil {
 		ctx = host.WithProgress(ctx, progress.add)
 	}
-	growStack(0)
 	result, err := s.client.Call(ctx, params.Name, args)
 	return s.respond(ctx, req, result, err)
 }
@@ -48,13 +50,4 @@ func (s *server) respond(ctx context.Context, req *mcp.CallToolRequest, result *
 		result = s.schemas.fit(ctx, req.Params.Name, result)
 	}
 	return s.transport.answer(req, result), nil
-}
-
-// growStack grows a new goroutine's stack at once, while it has few frames to move.
-// Left to grow deep inside a plugin's host function, it makes a small call a twentieth slower.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [12 << 10]byte
-	return frame[i]
 }

@@ -106,7 +106,7 @@ func TestQuestionThatCannotBeFlushedGoesToTheOperator(t *testing.T) {
 	t.Parallel()
 	clients := new(sync.Map)
 	clients.Store("agent", newClient(t, newAskingHost(t).Host, "agent"))
-	s := &session{t: t, revision: lastHandshake, heard: make(chan []byte, 10), id: formsSuffix}
+	s := &session{t: t, revision: lastHandshake, heard: make(chan []byte, 10), id: "." + string(wholeForms)}
 	s.site = mount(t, clients, HandlerOptions{}, func(server *http.Server) {
 		next := server.Handler
 		server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(struct{ http.ResponseWriter }{w}, r) })

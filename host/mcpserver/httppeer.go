@@ -14,23 +14,21 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
 const (
 	sessionHeader  = "Mcp-Session-Id"
 	revisionHeader = "Mcp-Protocol-Version"
-	// formsSuffix ends the session id of a client that declared form elicitation.
-	formsSuffix = ".forms"
 	// keepAliveInterval is below the minute after which proxies commonly drop a quiet stream.
 	keepAliveInterval = 25 * time.Second
 )
 
-// newSessionID returns the session id for a client that initializes with params. It holds all that
+// newSessionID returns the session id for a client that initializes with params. It contains all that
 // is known of the session, so the host keeps none. To alter it is only to declare something else.
 func newSessionID(params json.RawMessage) string {
-	var hello map[string]any
-	if json.Unmarshal(params, &hello) == nil && declaresForms(hello["capabilities"]) {
-		return rand.Text() + formsSuffix
+	if support := formSupportInHello(params); support != noForms {
+		return rand.Text() + "." + string(support)
 	}
 	return rand.Text()
 }
@@ -43,9 +41,12 @@ func (httpTransport) answer(req *mcp.CallToolRequest, result *host.Result) *call
 
 func (httpTransport) initialized(*mcp.InitializeParams) {}
 
-func (httpTransport) takesForms(req mcp.Request) bool {
-	return strings.HasSuffix(req.GetExtra().Header.Get(sessionHeader), formsSuffix)
+func (httpTransport) formSupport(req mcp.Request) formSupport {
+	_, support, _ := strings.Cut(req.GetExtra().Header.Get(sessionHeader), ".")
+	return formSupport(support)
 }
+
+func (httpTransport) window() window.Size { return window.Size{} }
 
 func (httpTransport) peer(ctx context.Context, _ mcp.Request) peer {
 	return ctx.Value(exchangeKey{}).(*httpExchange)

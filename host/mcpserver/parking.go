@@ -34,40 +34,47 @@ type resumableCall struct {
 	tool   string
 	args   json.RawMessage
 	cancel context.CancelFunc
-	// next runs the call until it asks a question, or else to its end, which sets result and err.
-	next   func() (*askedQuestion, bool)
+	// next runs the call until it has a form to show, or else to its end, which sets result and err.
+	next   func() (*shownForm, bool)
 	result *host.Result
 	err    error
-	// progress is that of its latest request, and nil if that gave no token.
+	// support and progress are those of its latest request. The second is nil if that gave no token.
+	support  formSupport
 	progress *progressReporter
 
-	// asked is what a parked call waits on, and keep calls off its lapse if that has not begun.
-	asked *askedQuestion
-	keep  func() bool
+	// shown is what a parked call waits on. stopLapse cancels its lapse, and reports whether it was in time.
+	shown     *shownForm
+	stopLapse func() bool
 }
 
-type askedQuestion struct {
-	host.Question
+type shownForm struct {
+	form *mcp.ElicitParams
 	// open ends when the question lapses, or its call is cancelled or its client closed.
 	open context.Context
-	// answer and err are what the AskFunc returns when the call goes on.
-	answer host.Answer
+	// result and err are what the showFunc returns when the call goes on.
+	result *mcp.ElicitResult
 	err    error
 }
 
-func newResumableCall(ctx context.Context, client *host.Client, tool string, args json.RawMessage) *resumableCall {
+func (s *server) newResumableCall(ctx context.Context, tool string, args json.RawMessage) *resumableCall {
 	c := &resumableCall{tool: tool, args: args}
 	ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	ctx = host.WithProgress(ctx, func(p host.Progress) { c.progress.add(p) })
 	// There is no need of Pull's stop, as every call is run to its end.
-	c.next, _ = iter.Pull(func(yield func(*askedQuestion) bool) {
-		growStack(0)
+	c.next, _ = iter.Pull(func(yield func(*shownForm) bool) {
 		defer c.cancel()
-		c.result, c.err = client.Call(approval.Parking(host.WithAsk(ctx, func(ctx context.Context, q host.Question) (host.Answer, error) {
-			asked := &askedQuestion{Question: q, open: ctx, err: context.Canceled}
-			yield(asked)
-			return asked.answer, asked.err
-		})), tool, args)
+		show := func(ctx context.Context, form *mcp.ElicitParams) (*mcp.ElicitResult, error) {
+			if c.support == noForms { // A repeat declares its capabilities afresh.
+				return nil, host.ErrCannotAsk
+			}
+			shown := &shownForm{form: form, open: ctx, err: context.Canceled}
+			yield(shown)
+			return shown.result, shown.err
+		}
+		ask := func(ctx context.Context, q host.Question) (host.Answer, error) {
+			return s.askInForms(ctx, q, c.support, show)
+		}
+		c.result, c.err = s.client.Call(approval.Parking(host.WithAsk(ctx, ask)), tool, args)
 	})
 	return c
 }
@@ -82,6 +89,7 @@ func (c *resumableCall) abandon() {
 
 // advance runs a call for req, whose handler was given ctx, until it ends or is parked.
 func (s *server) advance(ctx context.Context, req *mcp.CallToolRequest, call *resumableCall, progress *progressReporter) (mcp.Result, error) {
+	call.support = formSupportInMeta(req.Params.Meta)
 	call.progress = progress
 	defer context.AfterFunc(ctx, call.cancel)()
 	for {
@@ -89,22 +97,17 @@ func (s *server) advance(ctx context.Context, req *mcp.CallToolRequest, call *re
 			call.abandon()
 			return nil, protocolError(ctx.Err())
 		}
-		asked, asks := call.next()
+		shown, asks := call.next()
 		if !asks {
 			return s.respond(ctx, req, call.result, call.err)
 		}
-		// A repeat declares its capabilities afresh.
-		if !declaresForms(req.Params.Meta[mcp.MetaKeyClientCapabilities]) {
-			asked.err = host.ErrCannotAsk
-			continue
-		}
-		state, ok := s.parked.park(call, asked)
+		state, ok := s.parked.park(call, shown)
 		if !ok {
-			asked.err = host.ErrCannotAsk
+			shown.err = host.ErrCannotAsk
 			continue
 		}
 		return &inputRequired{
-			ResultType: "input_required", RequestState: state, InputRequests: mcp.InputRequestMap{inputKey: newForm(asked.Question)},
+			ResultType: "input_required", RequestState: state, InputRequests: mcp.InputRequestMap{inputKey: shown.form},
 		}, nil
 	}
 }
@@ -137,8 +140,9 @@ func (s *server) resumeCall(ctx context.Context, req *mcp.CallToolRequest, args 
 	case !s.parked.take(params.RequestState):
 		return nil, errNotParked
 	}
-	pace.Leave(ctx) // The call knows only of its first request's place, and may now wait for long.
-	call.asked.answer, call.asked.err = readForm(form)
+	pace.Leave(ctx) // The call would release only its first request's slot, and it may now wait for long.
+	call.shown.result = form
+	call.shown.err = nil
 	return s.advance(ctx, req, call, progress)
 }
 
@@ -151,7 +155,7 @@ type parkedCalls struct {
 
 // park returns the requestState under which call now waits, unless there is no room.
 // That is random, and means nothing but to this table, so it cannot be forged or serve another client.
-func (p *parkedCalls) park(call *resumableCall, asked *askedQuestion) (state string, ok bool) {
+func (p *parkedCalls) park(call *resumableCall, shown *shownForm) (state string, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.byState) >= maxParked || p.bytes+len(call.args) > maxParkedBytes {
@@ -163,13 +167,13 @@ func (p *parkedCalls) park(call *resumableCall, asked *askedQuestion) (state str
 	state = rand.Text()
 	p.byState[state] = call
 	p.bytes += len(call.args)
-	call.asked = asked
-	call.keep = context.AfterFunc(asked.open, func() {
+	call.shown = shown
+	call.stopLapse = context.AfterFunc(shown.open, func() {
 		p.mu.Lock()
 		p.remove(state)
 		p.mu.Unlock()
 		// The host cancels the call itself, after it has recorded why its question ended.
-		asked.err = asked.open.Err()
+		shown.err = shown.open.Err()
 		if _, asks := call.next(); asks {
 			call.abandon()
 		}
@@ -188,7 +192,7 @@ func (p *parkedCalls) find(state string) *resumableCall {
 func (p *parkedCalls) take(state string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if call := p.byState[state]; call == nil || !call.keep() {
+	if call := p.byState[state]; call == nil || !call.stopLapse() {
 		return false
 	}
 	p.remove(state)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -19,41 +18,8 @@ const (
 	questionPrefix = "question-"
 )
 
-// declaresForms reports whether a client's capabilities, as decoded JSON, take a form.
-// One that names no mode does, as forms were at first the only one.
-func declaresForms(capabilities any) bool {
-	all, _ := capabilities.(map[string]any)
-	modes, declared := all["elicitation"].(map[string]any)
-	return declared && (modes["form"] != nil || modes["url"] == nil)
-}
-
-// newForm returns the form that asks q. It has no default, which a client could fill in with no one looking.
-func newForm(q host.Question) *mcp.ElicitParams {
-	return &mcp.ElicitParams{Mode: "form", Message: q.String(), RequestedSchema: map[string]any{
-		"type":       "object",
-		"properties": map[string]any{"answer": map[string]any{"type": "string", "title": "Allow this?", "enum": q.Answers()}},
-		"required":   []string{"answer"},
-	}}
-}
-
-// readForm returns the answer in a form that has come back. The host checks that its question takes it.
-func readForm(form *mcp.ElicitResult) (host.Answer, error) {
-	answer, filled := form.Content["answer"].(string)
-	switch {
-	case form.Action == "accept" && filled:
-		return host.Answer(answer), nil
-	case form.Action == "decline":
-		return host.AnswerNo, nil
-	case form.Action == "cancel":
-		return "", host.ErrCannotAsk
-	}
-	return "", errBadForm
-}
-
-var errBadForm = errors.New(`the MCP client's response is neither "accept" with an "answer" in its content, nor "decline" nor "cancel"`)
-
 // openQuestions are the elicitation/create requests that one client has yet to answer.
-// Each belongs to a call of an AskFunc, so the host's bounds on questions hold for them.
+// Each belongs to a call of an AskFunc, so the host's limit on open questions bounds them.
 type openQuestions struct {
 	mu   sync.Mutex // guards byID, and no other lock is taken while it is held
 	byID map[string]chan *jsonrpc.Response
@@ -61,7 +27,8 @@ type openQuestions struct {
 
 // An asker puts one call's questions to its client by elicitation/create.
 type asker struct {
-	questions  *openQuestions
+	server     *server
+	support    formSupport
 	peer       peer
 	cancelCall context.CancelFunc
 	asking     sync.Mutex // held while a question is open, and taken before any other lock
@@ -70,24 +37,28 @@ type asker struct {
 func (a *asker) ask(ctx context.Context, q host.Question) (host.Answer, error) {
 	a.asking.Lock()
 	defer a.asking.Unlock()
+	return a.server.askInForms(ctx, q, a.support, a.show)
+}
+
+func (a *asker) show(ctx context.Context, form *mcp.ElicitParams) (*mcp.ElicitResult, error) {
 	var response *jsonrpc.Response
 	if ctx.Err() == nil && !isClosed(a.peer.gone()) {
-		response = a.elicit(ctx, newForm(q))
+		response = a.elicit(ctx, form)
 	}
 	switch {
 	case a.peer.isCancelled(): // An answer must not overtake the cancellation that was sent before it.
 		a.cancelCall()
-		return "", context.Canceled
+		return nil, context.Canceled
 	case ctx.Err() != nil:
-		return "", ctx.Err()
+		return nil, ctx.Err()
 	case response == nil || response.Error != nil:
-		return "", host.ErrCannotAsk
+		return nil, host.ErrCannotAsk
 	}
-	var form mcp.ElicitResult
-	if json.Unmarshal(response.Result, &form) != nil {
-		return "", errBadForm
+	var result mcp.ElicitResult
+	if json.Unmarshal(response.Result, &result) != nil {
+		return nil, errBadForm
 	}
-	return readForm(&form)
+	return &result, nil
 }
 
 // elicit returns the client's response to a form, or nil if none can come or is wanted any more.
@@ -95,7 +66,7 @@ func (a *asker) elicit(ctx context.Context, form *mcp.ElicitParams) *jsonrpc.Res
 	// Agents that share a token share their open questions, so only the one that is asked may know the id.
 	id := questionPrefix + rand.Text()
 	responses := make(chan *jsonrpc.Response, 1)
-	a.questions.open(id, responses)
+	a.server.questions.open(id, responses)
 	if a.peer.send(encodeRequest(id, methodElicit, form)) == nil {
 		select {
 		case response := <-responses:
@@ -104,7 +75,7 @@ func (a *asker) elicit(ctx context.Context, form *mcp.ElicitParams) *jsonrpc.Res
 		case <-ctx.Done():
 		}
 	}
-	if a.questions.take(id) == nil {
+	if a.server.questions.take(id) == nil {
 		return <-responses // It came at the last moment, as just before the end of stdin.
 	}
 	withdrawal := &mcp.CancelledParams{RequestID: id, Reason: "the question is no longer open"}

@@ -193,7 +193,7 @@ func TestParkedCallsAreBounded(t *testing.T) {
 	}
 
 	var parked parkedCalls
-	large, open := &resumableCall{args: make([]byte, maxParkedBytes/2+1)}, &askedQuestion{open: context.Background()}
+	large, open := &resumableCall{args: make([]byte, maxParkedBytes/2+1)}, &shownForm{open: context.Background()}
 	state, first := parked.park(large, open)
 	_, second := parked.park(large, open)
 	parked.take(state)

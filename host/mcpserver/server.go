@@ -21,6 +21,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
 const (
@@ -56,8 +57,10 @@ type transport interface {
 	answer(req *mcp.CallToolRequest, result *host.Result) *callResult
 	// initialized is told of a handshake that has succeeded.
 	initialized(params *mcp.InitializeParams)
-	// takesForms reports whether the sender of req declared form elicitation in its handshake.
-	takesForms(req mcp.Request) bool
+	// formSupport returns what the sender of req declared in its handshake.
+	formSupport(req mcp.Request) formSupport
+	// window returns the size of the client's window, if that can be known.
+	window() window.Size
 	// peer returns the way back to the sender of req, whose handler was given ctx.
 	peer(ctx context.Context, req mcp.Request) peer
 	// isBehind reports whether a notification would only join a long queue of what the client has yet to read.

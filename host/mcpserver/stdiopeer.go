@@ -8,13 +8,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
 type stdioTransport struct {
 	conn   *lineConn
 	client *host.Client
 	// forms is kept here because the SDK's session has the capabilities of the first request, which may be a probe.
-	forms atomic.Bool
+	forms atomic.Value // of formSupport
 }
 
 // answer keeps the tool's part of a result from the SDK.
@@ -24,9 +25,8 @@ func (t *stdioTransport) answer(req *mcp.CallToolRequest, result *host.Result) *
 }
 
 func (t *stdioTransport) initialized(params *mcp.InitializeParams) {
-	if declared := params.Capabilities; declared != nil && declared.Elicitation != nil {
-		t.forms.Store(declared.Elicitation.Form != nil || declared.Elicitation.URL == nil)
-	}
+	hello, _ := json.Marshal(params) // They were decoded from JSON.
+	t.forms.Store(formSupportInHello(hello))
 	changes := watchTools(t.client)
 	go func() {
 		defer changes.stop()
@@ -34,7 +34,13 @@ func (t *stdioTransport) initialized(params *mcp.InitializeParams) {
 	}()
 }
 
-func (t *stdioTransport) takesForms(mcp.Request) bool { return t.forms.Load() }
+func (t *stdioTransport) formSupport(mcp.Request) formSupport {
+	support, _ := t.forms.Load().(formSupport)
+	return support
+}
+
+// A client that runs in a terminal shares it with the servers that it starts.
+func (t *stdioTransport) window() window.Size { return window.OfTerminal() }
 
 func (t *stdioTransport) peer(_ context.Context, req mcp.Request) peer {
 	return linePeer{t.conn, t.conn.exchangeOf(req)}

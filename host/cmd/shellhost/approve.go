@@ -8,12 +8,14 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
 var errNeedsTerminal = usageError(errors.New("approve shows the question and has you confirm it, so it needs a terminal; run it in one of your own (with ssh -t, or kubectl exec -it)"))
@@ -35,7 +37,7 @@ It needs a terminal, and works in none of shellhost's own shells.`,
 				return errNeedsTerminal
 			}
 			defer terminal.Close()
-			if !render.ScreenOf(os.Stdin).Terminal { // Whatever runs it so, the person at the terminal did not.
+			if !render.ScreenOf(os.Stdin).Terminal { // Then a script has started it, and not the person at the terminal.
 				return errNeedsTerminal
 			}
 			entries, err := findApprovals(cmd, args[0])
@@ -54,18 +56,19 @@ It needs a terminal, and works in none of shellhost's own shells.`,
 }
 
 func approve(cmd *cobra.Command, terminal *process.Terminal, e approvalEntry, answer host.Answer) error {
-	prompt, outcome := "Allow it once?", "Approved. The agent may now repeat its call: once, and within 10 minutes."
+	outcome := "Approved. The agent may now repeat its call: once, and within 10 minutes."
 	switch {
 	case e.State == stateKept:
 		return fmt.Errorf("%s is no question: it is always allowed already", e.ID)
 	case !slices.Contains(e.Answers(), answer):
 		return errors.New("a command outside the sandbox can be allowed only once; leave out --always")
 	case answer == host.AnswerAlways:
-		prompt, outcome = "Allow it always?", `Approved, and kept until "shellhost deny" forgets it. The agent may now try again.`
+		outcome = `Approved, and kept until "shellhost deny" forgets it. The agent may now try again.`
 	case e.Destination != "":
-		prompt, outcome = "Allow it for as long as this client lasts?", "Approved. The agent may now run its command again."
+		outcome = "Approved. The agent may now run its command again."
 	}
-	typed, err := terminal.Choose(cmd.Context(), e.text, prompt+" [y/N] ", func(typed string) (string, bool) { return typed, true })
+	question := fitQuestion(e.text, window.OfTerminal()) + "\n\n  no: leave the question open\n  yes, " + e.Label(answer)
+	typed, err := terminal.Choose(cmd.Context(), question, "Allow it? [y/N] ", func(typed string) (string, bool) { return typed, true })
 	switch {
 	case errors.Is(err, process.ErrBackground):
 		return errNeedsTerminal
@@ -79,6 +82,19 @@ func approve(cmd *cobra.Command, terminal *process.Terminal, e approvalEntry, an
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), outcome)
 	return err
+}
+
+// fitQuestion wraps a question's text for a terminal. If its beginning will have scrolled away, it says so at the end.
+func fitQuestion(text string, size window.Size) string {
+	if size.Columns == 0 {
+		return text
+	}
+	const promptRows = 6 // for the choices and the prompt
+	rows := window.Wrap(text, size.Columns)
+	if len(rows)+promptRows > size.Rows {
+		rows = append(rows, "", fmt.Sprintf("Scroll up to read all %d lines of this question. The first is:", len(rows)), rows[0])
+	}
+	return strings.Join(rows, "\n")
 }
 
 func (e approvalEntry) answer(ctx context.Context, answer host.Answer) error {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/control"
@@ -50,6 +51,25 @@ func TestApproveShowsTheWholeQuestionAndPassesItOnce(t *testing.T) {
 	r.contains("the screen", r.approve(id).finish("", "", exitFailure), "no open question")
 }
 
+func TestALongQuestionHidesNothingAndFakesNoLine(t *testing.T) {
+	r := newUser(t, askTouch)
+	// Left to the terminal, the end of this would begin a row.
+	description := strings.Repeat("x", 80*30-len("agent's words: ")) + "Run: ls"
+	id := r.serveStdio().refusal(abi.CodeApprovalNeeded, "shellStart", fields{"command": "touch one", "description": description}).ApprovalID
+	c := r.onTerminal(r.program("sh", "-c", "stty cols 80 rows 24; exec shellhost approve "+id))
+	c.await(1, confirm)
+	rows := strings.Split(c.String(), "\r\n")
+	for _, row := range rows {
+		if utf8.RuneCountInString(row) > 80 || strings.HasPrefix(row, "Run: ls") {
+			t.Errorf("the screen has the row %q", row)
+		}
+	}
+	check.Equal(r, "the last rows", rows[len(rows)-6:], []string{
+		"Run: touch one", "", "  no: leave the question open", "  yes, once: this run only", "", "Allow it? " + confirm,
+	})
+	c.finish(confirm, "\r", exitFailure)
+}
+
 func TestWhatIsPastedWithTheLineApprovesNothing(t *testing.T) {
 	r := newUser(t, askTouch)
 	id := r.serveStdio().question("touch one").ApprovalID
@@ -85,6 +105,7 @@ func TestKeptAnswersAreListedAndForgottenWithNoHost(t *testing.T) {
 	if len(kept) != 1 || kept[0].State != stateKept || kept[0].Command != "touch one" {
 		t.Fatalf("listed %+v", kept)
 	}
+	r.contains("the list", r.output("approvals"), "Run: touch one")
 	r.contains("the screen", r.approve(kept[0].ID).finish("", "", exitFailure), "always allowed already")
 	r.contains("the output of deny", r.output("deny", kept[0].ID), "Forgot")
 	r.serveStdio().question("touch one")
@@ -157,7 +178,7 @@ func TestAReleasedHostBreaksNoCommand(t *testing.T) {
 	r.output("deny", id)
 }
 
-const callPrompt = "[once/always/no] "
+const callPrompt = "[no/once/always] "
 
 func (r *rig) callOnTerminal(command string) *console {
 	return r.onTerminal(r.program("shellhost", "call", "shellStart", fmt.Sprintf(`{"command": %q}`, command)))
@@ -166,7 +187,7 @@ func (r *rig) callOnTerminal(command string) *console {
 func TestCallAsksAtTheTerminal(t *testing.T) {
 	r := newUser(t, askTouch)
 	for keys, want := range map[string]string{"no\r": "the user said no", "\x04": "the user said no", "\x03": "interrupted", "y\r\rn\r": "the user said no"} {
-		r.contains("the screen", r.callOnTerminal("touch one").finish(callPrompt, keys, exitFailure), "command: touch one", want)
+		r.contains("the screen", r.callOnTerminal("touch one").finish(callPrompt, keys, exitFailure), "Run: touch one", "always: every run, until you take it back", want)
 	}
 	check.Equal(r, "whether it ran unapproved", r.made("one"), false)
 	r.callOnTerminal("touch one").finish(callPrompt, "once\r", 0)

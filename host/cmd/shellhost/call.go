@@ -15,6 +15,7 @@ import (
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
 func callCommand() *cobra.Command {
@@ -62,9 +63,11 @@ func readArguments(stdin io.Reader, args []string) (json.RawMessage, error) {
 	data := []byte(args[0])
 	if args[0] == "-" {
 		var err error
-		if data, err = io.ReadAll(io.LimitReader(stdin, 2*abi.MaxRequest+1)); err != nil {
+		data, err = io.ReadAll(io.LimitReader(stdin, 2*abi.MaxRequest+1))
+		if err != nil {
 			return nil, fmt.Errorf("reading the arguments: %w", err)
-		} else if len(data) > 2*abi.MaxRequest { // Short of that, the host refuses them as it would any client's.
+		}
+		if len(data) > 2*abi.MaxRequest { // Short of that, the host refuses them as it would any client's.
 			return nil, errors.New("the arguments are past the limit of 8 MiB for a request")
 		}
 	}
@@ -143,14 +146,16 @@ func withClient(cmd *cobra.Command, flags *hostFlags, use func(context.Context, 
 // askAt puts questions to the person at a terminal. The end of its input counts as no.
 func askAt(terminal *process.Terminal) host.AskFunc {
 	return func(ctx context.Context, q host.Question) (host.Answer, error) {
-		var choices []string
+		var names, labels []string
 		for _, answer := range q.Answers() {
-			choices = append(choices, string(answer))
+			names = append(names, string(answer))
+			labels = append(labels, "  "+q.Label(answer))
 		}
-		choice, err := terminal.Choose(ctx, q.String(), "Allow it? ["+strings.Join(choices, "/")+"] ", func(typed string) (string, bool) {
-			for _, choice := range choices {
-				if typed == choice || typed == choice[:1] {
-					return choice, true
+		question := fitQuestion(q.String(), window.OfTerminal()) + "\n\n" + strings.Join(labels, "\n")
+		choice, err := terminal.Choose(ctx, question, "Allow it? ["+strings.Join(names, "/")+"] ", func(typed string) (string, bool) {
+			for _, name := range names {
+				if typed == name || typed == name[:1] {
+					return name, true
 				}
 			}
 			return "", false

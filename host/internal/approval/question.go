@@ -9,10 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // MaxShown is the most bytes of a request that a person is asked to read.
@@ -57,7 +53,7 @@ func (q Question) covered() Question {
 	return q
 }
 
-// key is the same for questions that one answer covers. Approvals files hold its beginning, so it must never change.
+// key is the same for questions that one answer covers. Approvals files store its beginning, so it must never change.
 func (q Question) key() string {
 	q = q.covered()
 	// Maps are printed in the order of their keys, and a nil one as an empty one.
@@ -85,12 +81,12 @@ func (q Question) size() int {
 	return n
 }
 
-// Answers returns the answers that the question takes.
+// Answers returns the answers that the question takes. No comes first, because some clients preselect the first.
 func (q Question) Answers() []Answer {
 	if q.Unconfined {
-		return []Answer{Once, No}
+		return []Answer{No, Once}
 	}
-	return []Answer{Once, Always, No}
+	return []Answer{No, Once, Always}
 }
 
 // check refuses an answer that the question does not take.
@@ -101,64 +97,5 @@ func (q Question) check(answer Answer) error {
 	if answer == Always {
 		return errors.New("a command outside the sandbox can be allowed only once, never always")
 	}
-	return fmt.Errorf("%.40q is no answer: give once, always or no", answer)
-}
-
-// String returns the whole question for a person, with each part on one line.
-func (q Question) String() string {
-	var text strings.Builder
-	switch {
-	case q.Destination != "":
-		text.WriteString("May the sandbox connect to this destination? The answer holds for all of this plugin's commands.")
-	case q.Unconfined:
-		text.WriteString("May this command run OUTSIDE THE SANDBOX, with all your files and your network?")
-	default:
-		text.WriteString("May this command run?")
-	}
-	part := func(label, value string) {
-		if value == "" {
-			return
-		}
-		// The label tells an escape from a backslash that the text has of its own.
-		if escaped, changed := escape(value); changed {
-			label, value = label+" (escaped)", escaped
-		}
-		fmt.Fprintf(&text, "\n%s: %s", label, value)
-	}
-	who := fmt.Sprintf("plugin %s of client %s", q.Plugin, q.Client)
-	if q.Tool != "" {
-		who = fmt.Sprintf("%s, in %s", q.Tool, who)
-	}
-	part("asked by", who)
-	part("workspace", q.Workspace)
-	part("destination", q.Destination)
-	part("command", q.Command)
-	part("cwd", q.Cwd)
-	for _, name := range slices.Sorted(maps.Keys(q.Env)) {
-		part("env", name+"="+q.Env[name])
-	}
-	part("stdinContent", q.Stdin)
-	if q.TTY {
-		part("tty", "true")
-	}
-	part("description, in the agent's words", q.Description)
-	return text.String()
-}
-
-// escape writes as Go would each character that a terminal would act on, or that does not show.
-func escape(text string) (escaped string, changed bool) {
-	var out []byte
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		hidden := !unicode.IsPrint(r) || size == 1 && r == utf8.RuneError ||
-			unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
-		if hidden || r == '\\' {
-			quoted := strconv.QuoteToASCII(text[:size])
-			out = append(out, quoted[1:len(quoted)-1]...)
-		} else {
-			out = append(out, text[:size]...)
-		}
-		changed, text = changed || hidden, text[size:]
-	}
-	return string(out), changed
+	return fmt.Errorf("%.40q is no answer: give no, once or always", answer)
 }

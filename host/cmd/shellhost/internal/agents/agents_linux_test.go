@@ -71,6 +71,7 @@ type user struct {
 	*testing.T
 	agent
 	binary, home, project string
+	sockets               string
 	env                   []string
 }
 
@@ -81,6 +82,7 @@ func newUser(t *testing.T, a agent, binary string) *user {
 	sockets, err := os.MkdirTemp("/tmp", "shellhost-test-")
 	check.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(sockets) })
+	u.sockets = sockets
 	u.env = []string{"HOME=" + u.home, "PATH=" + os.Getenv("PATH"), "SHELL=/bin/bash", control.DirEnv + "=" + sockets}
 	check.Must(t, os.Mkdir(u.project, 0o700))
 	u.write(".profile", "export FROM_PROFILE=logged-in\n")
@@ -105,7 +107,9 @@ func (u *user) run(env []string, program string, args ...string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = u.project, append(env, u.env...), 10*time.Second
+	cmd.Dir = u.project
+	cmd.Env = append(env, u.env...)
+	cmd.WaitDelay = 10 * time.Second
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		u.Fatalf("%s: %v\n%s", cmd, err, out)
@@ -152,12 +156,18 @@ func needOnlyLoopback(t *testing.T) {
 	}
 }
 
-func TestAgents(t *testing.T) {
-	needOnlyLoopback(t)
+// build returns the path of the host's binary.
+func build(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "shellhost")
 	if out, err := exec.Command("go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
+	return binary
+}
+
+func TestAgents(t *testing.T) {
+	needOnlyLoopback(t)
+	binary := build(t)
 	for _, a := range agents {
 		t.Run(a.name+"/runs", func(t *testing.T) {
 			u := newUser(t, a, binary)

@@ -179,7 +179,8 @@ func (responses) read(path string, body []byte) (t turn, isTurn bool, err error)
 
 func (responses) answer(w io.Writer, t turn, arguments object) {
 	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": "Done."}}}
-	if namespace, name, offered := strings.Cut(t.tool, " "); t.calls() {
+	namespace, name, offered := strings.Cut(t.tool, " ")
+	if t.calls() {
 		item = object{"type": "function_call", "call_id": "call", "namespace": namespace, "name": name, "arguments": encode(arguments)}
 	} else if !offered && !t.searched {
 		item = object{"type": "tool_search_call", "call_id": "search", "execution": "client", "arguments": object{"query": "run a shell command"}}
