@@ -41,7 +41,8 @@ func declaresProperty(schema map[string]any, name string) bool {
 		parts = append(parts, list...)
 	}
 	for _, keyword := range []string{"$defs", "definitions"} {
-		if definitions, _ := schema[keyword].(map[string]any); schema["$ref"] != nil {
+		definitions, _ := schema[keyword].(map[string]any)
+		if schema["$ref"] != nil {
 			parts = slices.AppendSeq(parts, maps.Values(definitions))
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/shellhost/shellhost/host"
 )
 
-// maxAnswerBody is the size up to which a body is read while its client is held back, to see if it answers a question.
+// maxAnswerBody is the size up to which a body is read while its client has no room for requests, to see if it answers a question.
 const maxAnswerBody = 4 << 10
 
 // An endpoint serves MCP over HTTP for one client.

@@ -167,7 +167,7 @@ func TestStalledPeers(t *testing.T) {
 	}
 }
 
-// unbuffered is a listener whose connections hold no bytes, as if their buffers were full.
+// unbuffered is a listener whose connections buffer no bytes, as if their buffers were full.
 type unbuffered struct {
 	net.Listener
 	conns chan net.Conn

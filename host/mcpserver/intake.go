@@ -19,13 +19,13 @@ const maxBatchBacklog = 64 << 20
 var errBatchTooLarge = invalidRequest(fmt.Sprintf(
 	"this call was not made, as more than %d MiB of answers wait for their batch or to be read; send it again, outside a batch", maxBatchBacklog>>20))
 
-// An intake keeps back the calls that were read before a client's backlog filled, which can be thousands.
+// An intake has calls wait for room in the backlog. Thousands may have been read before it filled.
 type intake struct {
 	backlog *gauge
 	inBatch func(mcp.Request) bool // whether the answer is kept for the rest of a batch
 	gate    *pace.Gate
-	first   chan struct{} // held by the call that gets the next room in the backlog
-	held    atomic.Int32  // counts the calls that are kept back
+	first   chan struct{} // a semaphore of one, so that each bit of room wakes a single call
+	waiting atomic.Int32  // counts the calls that are in enter
 }
 
 func newIntake(backlog *gauge, inBatch func(mcp.Request) bool) *intake {
@@ -52,8 +52,8 @@ func (in *intake) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 func (in *intake) enter(ctx context.Context, batched bool) (context.Context, error) {
-	in.held.Add(1)
-	defer in.held.Add(-1)
+	in.waiting.Add(1)
+	defer in.waiting.Add(-1)
 	if !batched {
 		select {
 		case in.first <- struct{}{}:
@@ -66,16 +66,4 @@ func (in *intake) enter(ctx context.Context, batched bool) (context.Context, err
 		}
 	}
 	return in.gate.Enter(ctx)
-}
-
-// awaitRoom waits until a backlog of answers is within its limit.
-func awaitRoom(ctx context.Context, backlog *gauge) error {
-	for room := backlog.above(); room != nil; room = backlog.above() {
-		select {
-		case <-room:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }

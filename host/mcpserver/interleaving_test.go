@@ -218,7 +218,7 @@ func (p *player) note(m wireMessage) {
 	}
 }
 
-// audit holds what has run against the player's account, and returns how many approved commands have.
+// audit compares what has run with the player's account, and returns how many approved commands have.
 func (p *player) audit() (approved int) {
 	ran := map[string]int{}
 	for word := range strings.FieldsSeq(p.log()) {

@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -27,12 +26,14 @@ type lineConn struct {
 	// stallTimeout is how long a client may go on writing without reading.
 	stallTimeout time.Duration
 
-	// Only the SDK's reading goroutine uses source, in and queue.
-	source readAhead
-	in     *bufio.Reader     // reads source
-	queue  []jsonrpc.Message // decoded, and not yet read by the SDK
-	ended  chan struct{}     // closed by end, once the input has ended
-	end    func()
+	in    io.Reader
+	lines chan inputLine // from readLines
+	// Only the SDK's reading goroutine uses ahead, aheadCost and queue.
+	ahead     []inputLine // read while there was no room for them
+	aheadCost int
+	queue     []jsonrpc.Message // decoded, and not yet read by the SDK
+	ended     chan struct{}     // closed by end, once the input has ended
+	end       func()
 
 	lineWriter
 	// unanswered has the cost of the requests that the SDK has, and lineWriter.open counts them.
@@ -64,21 +65,24 @@ func newLineConn(in io.Reader, out io.Writer, logger *slog.Logger) *lineConn {
 	c := &lineConn{
 		logger:       logger,
 		stallTimeout: defaultStallTimeout,
-		source:       readAhead{r: in},
+		in:           in,
+		lines:        make(chan inputLine),
 		ended:        make(chan struct{}),
 		lineWriter:   lineWriter{out: out, backlog: gauge{limit: maxUnread}, open: new(gauge)},
 		unanswered:   gauge{limit: maxUnanswered},
 		pending:      map[jsonrpc.ID]*exchange{},
 		byExtra:      map[*mcp.RequestExtra]*exchange{},
 	}
-	c.in = bufio.NewReaderSize(&c.source, 64<<10)
 	c.end = sync.OnceFunc(func() { close(c.ended) })
 	c.intake = newIntake(&c.backlog, c.inBatch)
 	c.broken, c.breakOff = context.WithCancelCause(context.Background())
 	return c
 }
 
-func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
+func (c *lineConn) Connect(context.Context) (mcp.Connection, error) {
+	go readLines(c.in, c.lines, c.broken.Done())
+	return c, nil
+}
 
 func (c *lineConn) SessionID() string { return "" }
 
@@ -87,33 +91,28 @@ func (c *lineConn) Close() error {
 	return nil
 }
 
-// Read reads on the SDK's own goroutine, which saves handing each message to another.
 func (c *lineConn) Read(context.Context) (jsonrpc.Message, error) {
 	for len(c.queue) == 0 {
-		c.holdBack()
-		if c.broken.Err() != nil {
+		switch line := c.nextLine(); {
+		case c.broken.Err() != nil:
 			return nil, io.EOF
-		}
-		line, err := readLine(c.in)
-		if c.broken.Err() != nil {
-			return nil, io.EOF
-		}
-		if big, ok := errors.AsType[oversized](err); ok {
-			c.reject(big.rawID, errTooLarge, nil)
-		} else if err != nil {
-			return nil, c.holdEnd(err)
-		} else {
-			c.acceptLine(bytes.TrimSpace(line))
+		case line.err != nil:
+			return nil, c.withholdEnd(line.err)
+		case line.oversized:
+			c.reject(line.rawID, errTooLarge, nil)
+		default:
+			c.acceptLine(bytes.TrimSpace(line.text))
 		}
 	}
 	message := c.queue[0]
-	c.queue[0], c.queue = nil, c.queue[1:]
+	c.queue[0] = nil
+	c.queue = c.queue[1:]
 	return message, nil
 }
 
-// holdEnd keeps the end of the input from the SDK until the connection is
+// withholdEnd keeps the end of the input from the SDK until the connection is
 // closed, because the SDK then cancels every call and writes no more.
-func (c *lineConn) holdEnd(err error) error {
+func (c *lineConn) withholdEnd(err error) error {
 	c.mu.Lock()
 	c.readErr = err
 	c.mu.Unlock()
@@ -183,7 +182,8 @@ func (c *lineConn) begin(id jsonrpc.ID, x *exchange) bool {
 	if c.pending[id] != nil {
 		return false
 	}
-	c.pending[id], c.byExtra[&x.extra] = x, x
+	c.pending[id] = x
+	c.byExtra[&x.extra] = x
 	c.unanswered.add(x.cost)
 	c.open.add(1)
 	return true
@@ -206,6 +206,8 @@ func (c *lineConn) exchangeOf(req mcp.Request) *exchange {
 	return c.byExtra[req.GetExtra()]
 }
 
+func (c *lineConn) inBatch(req mcp.Request) bool { return c.exchangeOf(req).batch != nil }
+
 // take retires a request's id, which its sender may reuse as soon as it has the answer.
 func (c *lineConn) take(id jsonrpc.ID) *exchange {
 	c.mu.Lock()
@@ -221,6 +223,12 @@ func (c *lineConn) take(id jsonrpc.ID) *exchange {
 func (c *lineConn) finish(x *exchange) {
 	c.unanswered.add(-x.cost)
 	c.open.add(-1)
+}
+
+// isCatchingUp reports whether calls wait for room, and the client is still reading.
+func (c *lineConn) isCatchingUp() bool {
+	stalled, _ := c.stalled()
+	return c.intake.waiting.Load() > 0 && stalled < lastCallsTime
 }
 
 // idle returns a channel that is closed once every request has been answered.

@@ -116,7 +116,8 @@ func (w *lineWriter) write(line []byte) (next []byte) {
 	defer w.mu.Unlock()
 	w.backlog.add(-len(line))
 	if len(w.queue) == 0 {
-		w.writing, w.queue = false, nil
+		w.writing = false
+		w.queue = nil
 		w.open.add(-1)
 		return nil
 	}

@@ -23,7 +23,7 @@ const (
 )
 
 // A progressReporter sends one request's notifications of progress: the plugin's reports, and between them
-// a heartbeat. It sends on a goroutine of its own, so that a slow client does not hold up the plugin.
+// a heartbeat. It sends on a goroutine of its own, so that a slow client does not delay the plugin.
 type progressReporter struct {
 	added, stopped chan struct{}
 	sending        sync.WaitGroup

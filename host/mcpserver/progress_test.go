@@ -123,7 +123,7 @@ func TestProgressFollowsARepeat(t *testing.T) {
 	})
 }
 
-func TestAStalledClientHoldsUpNoPlugin(t *testing.T) {
+func TestAStalledClientDelaysNoPlugin(t *testing.T) {
 	r := &progressReporter{added: make(chan struct{}, 1), stopped: make(chan struct{})}
 	var last atomic.Value
 	resumed := make(chan struct{})
@@ -152,7 +152,10 @@ func TestFiguresOnlyGrow(t *testing.T) {
 			var p *mcp.ProgressNotificationParams
 			if done < 0 {
 				p = series.heartbeat(time.Duration(i+1)*time.Second, true)
-			} else if p = series.next(host.Progress{Done: done, Total: 10}); done <= 10 && p.Total != 0 && p.Progress-done > 0.01 {
+			} else {
+				p = series.next(host.Progress{Done: done, Total: 10})
+			}
+			if 0 <= done && done <= 10 && p.Total != 0 && p.Progress-done > 0.01 {
 				t.Fatalf("%v of 10 went out as %v of %v", done, p.Progress, p.Total)
 			}
 			if p.Progress <= last {

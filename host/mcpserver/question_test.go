@@ -127,25 +127,27 @@ func TestEndOfStdinEndsQuestionsAndSubscriptions(t *testing.T) {
 	check.Must(t, s.wait())
 }
 
-func TestAnswerPassesRequestsThatAreHeldBack(t *testing.T) {
+func TestAnswerPassesRequestsThatWaitButNotItsCancellation(t *testing.T) {
 	t.Parallel()
 	h := newAskingHost(t)
-	// The answer lies in the reader's buffer, across its end, or beyond it.
-	for _, padding := range []int{0, 64<<10 - 100, 200_000} {
+	for before, want := range map[string]event.Outcome{strings.Repeat(" ", 200_000): event.OK, cancellation(1): event.Cancelled} {
 		hostIn, in := io.Pipe()
 		out, hostOut := io.Pipe()
-		s := &session{t: t, revision: lastHandshake, heard: make(chan []byte, 10)}
+		s := h.open(t, "stdio", lastHandshake) // Only its client and its channels are used.
 		go s.hear(bufio.NewReader(out), "")
-		conn, client := newLineConn(hostIn, hostOut, Options{}.logger()), newClient(t, h.Host, fmt.Sprint(padding))
-		background(t, func(ctx context.Context) error { return serveLines(ctx, client, conn, Options{}) })
+		conn := newLineConn(hostIn, hostOut, Options{}.logger())
+		background(t, func(ctx context.Context) error { return serveLines(ctx, s.client, conn, Options{}) })
 		t.Cleanup(func() { in.Close(); out.Close() })
 		fmt.Fprintln(in, helloWith(lastHandshake, formCapabilities))
 		s.next()
 		fmt.Fprintln(in, s.call(1, oneAsked, nil))
 		q := s.question()
 		conn.unanswered.add(2 * maxUnanswered)
-		fmt.Fprintf(in, "\n%s\n%s\n%s\n", request(2, "ping", nil), strings.Repeat(" ", padding), response(q, "once"))
-		check.Equal(t, "the end of the call", s.next().ends(), "completed")
+		fmt.Fprintf(in, "\n%s\n%s\n%s\n", request(2, "ping", nil), before, response(q, "once"))
+		check.Equal(t, "the call's outcome", receive(t, "the call's end", s.ended), want)
+		if want == event.OK {
+			check.Equal(t, "the end of the call", s.next().ends(), "completed")
+		}
 		conn.unanswered.add(-2 * maxUnanswered)
 		check.Equal(t, "the next answer", string(s.next().ID), "2")
 	}

@@ -10,7 +10,7 @@ import (
 // stdio it also goes round the SDK, which would scan and copy it several times.
 
 // appendResult appends the result of tools/call, given the tool's part and the
-// encoding of the rest. It trusts the host that r holds valid JSON and UTF-8.
+// encoding of the rest. It trusts the host that r has valid JSON and UTF-8.
 func appendResult(buf []byte, r *host.Result, rest []byte) []byte {
 	buf = append(buf, `{"content":`...)
 	switch {
@@ -48,7 +48,7 @@ func appendOneLine(buf, raw []byte) []byte {
 	return buf
 }
 
-// escapes maps each byte that valid JSON may hold, but a JSON string may not,
+// escapes maps each byte that valid JSON may contain, but a JSON string may not,
 // to the letter that follows the backslash.
 var escapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
 

@@ -56,7 +56,7 @@ func serveLines(ctx context.Context, client *host.Client, conn *lineConn, opts O
 }
 
 // awaitLastCalls waits until every request is answered, but for no longer than
-// lastCallsTime from when the plugins are ready, unless it is the host that holds them back.
+// lastCallsTime from when the plugins are ready, unless they are only waiting for room in the backlog.
 func awaitLastCalls(ctx context.Context, client *host.Client, conn *lineConn) {
 	_, _ = client.Tools(ctx) // This only waits: the calls get the same error.
 	for {

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"bufio"
-	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -70,9 +69,9 @@ func TestLineLimitIsExact(t *testing.T) {
 	t.Parallel()
 	for _, end := range []string{"\n", "\r\n", ""} {
 		for extra, refused := range []bool{false, true} {
-			_, err := readLine(bufio.NewReaderSize(strings.NewReader(strings.Repeat("x", maxMessage+extra)+end), 64<<10))
-			if _, ok := errors.AsType[oversized](err); ok != refused || !ok && err != nil {
-				t.Errorf("%d bytes past the limit, ending in %q: %v", extra, end, err)
+			line := readLine(bufio.NewReaderSize(strings.NewReader(strings.Repeat("x", maxMessage+extra)+end), 64<<10))
+			if line.oversized != refused || line.err != nil {
+				t.Errorf("%d bytes past the limit, ending in %q: oversized is %t, and the error %v", extra, end, line.oversized, line.err)
 			}
 		}
 	}
@@ -175,11 +174,11 @@ func TestClosedOutputEndsShells(t *testing.T) {
 	}
 }
 
-func TestPeerThatStopsReadingCannotHoldUpTheExit(t *testing.T) {
+func TestPeerThatStopsReadingCannotDelayTheExit(t *testing.T) {
 	t.Parallel()
 	p := initialized(t)
 	p.send(toolCall(1, "shellStart", object{"command": "seq 30000", "maxOutput": abi.MaxOutput}))
-	_, err := p.lines.Peek(1) // the rest is more than a pipe holds
+	_, err := p.lines.Peek(1) // the rest is more than a pipe buffers
 	check.Must(t, err)
 	p.stop()
 	check.Must(t, p.wait())

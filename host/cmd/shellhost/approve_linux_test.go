@@ -61,7 +61,7 @@ func (r *rig) keepConfigInWorkspace() {
 	check.Must(r, errors.Join(os.Mkdir(r.dir+"/dotfiles", 0o700), os.Mkdir(filepath.Dir(folder), 0o700), os.Symlink(r.dir+"/dotfiles", folder)))
 }
 
-func TestAReloadIsHeldToTheSandbox(t *testing.T) {
+func TestTheSandboxIsEnforcedOnAReload(t *testing.T) {
 	needSandbox(t)
 	r := newUser(t, "")
 	r.keepConfigInWorkspace()

@@ -9,7 +9,7 @@ import (
 // ErrCannotAsk is what a Way returns to pass a question on to the next.
 var ErrCannotAsk = errors.New("the user cannot be asked this way")
 
-// errAgain means that a question has closed with a yes which this call may have no share in.
+// errAgain means that a question has closed with a yes. That may have been a once for another call, so this one checks again.
 var errAgain = errors.New("look again")
 
 // A Way puts questions to the user.
@@ -30,7 +30,7 @@ func Parking(ctx context.Context) context.Context { return context.WithValue(ctx
 // IsParking reports whether ctx came from Parking.
 func IsParking(ctx context.Context) bool { return ctx.Value(parkingKey{}) != nil }
 
-// Call is one tool call's dealings with a Desk. It is for one goroutine.
+// Call is what a Desk keeps for one tool call. It is for one goroutine.
 type Call struct {
 	// Ways are tried in order. After the last, the question is left for the operator.
 	Ways []Way

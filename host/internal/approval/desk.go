@@ -48,7 +48,7 @@ const (
 	ByWithdrawal = "withdrawal" // every call that wanted an answer has ended
 )
 
-// Desk holds one client's open questions, and the answers that last no longer than the client.
+// Desk keeps one client's open questions, and the answers that last no longer than the client.
 // It is safe for concurrent use.
 type Desk struct {
 	store  Store

@@ -168,7 +168,8 @@ func (r *rig) interleave(random *rand.Rand) (ran int) {
 	note := func(q Question, answer Answer, more int) {
 		mu.Lock()
 		defer mu.Unlock()
-		if count := tallies[q.Command]; answer == Once {
+		count := tallies[q.Command]
+		if answer == Once {
 			count.once += more
 		} else if answer == Always {
 			count.always = true

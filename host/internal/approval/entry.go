@@ -30,8 +30,8 @@ type pass struct {
 	expires time.Time
 }
 
-// join counts a call in to the open question that is equal to q, which it opens if there is none.
-// If the matter needs no question it returns no entry, and the verdict.
+// join adds a call to the waiters of the open question that is equal to q, which it opens if there is none.
+// If q is decided already or cannot be asked, it returns no entry, and the verdict.
 func (d *Desk) join(q Question, call *Call) (*entry, error) {
 	key := q.key()
 	d.mu.Lock()
@@ -86,7 +86,7 @@ func (d *Desk) decided(key string, call *Call) (bool, error) {
 	return true, nil
 }
 
-// leave counts a call out of a question, which closes if nobody else can want its answer.
+// leave removes a call from the waiters of a question, which closes if nobody else can want its answer.
 func (d *Desk) leave(e *entry, by string) {
 	d.mu.Lock()
 	e.waiters--
@@ -137,7 +137,8 @@ func (d *Desk) remove(e *entry, answer Answer, by string) bool {
 	if e.answer != "" {
 		return false
 	}
-	e.answer, e.by = answer, by
+	e.answer = answer
+	e.by = by
 	d.open = slices.DeleteFunc(d.open, func(other *entry) bool { return other == e })
 	return true
 }

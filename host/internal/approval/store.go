@@ -27,9 +27,9 @@ const (
 // ErrNotFound means that no question or kept answer has an id.
 var ErrNotFound = errors.New("no open question or kept answer has that id")
 
-// Store is the path of a file of answers that hold always. Any number of processes may
-// share one. It is read at each use, so an answer that is forgotten is so for all at once.
-// The empty Store holds nothing, and can keep nothing.
+// Store is the path of a file that keeps each answer of Always. Any number of processes may
+// share one. It is read at each use, so all of them see at once that an answer is forgotten.
+// The empty Store has nothing, and can keep nothing.
 type Store string
 
 type file struct {
@@ -40,7 +40,7 @@ type file struct {
 // DefaultStore returns the user's Store, which is empty if there is no home folder.
 func DefaultStore() Store {
 	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) { // The specification has a relative one ignored.
+	if !filepath.IsAbs(state) { // The XDG specification says to ignore a relative path.
 		home, err := os.UserHomeDir()
 		if err != nil || !filepath.IsAbs(home) {
 			return ""
@@ -127,7 +127,7 @@ func (s Store) Forget(id string) error {
 		}
 		return slices.Delete(answers, i, i+1), nil
 	}
-	answers, err := s.List() // A wrong id is to make no folder.
+	answers, err := s.List() // Look first, so that a wrong id creates no folder.
 	if err == nil {
 		_, err = without(answers)
 	}
@@ -170,7 +170,7 @@ func lockFolder(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A blocking lock could not be given up, were its holder stopped.
+	// This polls, because a blocking flock would wait for ever on a stopped process that holds the lock.
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(2 * time.Millisecond) {
 		err = syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
@@ -194,7 +194,7 @@ func replace(path string, answers []Question) error {
 		return errors.New("it is full; forget some answers with shellhost deny")
 	}
 	if _, err := parse(data.Bytes()); err != nil { // JSON would change it, and the file would then be damaged.
-		return errors.New("it cannot hold a name that is not UTF-8")
+		return errors.New("it cannot store a name that is not UTF-8")
 	}
 	temp, err := os.CreateTemp(filepath.Dir(path), ".approvals-*")
 	if err != nil {

@@ -118,7 +118,8 @@ func TestScreens(t *testing.T) {
 		s.press("Down", "❯ ◯ once")
 		s.press("Space", "▸ once")
 		s.press("Down", "❯ Accept")
-		s.press("Enter", "Done.")
+		s.tmux("send-keys", "Enter")
+		check.Eventually(t, "the model has the result", func() bool { return s.model.lastTurn().result != "" })
 		s.expectFile("made", true)
 	})
 	for _, columns := range []int{80, 40} {

@@ -81,7 +81,7 @@ func newDeafPeer(t *testing.T, hostIn io.Reader, in io.Writer, stallTimeout time
 	return p
 }
 
-func TestEndOfInputIsSeenWhileRequestsAreHeldBack(t *testing.T) {
+func TestEndOfInputIsSeenWhileRequestsWait(t *testing.T) {
 	t.Parallel()
 	for name, connect := range map[string]func(*testing.T) (hostIn io.Reader, in io.Writer, end func() error){
 		"pipe": func(t *testing.T) (io.Reader, io.Writer, func() error) {
@@ -103,7 +103,7 @@ func TestEndOfInputIsSeenWhileRequestsAreHeldBack(t *testing.T) {
 			hostIn, in, end := connect(t)
 			p := newDeafPeer(t, hostIn, in, time.Hour)
 			// This fills the room for reading ahead, so that only the kernel can tell of the end.
-			_, err := io.WriteString(in, strings.Repeat(" ", maxAhead)+p.reread(5)+"\n")
+			_, err := io.WriteString(in, strings.Repeat(" ", maxAhead)+"\n"+p.reread(5)+"\n")
 			check.Must(t, err)
 			check.Must(t, end())
 			check.Must(t, p.wait())
@@ -130,14 +130,14 @@ func TestPeerThatOnlyWritesIsGivenUp(t *testing.T) {
 	hostIn, in := io.Pipe()
 	defer in.Close()
 	p := newDeafPeer(t, hostIn, in, time.Millisecond)
-	go fmt.Fprint(in, strings.Repeat(" ", 2*maxAhead))
+	go fmt.Fprint(in, strings.Repeat("\n", maxAhead))
 	if err := p.wait(); !strings.Contains(fmt.Sprint(err), "it must read while it writes") {
 		t.Errorf("got %v", err)
 	}
 	check.Equal(t, "the shell's status", p.shell.Snapshot().Status, tracker.StatusTerminated)
 }
 
-func TestHeldRequestsAreAnsweredOnceThePeerReads(t *testing.T) {
+func TestWaitingRequestsAreAnsweredOnceThePeerReads(t *testing.T) {
 	t.Parallel()
 	hostIn, in := io.Pipe()
 	defer in.Close()
@@ -199,9 +199,9 @@ func TestBurstIsNotServedAllAtOnce(t *testing.T) {
 		}
 	}
 	go fmt.Fprint(in, burst.String())
-	check.Eventually(t, "every call that was read waits, is held or is answered", func() bool {
+	check.Eventually(t, "every call that was read waits for its shell or for room, or is answered", func() bool {
 		const writing = 2 // The answer that is being written counts, and so does its request.
-		return conn.backlog.above() != nil && conn.open.level() <= int(conn.intake.held.Load())+waiting+writing
+		return conn.backlog.above() != nil && conn.open.level() <= int(conn.intake.waiting.Load())+waiting+writing
 	})
 	if served := h.calls.Load(); served > 30 {
 		t.Errorf("%d calls were served for a client that reads nothing", served)
@@ -232,7 +232,7 @@ func TestBatchOfHugeAnswersIsRefusedInPart(t *testing.T) {
 	check.Equal(t, "the calls served", h.calls.Load(), 0)
 }
 
-func TestHTTPClientThatStopsReadingIsHeldBack(t *testing.T) {
+func TestHTTPClientThatStopsReadingIsRefused(t *testing.T) {
 	t.Parallel()
 	h := newHoarder(t)
 	e := newEndpoint(h.client, HandlerOptions{StallTimeout: time.Millisecond})
