@@ -16,6 +16,7 @@ import (
 	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/launch"
 	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -30,7 +31,7 @@ type ClientOptions struct {
 	// Workspace is where its shells run. Empty means the Host's.
 	Workspace string
 	// Grants gives it, by the name of a plugin, a narrower grant than that plugin's own. The plugin's
-	// Deny, Ask, Hide, Protect and Isolate hold as well. A grant that allows anything more is an error.
+	// Deny, Ask, Hide, Protect and Isolate apply as well. A grant that allows anything more is an error.
 	Grants map[string]Grant
 	// Ask answers this client's questions, before Config.Ask does. Nil leaves them to that.
 	Ask AskFunc
@@ -42,17 +43,13 @@ type Client struct {
 	host            *Host
 	name, workspace string
 	opts            ClientOptions
-	tracker         *tracker.Tracker
-	desk            *approval.Desk
-	events          event.Feed
+	launcher        *launch.Launcher
+	events          event.Bus
 	close           func() error
 	done            chan struct{}
 
 	// plugins is replaced under both Host.changing and mu.
-	plugins atomic.Pointer[bindings]
-	// Host.changing guards these two.
-	jobs    map[string]*jobs // by plugin
-	retired []retiredSandbox
+	plugins atomic.Pointer[[]*instances]
 
 	// aborted is done once Close has given the calls in flight their time to end.
 	aborted context.Context
@@ -80,7 +77,7 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 		return nil, ErrClosed
 	}
 	commit, err := c.bind(h.set)
-	if err = cmp.Or(opts.checkNames(h.set.names()), err); err != nil {
+	if err = cmp.Or(opts.checkNames(h.set.rules.Names()), err); err != nil {
 		return nil, fmt.Errorf("client %s: %w", name, err)
 	}
 	if slices.ContainsFunc(h.Clients(), func(other *Client) bool { return other.name == name }) {
@@ -90,50 +87,43 @@ func (h *Host) Client(name string, opts ClientOptions) (*Client, error) {
 	h.mu.Lock()
 	h.clients[name] = c
 	h.mu.Unlock()
-	h.subscribers.add(c)
+	h.output.add(c.launcher)
 	return c, nil
 }
 
-// newClient returns a client with no plugins yet, which holds nothing that must be closed.
+// newClient returns a client with no plugins yet, which has nothing that must be closed.
 func (h *Host) newClient(name string, opts ClientOptions) (c *Client, err error) {
 	cfg := &h.cfg
 	opts.Plugins = slices.Clone(opts.Plugins)
 	opts.Grants = maps.Clone(opts.Grants)
-	c = &Client{host: h, name: name, opts: opts, done: make(chan struct{}), jobs: map[string]*jobs{}}
+	c = &Client{host: h, name: name, opts: opts, done: make(chan struct{}), events: event.Bus{Parent: &h.events}}
 	if c.workspace, err = checkWorkspace(cmp.Or(opts.Workspace, cfg.Workspace)); err != nil {
 		return nil, err
 	}
-	c.plugins.Store(new(bindings))
-	c.tracker = tracker.New(name, tracker.Options{
-		RunningShells: cfg.Limits.RunningShells, FinishedShells: cfg.Limits.FinishedShells,
-		OutputPerStream: cfg.Limits.OutputPerStream, OutputTotal: cfg.Limits.OutputTotal,
-		Logger: cfg.Logger, Spawn: cfg.Spawn, Clock: cfg.Clock, NoSupervisor: cfg.NoSupervisor,
-	})
-	c.desk = approval.NewDesk(approval.Store(cfg.Approvals), c.tracker.Clock(), func(n approval.Notice) {
-		c.events.Publish(event.Event{Source: event.Source{Client: name, Plugin: n.Question.Plugin, Tool: n.Question.Tool}, What: n})
+	c.plugins.Store(new([]*instances))
+	c.launcher = launch.New(launch.Options{
+		Client: name, Workspace: c.workspace, Only: opts.Plugins, Narrower: opts.Grants, Events: &c.events, Audit: h.audit,
+		Approvals: approval.Store(cfg.Approvals), HowToApprove: cfg.HowToApprove, Settled: h.loggedIn,
+		Tracker: tracker.Options{
+			RunningShells: cfg.Limits.RunningShells, FinishedShells: cfg.Limits.FinishedShells,
+			OutputPerStream: cfg.Limits.OutputPerStream, OutputTotal: cfg.Limits.OutputTotal,
+			Logger: cfg.Logger, Spawn: cfg.Spawn, Clock: cfg.Clock, NoSupervisor: cfg.NoSupervisor,
+		},
 	})
 	c.aborted, c.abort = context.WithCancelCause(context.Background())
 	c.close = sync.OnceValue(c.closeAll)
-	if h.audit != nil {
-		c.events.Observe(h.audit.Observer(cfg.Logger))
-	}
-	c.events.Observe(event.Log(cfg.Logger))
 	return c, nil
 }
-
-func (c *Client) current() bindings { return *c.plugins.Load() }
 
 // Name returns the client's name.
 func (c *Client) Name() string { return c.name }
 
 // Tracker returns the tracker of the client's shells. What is done through it
 // passes no grant and is not audited.
-func (c *Client) Tracker() *tracker.Tracker { return c.tracker }
+func (c *Client) Tracker() *tracker.Tracker { return c.launcher.Tracker }
 
 // Done is closed once the client has been closed, and its shells and calls have ended.
 func (c *Client) Done() <-chan struct{} { return c.done }
-
-func init() { event.FeedOf = func(client any) *event.Feed { return &client.(*Client).events } }
 
 // Tools returns the tools of the client's plugins.
 func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
@@ -148,7 +138,7 @@ func (c *Client) Tools(ctx context.Context) ([]Tool, error) {
 }
 
 // find returns the plugin that offers a tool, and counts a call in to it, which must then be marked done.
-func (c *Client) find(ctx context.Context, name string) (*binding, error) {
+func (c *Client) find(ctx context.Context, name string) (*instances, error) {
 	if err := c.host.Ready(ctx); err != nil {
 		return nil, err
 	}
@@ -171,27 +161,23 @@ func (c *Client) find(ctx context.Context, name string) (*binding, error) {
 // grant refuses it, the error is an *abi.Refusal.
 func (c *Client) Check(plugin, line string) (string, error) {
 	<-c.host.loggedIn
-	var names []string
-	for _, p := range c.current() {
-		names = append(names, p.Name)
-		if p.Name != plugin {
-			continue
-		}
-		reason, refusal := p.policy.Explain(policy.Normalize(line))
-		if refusal != nil {
-			return "", refusal
-		}
-		return reason, nil
+	b, err := c.binding(plugin)
+	if err != nil {
+		return "", err
 	}
-	return "", unknownPlugin(plugin, names)
+	reason, refusal := b.Policy.Explain(policy.Normalize(line))
+	if refusal != nil {
+		return "", refusal
+	}
+	return reason, nil
 }
 
 // Terminate ends one of the client's shells for the operator, and audits that.
 func (c *Client) Terminate(ctx context.Context, shellID string) error {
-	if _, ok := c.tracker.Get(shellID); ok {
+	if _, ok := c.launcher.Tracker.Get(shellID); ok {
 		c.events.Publish(event.Event{Source: event.Source{Client: c.name}, What: event.Signal{ShellID: shellID, Signal: syscall.SIGTERM}})
 	}
-	return c.tracker.Terminate(ctx, shellID)
+	return c.launcher.Tracker.Terminate(ctx, shellID)
 }
 
 // enter admits a call, which must then be marked done.
@@ -204,12 +190,6 @@ func (c *Client) enter() bool {
 	return !c.closed
 }
 
-func (c *Client) isClosed() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.closed
-}
-
 // Close ends the client's shells, withdraws its questions, and waits for its calls in flight. Those that
 // wait on a shell report it terminated; one that goes on computing fails with ErrClosed.
 func (c *Client) Close() error { return c.close() }
@@ -220,13 +200,13 @@ func (c *Client) closeAll() error {
 	c.closed = true
 	c.mu.Unlock()
 	defer close(c.done)
-	c.desk.Close()
-	_ = c.tracker.Cleanup() // Close tries again, and reports what is left.
+	c.launcher.Stop()
 	timer := time.AfterFunc(patience, func() { c.abort(ErrClosed) })
 	c.calls.Wait()
 	timer.Stop()
 
-	errs := []error{c.tracker.Close()}
+	// This may wait for shells, so it is done before the host's mutex is taken.
+	err := c.launcher.Tracker.Close()
 	h := c.host
 	h.changing.Lock()
 	defer h.changing.Unlock()
@@ -234,17 +214,11 @@ func (c *Client) closeAll() error {
 		if h.isLoaded() && p.module != nil { // Until then it has had no call, and so has no pool.
 			p.pool().Close()
 		}
-		errs = append(errs, p.sandbox.Close())
 	}
-	for _, r := range c.retired {
-		errs = append(errs, r.Close())
-	}
-	for _, list := range c.jobs {
-		errs = append(errs, list.sessions.Close())
-	}
+	h.output.remove(c.launcher)
+	err = errors.Join(err, c.launcher.Close())
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	delete(h.clients, c.name)
-	h.mu.Unlock()
-	h.subscribers.remove(c)
-	return errors.Join(errs...)
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -12,8 +13,13 @@ import (
 type Config struct {
 	// Plugins are the plugins to load. See Builtin for the shell tools.
 	Plugins []Plugin
+	// Grants are grants that belong to no plugin, by name, for Client.Run. ClientOptions can narrow them as it does a plugin's.
+	Grants map[string]Grant
 	// Workspace is where shells run. Empty means the current directory.
 	Workspace string
+	// OtherWorkspaces lists those that clients will have in its place. As with the host's
+	// own, nothing that runs outside a sandbox is found in one, such as by the login shell.
+	OtherWorkspaces []string
 	// Shell runs command lines. Empty means bash, or sh where there is no bash.
 	Shell string
 	// Limits bound each client. Zero fields take their defaults.
@@ -44,7 +50,7 @@ type Config struct {
 	// AuditFile gets a JSON line for each start, refusal, question, answer, input,
 	// signal and exit. If it cannot be written, nothing starts. Empty means no audit.
 	AuditFile string
-	// CacheDir holds compiled plugins and the build caches of confined shells.
+	// CacheDir has compiled plugins and the build caches of confined shells.
 	// Empty means a folder in the user's cache directory.
 	CacheDir string
 	// CodeCache shares compiled plugins between the hosts of one program. Nil shares none.
@@ -69,7 +75,7 @@ type CodeCache wasm.CodeCache
 // Clear empties the cache. Hosts that are open keep the code that they use.
 func (c *CodeCache) Clear() { (*wasm.CodeCache)(c).Clear() }
 
-// Limits bound what one client may hold.
+// Limits bound what one client may have.
 type Limits struct {
 	// RunningShells bounds the live shells of each plugin. Zero means 256.
 	RunningShells int
@@ -116,30 +122,11 @@ func Builtin() Plugin {
 	return Plugin{Name: BuiltinName, Grant: Grant{Allow: []string{"*"}, AllShells: true}}
 }
 
-// Grant is what a plugin may do. It is open if Allow is just "*", and closed otherwise.
-type Grant struct {
-	// Allow lists the commands that it may run, each with exactly these
-	// words; a final * stands for any further words, or none.
-	Allow []string
-	// Deny lists the beginnings of commands that it may not run. Deny wins.
-	Deny []string
-	// Ask lists the beginnings of commands that run only if the user agrees. It wins over Allow, and Deny
-	// wins over it. Under a closed grant it also allows, with the user's consent, what it matches as Allow would.
-	Ask []string
-	// BinPath lists folders, relative to the workspace, that come first in a closed
-	// grant's PATH. Whoever can write there chooses the programs.
-	BinPath []string
-	// Stdin lets a closed grant write to its shells. An open one always may.
-	Stdin bool
-	// SetEnv names the variables that a closed grant may set. A name may end in *.
-	SetEnv []string
-	// PassEnv names more variables that its shells inherit. A name may end in *.
-	PassEnv []string
-	// AllShells lets it list, read and signal, but never write to, the client's other shells.
-	AllShells bool
-	// Confine has the kernel hold its shells. Nil means the default: an open
-	// grant is not confined, and a closed one is, as by a zero Confine.
-	Confine *Confine
-	// Unconfined opts a closed grant out of confinement. Confine must then be nil.
-	Unconfined bool
-}
+// Grant is what a plugin may do: which commands it may run, which need the user's answer, which variables
+// they get, and how they are confined. Its fields are the keys of an entry in the configuration file.
+// It is open if Allow is just "*", and closed otherwise. The zero value allows nothing.
+type Grant = grant.Grant
+
+// Confine is what a plugin's confined shells may write, read and reach. Its fields are the keys
+// under confine in the configuration file. The zero value gives them no network.
+type Confine = grant.Confine

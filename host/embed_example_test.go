@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
 	"strings"
 	"syscall"
 
@@ -149,4 +150,23 @@ func ExampleConfig_spawn() {
 	defer h.Close()
 	printRun(agent, "only-over-there --build")
 	// Output: only-over-there --build, with network: false
+}
+
+// A grant needs no plugin. The command gets the same checks, questions, sandbox and audit as a plugin's.
+func ExampleClient_Run() {
+	h, agent := openAgent(host.Config{
+		Grants: map[string]host.Grant{"text": {Allow: []string{"sort *"}, Stdin: true, Unconfined: true}},
+	}, host.ClientOptions{})
+	defer h.Close()
+	outcome, err := agent.Run(context.Background(), "text", host.Command{
+		Argv: []string{"sort"}, Stdin: strings.NewReader("b\na\n"), Stdout: os.Stdout,
+	})
+	fmt.Println(outcome.Status, err)
+	_, err = agent.Run(context.Background(), "text", host.Command{Line: "rm notes"})
+	fmt.Println(err)
+	// Output:
+	// a
+	// b
+	// completed <nil>
+	// text may not run "rm notes": its grant allows sort *
 }

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"context"
-	"sync"
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
@@ -10,7 +8,6 @@ import (
 	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/tracker"
-	"github.com/shellhost/shellhost/tracker/feed"
 )
 
 // EventKind says what an Event is about. Later releases may add kinds.
@@ -52,7 +49,9 @@ type Event struct {
 	// Took is how long a call took. Failed means that its result was an error, and Cancelled that it had none.
 	Took              time.Duration
 	Failed, Cancelled bool
-	Refusal           *abi.Refusal
+	// Code is that of the refusal which was a call's result, if any. A plugin may have made it up.
+	Code    abi.Code
+	Refusal *abi.Refusal
 	// Target is a host:port.
 	Target   string
 	Question Question
@@ -60,108 +59,18 @@ type Event struct {
 	Missed   int
 }
 
-// Subscribe returns the events of all clients from now on, in order: those of a shell or a call as they happened,
-// and none before its cause. The channel is closed when ctx ends, or once the host has been closed and all
-// has been received. A subscriber that stops receiving before then must end ctx.
-//
-// A slow subscriber holds up nothing. Past 4,096 events or 8 MiB of output it loses
-// some, output first, and gets an EventMissed in their place.
-func (h *Host) Subscribe(ctx context.Context) <-chan Event {
-	s := &subscription{stops: map[*Client]func(){}, feed: feed.New(
-		func(e Event) int { return len(e.Output) },
-		func(n int) Event { return Event{Kind: EventMissed, Missed: n} },
-	)}
-	events := s.feed.Subscribe(ctx)
-	all := &h.subscribers
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	if all.closed {
-		s.feed.Close()
-		return events
-	}
-	for _, c := range h.Clients() {
-		s.add(c)
-	}
-	all.list[s] = context.AfterFunc(ctx, func() {
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		for _, stop := range s.stops {
-			stop()
-		}
-		delete(all.list, s)
-	})
-	return events
-}
-
-// subscribers are a host's subscriptions. With none, the trackers make no events.
-type subscribers struct {
-	mu     sync.Mutex                    // guards what follows, and each subscription's stops; it is taken before Host.mu
-	list   map[*subscription]func() bool // to what stops watching its context
-	closed bool
-}
-
-type subscription struct {
-	feed  *feed.Feed[Event]
-	stops map[*Client]func()
-}
-
-// add begins to pass on a client's events, unless that has been done.
-func (s *subscription) add(c *Client) {
-	if s.stops[c] != nil {
-		return
-	}
-	stopCalls := c.events.Observe(func(e event.Event) {
-		if public, ok := publicEvent(e); ok {
-			s.feed.Publish(public)
-		}
-	})
-	stopShells := c.tracker.Observe(func(e tracker.Event) {
-		e.Shell.Command = phrase.Clip(e.Shell.Command, maxEventText)
-		s.feed.Publish(Event{Kind: EventKind(e.Kind), Client: c.name, Plugin: e.Shell.Group, Shell: e.Shell, Stream: e.Stream, Offset: e.Offset, Output: e.Output, Missed: e.Missed})
-	})
-	s.stops[c] = func() {
-		stopCalls()
-		stopShells()
-	}
-}
-
 // maxEventText bounds the command in an event, so that a queue of events is bounded too.
 const maxEventText = 16 << 10
 
-func (all *subscribers) add(c *Client) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for s := range all.list {
-		s.add(c)
-	}
-}
-
-func (all *subscribers) remove(c *Client) {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for s := range all.list {
-		if stop := s.stops[c]; stop != nil {
-			stop()
-			delete(s.stops, c)
-		}
-	}
-}
-
-func (all *subscribers) close() {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	all.closed = true
-	for s, stopWatching := range all.list {
-		stopWatching()
-		s.feed.Close()
-	}
-}
-
-// publicEvent reports whether subscribers hear of an event of a client's feed.
+// publicEvent reports whether subscribers hear of an event on the bus.
 func publicEvent(from event.Event) (Event, bool) {
 	e := Event{Client: from.Client, Plugin: from.Plugin, Tool: from.Tool}
 	switch what := from.What.(type) {
+	case event.Shell:
+		e = Event{Kind: EventKind(what.Kind), Client: from.Client, Plugin: what.Shell.Group, Shell: what.Shell, Stream: what.Stream, Offset: what.Offset, Output: what.Output, Missed: what.Missed}
+		e.Shell.Command = phrase.Clip(e.Shell.Command, maxEventText)
 	case event.Call:
+		e.Code = what.Code
 		e.Kind = EventCall
 		e.Took = what.Took
 		e.Failed = what.Outcome == event.Failed

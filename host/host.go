@@ -19,12 +19,14 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host/internal/audit"
+	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/launch"
 )
 
 // ErrClosed means that the Host or Client has been closed.
 var ErrClosed = errors.New("the host or client is closed")
 
-// Host holds the loaded plugins. It keeps no shell state: that belongs to each
+// Host has the loaded plugins. It keeps no shell state: that belongs to each
 // client's tracker. It is safe for concurrent use.
 type Host struct {
 	cfg   Config      // as New got it; its Plugins and Environ may since have been replaced, in set
@@ -33,6 +35,9 @@ type Host struct {
 	// closing is done once Close has been called.
 	closing    context.Context
 	beginClose context.CancelFunc
+	// closed is done once Close has published its last event.
+	closed   context.Context
+	endClose context.CancelFunc
 
 	// loaded is done once loadErr, and each of the first plugins' module and tools, are set.
 	loaded  context.Context
@@ -40,15 +45,16 @@ type Host struct {
 	// loggedIn is closed once the environment is final.
 	loggedIn chan struct{}
 
-	// reloading has one place, for whoever is making a new set: Reload, or the login.
+	// reloading is a semaphore that Reload and the login acquire while they make a new set.
 	reloading chan struct{}
 	// changing is held while clients get their plugins, and while one gives them up. It is taken
-	// before any other lock. set is changed only by one who has both it and the place in reloading.
+	// before any other lock. Replacing set takes both it and reloading.
 	changing sync.Mutex
 	set      *pluginSet
 	retiring sync.WaitGroup // the closing of sets that were replaced
 
-	subscribers subscribers
+	events event.Bus // the parent of each client's
+	output outputRelays
 
 	mu      sync.Mutex // guards clients; no other lock is taken while it is held
 	clients map[string]*Client
@@ -66,7 +72,8 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	}
 	h.set = set
 	h.close = sync.OnceValue(h.closeAll)
-	h.subscribers.list = map[*subscription]func() bool{}
+	h.output.stops = map[*launch.Launcher]func(){}
+	h.closed, h.endClose = context.WithCancel(context.Background())
 	h.closing, h.beginClose = context.WithCancel(context.WithoutCancel(ctx))
 	loaded, finish := context.WithCancel(context.Background())
 	h.loaded = loaded
@@ -90,17 +97,21 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
+	if h.audit != nil {
+		h.events.Observe(h.audit.Observer(cfg.Logger))
+	}
+	h.events.Observe(event.Log(cfg.Logger))
 	return h, nil
 }
 
-// settleEnvironment lets starts and reloads begin. It gives up the place in h.reloading.
+// settleEnvironment lets starts and reloads begin. It releases h.reloading.
 func (h *Host) settleEnvironment() {
 	if h.cfg.Login {
 		if err := h.logIn(h.closing); err != nil && h.closing.Err() == nil {
 			h.cfg.Logger.Warn("shells get the host's own environment, and not the login shell's", "error", err)
 		}
 	}
-	h.set.logWithheld()
+	h.set.rules.LogWithheld()
 	close(h.loggedIn)
 	<-h.reloading
 }
@@ -127,7 +138,7 @@ func (cfg *Config) fillDefaults() (err error) {
 	if cfg.Environ == nil {
 		cfg.Environ = os.Environ()
 	}
-	cfg.CacheDir = cmp.Or(cfg.CacheDir, defaultCacheDir())
+	cfg.CacheDir = cmp.Or(cfg.CacheDir, launch.DefaultCacheDir())
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.Limits.MaxWait = cmp.Or(cfg.Limits.MaxWait, 55*time.Second)
 
@@ -142,12 +153,16 @@ func (cfg *Config) fillDefaults() (err error) {
 func (cfg *Config) ownPaths() (err error) {
 	cfg.Plugins = slices.Clone(cfg.Plugins)
 	cfg.Protected = slices.Clone(cfg.Protected)
+	cfg.OtherWorkspaces = slices.Clone(cfg.OtherWorkspaces)
+	cfg.Grants = maps.Clone(cfg.Grants)
 	paths := []*string{&cfg.CacheDir, &cfg.AuditFile, (*string)(&cfg.Approvals)}
 	for i := range cfg.Plugins {
 		paths = append(paths, &cfg.Plugins[i].Path)
 	}
-	for i := range cfg.Protected {
-		paths = append(paths, &cfg.Protected[i])
+	for _, list := range [][]string{cfg.Protected, cfg.OtherWorkspaces} {
+		for i := range list {
+			paths = append(paths, &list[i])
+		}
 	}
 	for _, path := range paths {
 		if *path != "" {
@@ -157,15 +172,6 @@ func (cfg *Config) ownPaths() (err error) {
 		}
 	}
 	return nil
-}
-
-// defaultCacheDir returns "" if the user has no cache directory.
-func defaultCacheDir() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "shellhost")
 }
 
 func checkWorkspace(dir string) (string, error) {
@@ -206,6 +212,6 @@ func (h *Host) closeAll() error {
 	h.reloading <- struct{}{}
 	h.retiring.Wait()
 	h.set.close()
-	h.subscribers.close()
+	h.endClose()
 	return errors.Join(append(errs, h.audit.Close())...)
 }

@@ -56,7 +56,7 @@ func TestImportGraph(t *testing.T) {
 		may  []string
 	}{
 		{"./abi", []string{"./abi"}},
-		{"./tracker", []string{"./tracker/feed", "./tracker/internal"}},
+		{"./tracker", []string{"./tracker/internal"}},
 		{"./plugins/sdk", []string{"./plugins/sdk"}},
 		{"./plugins", []string{"./plugins", "./abi"}},
 		{"./host/internal/wasm", []string{"./abi", "./host/internal/wasm"}},

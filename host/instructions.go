@@ -1,6 +1,11 @@
 package host
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/shellhost/shellhost/host/internal/grant"
+)
 
 const shellInstructions = `Use shellStart for any shell command: builds, tests, git, servers, interactive programs. ` +
 	`It returns when the command exits, waits for input or passes timeout; the shell runs on, and no output is lost. ` +
@@ -15,19 +20,19 @@ const pluginInstructions = `These tools run commands in the user's workspace, as
 // Instructions tells a model, in at most 1,500 characters, when to use the client's tools, and what its
 // shells may write and reach if they are confined. Put it in the system prompt. It does not wait for plugins to load.
 func (c *Client) Instructions() string {
-	b := c.current().named(BuiltinName)
-	if b == nil || !b.isBuiltin() {
+	b := c.launcher.Binding(BuiltinName)
+	if b == nil || !slices.ContainsFunc(c.current(), (*instances).isBuiltin) {
 		return pluginInstructions
 	}
 	text := shellInstructions
-	if !b.isOpen() || c.host.cfg.Spawn != nil {
+	if !grant.IsOpen(b.Grant) || c.host.cfg.Spawn != nil {
 		text = strings.Replace(text, "Give related commands the same session, and cd, export and source last between them. ", "", 1)
 	}
-	if !b.isOpen() {
+	if !grant.IsOpen(b.Grant) {
 		text = strings.Replace(text, "any shell command: builds, tests, git, servers, interactive programs.", "the commands that the user has allowed; a refusal lists them.", 1)
 	}
-	if b.sandbox != nil {
-		text += "\n" + b.sandbox.Describe()
+	if b.Sandbox != nil {
+		text += "\n" + b.Sandbox.Describe()
 	}
 	return text
 }

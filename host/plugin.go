@@ -12,8 +12,6 @@ import (
 	"sync"
 
 	"github.com/shellhost/shellhost/host/internal/bounded"
-	"github.com/shellhost/shellhost/host/internal/paths"
-	"github.com/shellhost/shellhost/host/internal/policy"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 	"github.com/shellhost/shellhost/plugins/shell"
 )
@@ -52,16 +50,9 @@ func (p *Plugin) prefix() string {
 	return p.Name + "-"
 }
 
-// check checks the plugin's name, grant and pin, and returns its module.
-func (p *Plugin) check(cfg *Config) (code []byte, err error) {
-	const nameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	if p.Name == "" || strings.Trim(p.Name, nameBytes) != "" {
-		return nil, errors.New("a name must be letters, digits, _ and -")
-	}
-	if err := p.EachShell.Check(); err != nil {
-		return nil, err
-	}
-	if _, err := policy.New(p.Grant.rules(p.Name), cfg.scope(cfg.Workspace)); err != nil {
+// check checks the plugin's name and pin, and returns its module.
+func (p *Plugin) check() (code []byte, err error) {
+	if err := checkName(p.Name); err != nil {
 		return nil, err
 	}
 	code = p.Wasm
@@ -84,21 +75,29 @@ func (p *Plugin) check(cfg *Config) (code []byte, err error) {
 	return code, nil
 }
 
-func (g Grant) rules(plugin string) policy.Grant {
-	return policy.Grant{Plugin: plugin, Allow: g.Allow, Deny: g.Deny, Ask: g.Ask, SetEnv: g.SetEnv, PassEnv: g.PassEnv, BinPath: g.BinPath, Stdin: g.Stdin}
-}
-
-func (cfg *Config) scope(workspace string) policy.Scope {
-	return policy.Scope{Workspace: workspace, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets, Files: paths.Local{}, Hooked: cfg.Spawn != nil}
-}
-
-// describe says which plugin and file an error is about.
-func (p *Plugin) describe(err error) error {
-	name := cmp.Or(p.Name, `""`)
-	if p.Path != "" && !strings.Contains(err.Error(), p.Path) {
-		name += " (" + p.Path + ")"
+func checkName(name string) error {
+	const nameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	if name == "" || strings.Trim(name, nameBytes) != "" {
+		return errors.New("a name must be letters, digits, _ and -")
 	}
-	return fmt.Errorf("plugin %s: %w", name, err)
+	return nil
+}
+
+// label names the plugin and its file, for errors.
+func (p *Plugin) label() string {
+	label := "plugin " + cmp.Or(p.Name, `""`)
+	if p.Path != "" {
+		label += " (" + p.Path + ")"
+	}
+	return label
+}
+
+// describe says which plugin an error is about, and which file unless the error does.
+func (p *Plugin) describe(err error) error {
+	if p.Path != "" && strings.Contains(err.Error(), p.Path) {
+		return fmt.Errorf("plugin %s: %w", p.Name, err)
+	}
+	return fmt.Errorf("%s: %w", p.label(), err)
 }
 
 func (p *plugin) compile(ctx context.Context, source wasm.Source) (err error) {

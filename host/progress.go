@@ -9,7 +9,7 @@ import (
 
 // Progress is a plugin's report of how far a call has come.
 type Progress struct {
-	// Done is in units of the plugin's choosing, and is not negative. It should grow, but nothing holds a plugin to that.
+	// Done is in units of the plugin's choosing, and is not negative. It should grow, but nothing enforces that.
 	Done float64
 	// Total is what Done will reach. Zero means that it is not known.
 	Total float64
@@ -33,7 +33,7 @@ func (c *Client) MayReportProgress(tool string) bool {
 	if !c.host.isLoaded() {
 		return true
 	}
-	return slices.ContainsFunc(c.current(), func(b *binding) bool {
+	return slices.ContainsFunc(c.current(), func(b *instances) bool {
 		return slices.ContainsFunc(b.tools, func(t Tool) bool { return t.Name == tool }) && b.module.ReportsProgress()
 	})
 }

@@ -110,7 +110,7 @@ func (c *Client) ways(ctx context.Context) (ways []approval.Way) {
 func (h *Host) Questions() []Question {
 	var questions []Question
 	for _, c := range h.Clients() {
-		for _, q := range c.desk.Open() {
+		for _, q := range c.launcher.Desk.Open() {
 			questions = append(questions, Question(q))
 		}
 	}
@@ -121,7 +121,7 @@ func (h *Host) Questions() []Question {
 // the answer waits ten minutes for the same request to come again. After an error the question is still open.
 func (h *Host) Answer(id string, answer Answer) error {
 	for _, c := range h.Clients() {
-		if err := c.desk.Answer(id, approval.Answer(answer)); !errors.Is(err, ErrNoQuestion) {
+		if err := c.launcher.Desk.Answer(id, approval.Answer(answer)); !errors.Is(err, ErrNoQuestion) {
 			return err
 		}
 	}
@@ -147,3 +147,8 @@ func (a Approvals) List() ([]Question, error) {
 
 // Forget takes back the answer with an id from List. Running hosts ask again from then on.
 func (a Approvals) Forget(id string) error { return a.store().Forget(id) }
+
+// howToApprove is the default of Config.HowToApprove.
+func howToApprove(id string) string {
+	return "Run `shellhost approve " + id + "` in a terminal of your own, within 10 minutes."
+}

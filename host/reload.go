@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/event"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -52,7 +50,7 @@ func (h *Host) Reload(ctx context.Context, plugins []Plugin) ([]StaleShell, erro
 	return stale, err
 }
 
-// ReloadModule reads one plugin's module again, and holds it to the same SHA256. No grant changes,
+// ReloadModule reads one plugin's module again, and checks it against the same SHA256. No grant changes,
 // and the other plugins keep their instances, whatever has become of their files. Otherwise it is like Reload.
 func (h *Host) ReloadModule(ctx context.Context, name string) error {
 	return h.reload(ctx, func(ctx context.Context) error {
@@ -61,7 +59,7 @@ func (h *Host) ReloadModule(ctx context.Context, name string) error {
 			return unknownPlugin(name, h.set.names())
 		}
 		entry := h.set.plugins[i].Plugin
-		code, err := entry.check(h.set.cfg)
+		code, err := entry.check()
 		if err != nil {
 			return entry.describe(err)
 		}
@@ -81,7 +79,7 @@ func (h *Host) ReloadModule(ctx context.Context, name string) error {
 	})
 }
 
-// reload runs change with the place in h.reloading, and tells the clients if it succeeds.
+// reload runs change under the semaphore h.reloading, and tells the clients if it succeeds.
 func (h *Host) reload(ctx context.Context, change func(context.Context) error) error {
 	if err := h.Ready(ctx); err != nil {
 		return err
@@ -94,7 +92,7 @@ func (h *Host) reload(ctx context.Context, change func(context.Context) error) e
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	// Close waits for the place, and must not wait for a module that never finishes loading.
+	// Close waits for the semaphore, and must not wait for a module that never finishes loading.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.closing, cancel)()
@@ -112,9 +110,9 @@ func (h *Host) reload(ctx context.Context, change func(context.Context) error) e
 
 func (h *Host) staleShells() (stale []StaleShell) {
 	for _, c := range h.Clients() {
-		for _, shell := range c.tracker.Shells() {
+		for _, shell := range c.Tracker().Shells() {
 			if now := shell.Snapshot(); now.Live() {
-				if reason := c.staleness(jobOf(shell)); reason != "" {
+				if reason := c.launcher.Stale(shell); reason != "" {
 					stale = append(stale, StaleShell{Client: c.name, Shell: now, Reason: reason})
 				}
 			}
@@ -123,7 +121,7 @@ func (h *Host) staleShells() (stale []StaleShell) {
 	return stale
 }
 
-// replace moves every client to a new set of plugins, or none. The caller has the place in h.reloading.
+// replace moves every client to a new set of plugins, or none. The caller has acquired h.reloading.
 func (h *Host) replace(set *pluginSet) error {
 	h.changing.Lock()
 	defer h.changing.Unlock()
@@ -131,7 +129,7 @@ func (h *Host) replace(set *pluginSet) error {
 		return ErrClosed
 	}
 	var commits []func()
-	var replaced bindings
+	var replaced []*instances
 	for _, c := range h.Clients() {
 		commit, err := c.bind(set)
 		if err != nil {
@@ -145,7 +143,7 @@ func (h *Host) replace(set *pluginSet) error {
 	}
 	isKept := func(p *plugin) bool { return slices.Contains(set.plugins, p) }
 	old := &pluginSet{plugins: slices.DeleteFunc(slices.Clone(h.set.plugins), isKept)}
-	replaced = slices.DeleteFunc(replaced, func(b *binding) bool { return isKept(b.plugin) })
+	replaced = slices.DeleteFunc(replaced, func(b *instances) bool { return isKept(b.plugin) })
 	h.set = set
 	h.retiring.Go(func() {
 		for _, p := range old.plugins {
@@ -159,80 +157,14 @@ func (h *Host) replace(set *pluginSet) error {
 	return nil
 }
 
-// A retiredSandbox is one that a reload has replaced, and in which shells may still run.
-type retiredSandbox struct {
-	plugin string
-	*sandbox.Sandbox
-}
-
-// retire holds the sandboxes that no longer serve starts to the new lists of destinations. It closes those of
-// earlier reloads that have no shells left; this one's may have a start under way. The caller holds Host.changing.
-func (c *Client) retire(old, next bindings) {
-	c.retired = slices.DeleteFunc(c.retired, func(r retiredSandbox) bool {
-		idle := !slices.ContainsFunc(c.tracker.Shells(), func(s *tracker.Shell) bool { return jobOf(s).sandbox == r.Sandbox && s.Snapshot().Live() })
-		if idle {
-			if err := r.Close(); err != nil {
-				c.host.cfg.Logger.Warn("cannot remove a sandbox that a reload had replaced", "client", c.name, "plugin", r.plugin, "error", err)
-			}
-		}
-		return idle
-	})
-	for _, was := range old {
-		if now := next.named(was.Name); was.sandbox != nil && (now == nil || now.sandbox != was.sandbox) {
-			c.retired = append(c.retired, retiredSandbox{was.Name, was.sandbox})
-		}
+// logIn moves every client to the environment of the user's login shell. The caller has acquired h.reloading.
+func (h *Host) logIn(ctx context.Context) (err error) {
+	set := &pluginSet{cfg: new(*h.set.cfg), plugins: h.set.plugins}
+	if set.cfg.Environ, err = h.set.rules.LoginEnviron(ctx); err != nil {
+		return err
 	}
-	for _, r := range c.retired {
-		switch now := next.named(r.plugin); {
-		case now == nil || !now.grant.canStart():
-			r.Retire(nil, false)
-		case now.confine != nil:
-			r.Retire(now.confine.Reach, now.confine.Network)
-		}
+	if set.rules, err = set.cfg.rules(); err != nil {
+		return err
 	}
-}
-
-// staleness says why the present grant would not start a live shell as it is, or returns "" if it would.
-func (c *Client) staleness(j *job) string {
-	req := j.request.Load()
-	now := c.current().named(j.source.Plugin)
-	switch {
-	case req == nil: // No plugin started it, or it has ended.
-		return ""
-	case now == nil:
-		return "its plugin has been removed"
-	case now.policy == j.policy:
-		return ""
-	}
-	if _, refusal := now.policy.Start(req); refusal != nil {
-		return refusal.Message
-	}
-	if refusal := now.permits(req); refusal != nil {
-		return refusal.Message
-	}
-	switch {
-	case now.policy.Asks(req) && !j.asked:
-		return "its command now needs the user's approval"
-	case now.confine == nil || now.sandbox == j.sandbox || j.unconfined:
-		return ""
-	case j.confine == nil:
-		return "its plugin's shells are now confined"
-	}
-	was := *j.confine
-	was.Ask, was.Publish = now.confine.Ask, now.confine.Publish
-	if was.Loopback && now.confine.Loopback {
-		was.Reach = now.confine.Reach // A running sandbox follows these.
-	}
-	if err := was.Within(*now.confine, c.workspace); err != nil {
-		return "its plugin's shells are now confined more tightly: " + err.Error()
-	}
-	return ""
-}
-
-// refuseStale refuses to give a stale shell input, or to reuse it.
-func (c *Client) refuseStale(shell *tracker.Shell, what string) *abi.Refusal {
-	if reason := c.staleness(jobOf(shell)); reason != "" {
-		return abi.Refuse(abi.CodeDenied, "shell %s %s, since a reload has changed its grant (%s); terminate it, and start it again", shell.ID(), what, reason)
-	}
-	return nil
+	return h.replace(set)
 }

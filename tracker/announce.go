@@ -5,9 +5,7 @@ const maxEventOutput = 64 << 10
 
 // announceStart tells observers of a new shell, and then lets its other events follow.
 func (s *Shell) announceStart(kind EventKind) {
-	if s.tracker.observed() {
-		s.tracker.notify(Event{Kind: kind, Shell: s.Snapshot()})
-	}
+	s.notify(Event{Kind: kind, Shell: s.Snapshot()})
 	s.notices.yield()
 }
 
@@ -20,16 +18,12 @@ func (s *Shell) announceOutput(stream Stream, n int) {
 	}
 }
 
-// announceExit delivers the shell's exit, after every event that came before it. It uses the
-// caller's goroutine, which holds no lock, so that OnExit can itself wait for the echo.
+// announceExit returns once the observers have had the shell's exit, after every event that came before it.
 func (s *Shell) announceExit(final Snapshot, alone bool) {
-	s.callOnExit(final)
-	if !s.tracker.observed() {
-		return
-	}
+	s.events.flush()
 	e := Event{Kind: EventExit, Shell: s.complete(final, alone)}
-	if s.notices.claim() {
-		s.tracker.notify(e)
+	if s.notices.claim() { // This saves starting a goroutine.
+		s.notify(e)
 		s.notices.yield()
 	} else {
 		s.notices.post(event{kind: noticeEvent, notice: new(e)})
@@ -37,10 +31,26 @@ func (s *Shell) announceExit(final Snapshot, alone bool) {
 	}
 }
 
-func (s *Shell) callOnExit(final Snapshot) {
-	s.events.flush()
-	if s.onExit != nil {
-		s.onExit(final)
+// FlushEvents returns once observers have had all that the shell has done so far. Call it before
+// publishing an event that must follow those. An observer must not call it.
+func (s *Shell) FlushEvents() {
+	if s.tracker.observed() {
+		s.announceWaiting()
+		s.notices.flush()
+	}
+}
+
+// notify is the one way by which an event leaves a shell.
+func (s *Shell) notify(e Event) {
+	if s.onExit != nil && (e.Kind == EventExit || e.Kind == EventStartFailed) {
+		s.onExit(e.Shell)
+	}
+	if all := s.tracker.observers.Load(); all != nil {
+		for _, o := range *all {
+			if o.verbose || !e.Kind.isVerbose() {
+				o.f(s, e)
+			}
+		}
 	}
 }
 
@@ -48,7 +58,7 @@ func (s *Shell) callOnExit(final Snapshot) {
 // taken from the logs only now, so a slow observer costs no memory.
 func (s *Shell) deliverNotice(e event) {
 	if e.kind == noticeEvent {
-		s.tracker.notify(*e.notice)
+		s.notify(*e.notice)
 		return
 	}
 	now := s.Snapshot()
@@ -62,7 +72,7 @@ func (s *Shell) deliverNotice(e event) {
 				notice.Output = nil
 				notice.Missed = 1
 			}
-			s.tracker.notify(notice)
+			s.notify(notice)
 			offset += int64(n) + lost
 		}
 	}

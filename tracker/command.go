@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"io"
 	"strings"
 	"time"
 )
@@ -25,6 +26,12 @@ type Command struct {
 	// CloseStdin, without Input, makes stdin /dev/null. On a terminal,
 	// end-of-file is typed instead.
 	CloseStdin bool
+	// Stdin, in place of Input, is copied to stdin, which is closed at its end. Nil leaves stdin open.
+	// A Read that is waiting when the shell ends is left to return, and its bytes are dropped.
+	Stdin io.Reader
+	// Stdout and Stderr get all output as it comes, besides the tracker, and one Write at a time.
+	// The command waits for them. If any of the three fails, the shell is ended, and its Err says why.
+	Stdout, Stderr io.Writer
 	// TTY runs the command on a pseudo-terminal; all its output is then in stdout. The terminal
 	// answers queries for its kind, colours, size and cursor. Those answers do not count as input,
 	// and are not given to a program that stays in canonical mode, where it could not read them.
@@ -36,7 +43,7 @@ type Command struct {
 	KillAfter time.Duration
 	// Limits terminate the shell and its descendants if they use too much. Zero is no limit.
 	Limits Limits
-	// Confine has the kernel hold the shell and its descendants. Nil leaves
+	// Confine has the kernel restrict the shell and its descendants. Nil leaves
 	// them all of this user's powers.
 	Confine *Confinement
 
@@ -44,7 +51,7 @@ type Command struct {
 	Label string
 	// Description says why it runs.
 	Description string
-	// Group names who asked for it. Limits on the number of shells hold for each group.
+	// Group names who asked for it. Limits on the number of shells apply to each group.
 	Group string
 	// Tag is a value of the caller's own, which Shell.Tag returns. The tracker only keeps it.
 	Tag any
@@ -53,10 +60,8 @@ type Command struct {
 	// OnStart, if set, is called once the shell has its ID and before it has a
 	// process; it may use ID and Hold. If it returns an error, nothing starts.
 	OnStart func(*Shell) error
-	// OnExit, if set, is called once when the shell has exited, or has failed to
-	// start after OnStart accepted it, before any waiting call hears of that. It
-	// may use the tracker and Stop the shell, but must not wait for the shell, as
-	// Terminate, Cleanup and Close do.
+	// OnExit, if set, observes one event of this shell: its exit, or its failure to start
+	// after OnStart accepted it. It is called as the functions given to Observe are, and before them.
 	OnExit func(Snapshot)
 }
 

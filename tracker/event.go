@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shellhost/shellhost/tracker/feed"
+	"github.com/shellhost/shellhost/tracker/internal/backlog"
 )
 
 // Event is something that has happened to a shell.
@@ -44,17 +44,27 @@ const (
 	EventMissed EventKind = "missed"
 )
 
-// An observer is one call of Observe.
-type observer struct{ f func(Event) }
+// isVerbose reports whether events of a kind cost work to make, so that they are made only on demand.
+func (k EventKind) isVerbose() bool { return k == EventOutput || k == EventWaiting || k == EventMissed }
+
+type observer struct {
+	f       func(*Shell, Event)
+	verbose bool // it wants the verbose kinds too
+}
 
 // Observe calls f with each event from now on, until stop is called. A call of f that is under way
-// may outlast stop. Most programs want Subscribe, which cannot hold anything up.
+// may outlast stop. Most programs want Subscribe, which cannot delay a shell.
 //
 // f is called with no lock held: in order for each shell, and concurrently for different ones. Start returns
 // only once f has had the start, and no waiting call hears of an exit before f has. So f should be quick.
 // It may use the tracker, and write to or Stop a shell, but must not wait for one, as Terminate, Cleanup and Close do.
 func (t *Tracker) Observe(f func(Event)) (stop func()) {
-	o := &observer{f}
+	return Unstable.Observe(t, true, func(_ *Shell, e Event) { f(e) })
+}
+
+// Observe is Tracker.Observe with each event's shell. Unless verbose, f hears only of starts and exits.
+func (unstable) Observe(t *Tracker, verbose bool, f func(*Shell, Event)) (stop func()) {
+	o := &observer{f, verbose}
 	t.changeObservers(func(all []*observer) []*observer { return append(all, o) })
 	for _, s := range t.Shells() {
 		s.watchInputAnew()
@@ -75,46 +85,44 @@ func (t *Tracker) changeObservers(change func([]*observer) []*observer) {
 		all = slices.Clone(*old)
 	}
 	all = change(all)
-	if len(all) == 0 {
-		t.observers.Store(nil)
-	} else {
-		t.observers.Store(&all)
-	}
+	t.observers.Store(&all)
+	t.verbose.Store(slices.ContainsFunc(all, func(o *observer) bool { return o.verbose }))
 }
 
-func (t *Tracker) observed() bool { return t.observers.Load() != nil }
-
-func (t *Tracker) notify(e Event) {
-	if all := t.observers.Load(); all != nil {
-		for _, o := range *all {
-			o.f(e)
-		}
-	}
-}
+// observed reports whether anybody wants the verbose kinds of event.
+func (t *Tracker) observed() bool { return t.verbose.Load() }
 
 // Subscribe returns the events of all the tracker's shells from now on, in order for each shell.
 // A shell that is already waiting for input is reported too, unless it has been to another subscriber.
 //
-// A slow subscriber holds up nothing. Once it is 8 MiB or 4,096 events behind, it loses some,
+// A slow subscriber delays nothing. Once it is 8 MiB or 4,096 events behind, it loses some,
 // output first, and gets an EventMissed in their place.
 //
 // The channel is closed when ctx ends, or after Close once the last event has been
 // received. A subscriber that stops receiving before then must end ctx.
 func (t *Tracker) Subscribe(ctx context.Context) <-chan Event {
-	queue := feed.New(func(e Event) int { return len(e.Output) }, func(n int) Event { return Event{Kind: EventMissed, Missed: n} })
-	events := queue.Subscribe(ctx)
+	queue := backlog.New()
 	stop := t.Observe(func(e Event) {
 		e.Shell.Command = shorten(e.Shell.Command)
 		e.Shell.Description = shorten(e.Shell.Description)
-		queue.Publish(e)
+		queue.Push(e, len(e.Output))
 	})
+	stopClosing := context.AfterFunc(t.ended, queue.Close)
+	events := make(chan Event)
 	go func() {
-		select {
-		case <-ctx.Done():
-		case <-t.ended:
+		defer close(events)
+		defer stopClosing()
+		defer stop()
+		for queued, missed := range queue.All(ctx) {
+			e, ok := queued.(Event)
+			if !ok {
+				e = Event{Kind: EventMissed, Missed: missed}
+			}
+			select {
+			case events <- e:
+			case <-ctx.Done():
+			}
 		}
-		stop()
-		queue.Close()
 	}()
 	return events
 }

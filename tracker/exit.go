@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"cmp"
+	"errors"
 	"syscall"
 
 	"github.com/shellhost/shellhost/tracker/internal/proc"
@@ -87,6 +88,8 @@ func (s *Shell) finalState(exit proc.Exit, err error) Snapshot {
 	case final.Err != nil: // It outlived SIGKILL, and stays an error.
 	case err != nil:
 		final.Status, final.Err = StatusError, err
+	case s.streamErr != nil && (exit.Signal == 0 || !errors.Is(s.streamErr, errAbandoned)):
+		final.Status, final.Err = StatusError, s.streamErr
 	case s.sent[syscall.SIGTERM] || s.sent[syscall.SIGKILL] || s.sent[exit.Signal]:
 		final.Status = StatusTerminated
 	case exit.Code == 0 && exit.Signal == 0:

@@ -13,6 +13,7 @@ type input struct {
 	queue   [][]byte   // nil stands for end of input
 	size    int
 	writing bool
+	drained sync.Cond // broadcast when writing becomes false
 	closed  bool
 	fresh   bool // some was sent that no call has waited on yet
 }
@@ -107,7 +108,7 @@ func (s *Shell) noteInput(p []byte, show bool) {
 func (s *Shell) enqueue(p []byte) {
 	in := &s.input
 	in.queue = append(in.queue, p)
-	in.size = in.size + len(p)
+	in.size += len(p)
 	if !in.writing {
 		in.writing = true
 		go s.writeQueue()
@@ -142,6 +143,16 @@ func (s *Shell) writeQueue() {
 		}
 	}
 	in.writing = false
+	in.drained.Broadcast()
+}
+
+// awaitDrained returns once the process has taken all that is queued, or has closed its stdin.
+func (in *input) awaitDrained() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.writing {
+		in.drained.Wait()
+	}
 }
 
 // idle reports whether stdin is open, with nothing queued.

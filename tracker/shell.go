@@ -26,6 +26,8 @@ type Shell struct {
 	logs      [2]*output.Log
 	screen    *screen.Screen // nil without a terminal
 	answerer  *answerer      // likewise
+	tee       *tee           // nil without Command.Stdout and Stderr
+	attached  chan struct{}  // closed when the shell has its process
 	done      chan struct{}  // closed when the exit is recorded
 
 	// The echo and the observers have a queue each, so that an observer can send input, which waits for the echo.
@@ -52,6 +54,8 @@ type Shell struct {
 	state Snapshot
 	// gone means that no process is left.
 	gone bool
+	// streamErr is the first failure of one of the caller's streams.
+	streamErr error
 	// sent has the signals that reached the shell before it exited.
 	sent map[syscall.Signal]bool
 	// termination is the latest attempt to end the shell, or nil.
@@ -79,8 +83,9 @@ type Shell struct {
 func newShell(t *Tracker, cmd Command) *Shell {
 	s := &Shell{
 		tracker: t, id: uuid.NewString(), group: cmd.Group, done: make(chan struct{}), onExit: cmd.OnExit,
-		tag: cmd.Tag, activity: 1,
+		tag: cmd.Tag, tee: newTee(cmd), attached: make(chan struct{}), activity: 1,
 	}
+	s.input.drained.L = &s.input.mu
 	s.events.init(s, (*Shell).deliver)
 	s.notices.init(s, (*Shell).deliverNotice)
 	s.notices.claim() // for the start, which output may overtake
@@ -171,6 +176,11 @@ func (s *Shell) isGone() bool {
 func (s *Shell) sink(stream Stream) func([]byte) {
 	return func(p []byte) {
 		s.tracker.account(s.logs[stream].Append(p))
+		if s.tee != nil {
+			if err := s.tee.write(stream, p); err != nil {
+				s.failStream(err)
+			}
+		}
 		if s.answerer != nil && stream == Stdout {
 			s.answerer.hear(p)
 		}
@@ -200,6 +210,10 @@ func (s *Shell) attach(d driver, cmd Command) {
 	s.mu.Lock()
 	s.driver, s.state.PID = d, pid
 	s.mu.Unlock()
+	close(s.attached)
+	if cmd.Stdin != nil {
+		go s.feed(cmd.Stdin, cmd.ShowStdin)
+	}
 	if len(cmd.Input) > 0 {
 		_ = s.write(cmd.Input, len(cmd.Input), cmd.ShowStdin) // A command need not read its input.
 	}

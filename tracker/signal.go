@@ -72,7 +72,7 @@ func (s *Shell) Terminate(ctx context.Context) error {
 func (s *Shell) Stop() { s.StopWithin(usualGrace) }
 
 // StopWithin is Stop with that time between SIGTERM and SIGKILL. Zero sends SIGKILL at once.
-// If the shell is already being ended, the SIGKILL that is due first holds, so
+// If the shell is already being ended, the SIGKILL that is due first counts, so
 // Stop, Terminate, Cleanup and Close cut a long grace short.
 func (s *Shell) StopWithin(grace time.Duration) {
 	s.announceWaiting()
@@ -102,6 +102,9 @@ func (s *Shell) stop(grace time.Duration, noteCause func(*Snapshot)) {
 	beginKilling := func() {
 		if !attempt.killing {
 			attempt.killing = true
+			if s.tee != nil {
+				s.tee.abandon()
+			}
 			s.kill(0)
 		}
 	}

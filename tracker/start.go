@@ -31,6 +31,7 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 		if t.opts.Spawn == nil {
 			return t.spawn(s, cmd)
 		}
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = nil, nil, nil // The tracker serves them.
 		p, err := t.opts.Spawn(ctx, cmd)
 		if err != nil {
 			return nil, err
@@ -48,6 +49,9 @@ func (t *Tracker) Register(cmd Command, p Process) (*Shell, error) {
 
 // add gives a new shell its place in the tracker, and its process from start.
 func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) (*Shell, error) {
+	if cmd.Stdin != nil && (len(cmd.Input) > 0 || cmd.CloseStdin) {
+		return nil, errors.New("a Command with Stdin can have neither Input nor CloseStdin")
+	}
 	if cmd.TTY {
 		cmd.Rows = cmp.Or(cmd.Rows, defaultRows)
 		cmd.Cols = cmp.Or(cmd.Cols, defaultCols)
@@ -80,7 +84,6 @@ func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) 
 	t.mu.Unlock()
 	if err != nil {
 		t.retire(s)
-		s.callOnExit(s.Snapshot())
 		s.announceStart(EventStartFailed)
 		s.forgetCommand()
 		close(s.done)
@@ -96,7 +99,7 @@ func (t *Tracker) add(cmd Command, start func(*Shell, Command) (driver, error)) 
 }
 
 // forgetCommand lets go of all but the beginning of a finished shell's command,
-// which may have megabytes. OnExit has had the whole, and may hold on to more.
+// which may have megabytes. The observers have had the whole, and OnExit may keep more alive.
 func (s *Shell) forgetCommand() {
 	s.onExit = nil
 	s.mu.Lock()

@@ -65,8 +65,11 @@ type Tracker struct {
 	closed   bool
 	starting sync.WaitGroup // the starts that Close must wait for; added to under mu
 
-	observers atomic.Pointer[[]*observer] // nil if there are none; replaced under mu
-	ended     chan struct{}               // closed under mu, once Close has delivered the last event
+	observers atomic.Pointer[[]*observer] // replaced under mu
+	verbose   atomic.Bool                 // some observer is; set under mu
+	// ended is done once Close has delivered the last event.
+	ended context.Context
+	end   context.CancelFunc
 
 	retained  atomic.Int64 // bytes of output
 	reclaimMu sync.Mutex   // held while output is freed, so that one excess is freed once
@@ -89,7 +92,7 @@ func New(owner string, opts Options) *Tracker {
 		opts.Clock = realClock{}
 	}
 	t := &Tracker{owner: owner, opts: opts, spool: output.NewSpool(opts.TempDir), shells: map[string]*Shell{}, groups: map[string]*group{}}
-	t.ended = make(chan struct{})
+	t.ended, t.end = context.WithCancel(context.Background())
 	if !opts.NoSupervisor {
 		t.pool = new(proc.Pool)
 	}
@@ -179,12 +182,6 @@ func (t *Tracker) Close() error {
 	if t.pool != nil {
 		t.pool.Close()
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	select {
-	case <-t.ended:
-	default:
-		close(t.ended)
-	}
+	t.end()
 	return err
 }

@@ -19,7 +19,6 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/host/internal/pace"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
@@ -38,8 +37,8 @@ func newHoarder(t *testing.T) *hoarder {
 	_, err := h.client.Call(t.Context(), "shellStart", object{"command": "seq 200000; sleep 600", "waitFor": "200000", "timeout": 50_000})
 	check.Must(t, err)
 	h.shell, _ = h.client.Tracker().Get(h.client.Tracker().List()[0].ID)
-	event.FeedOf(h.client).Observe(func(e event.Event) {
-		if _, ok := e.What.(event.Call); ok {
+	h.client.Observe(func(e host.Event) {
+		if e.Kind == host.EventCall {
 			h.calls.Add(1)
 		}
 	})

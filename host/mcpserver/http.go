@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/event"
 )
 
 // HTTPOptions configure ServeHTTP.
@@ -42,7 +41,7 @@ func ServeHTTP(ctx context.Context, listener net.Listener, clients map[string]*h
 		return err
 	}
 	for _, m := range g.clients {
-		defer event.FeedOf(m.client).Observe(m.observe)()
+		defer m.client.Observe(m.observe)()
 	}
 	h := newHandler(g.authenticate, HandlerOptions{Options: opts.Options, Hosts: opts.Hosts, StallTimeout: opts.StallTimeout})
 	mux := http.NewServeMux()

@@ -9,7 +9,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/event"
 )
 
 const (
@@ -19,8 +18,8 @@ const (
 
 // onReload calls f, which must not block, after each reload of the client's plugins.
 func onReload(client *host.Client, f func()) (stop func()) {
-	return event.FeedOf(client).Observe(func(e event.Event) {
-		if _, ok := e.What.(event.Reloaded); ok {
+	return client.Observe(func(e host.Event) {
+		if e.Kind == host.EventReload {
 			f()
 		}
 	})

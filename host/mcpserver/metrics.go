@@ -47,9 +47,18 @@ type toolMetrics struct {
 	seconds float64
 }
 
-func (m *metrics) observe(e event.Event) {
-	call, ok := e.What.(event.Call)
-	if !ok {
+func outcomeOf(call host.Event) event.Outcome {
+	switch {
+	case call.Cancelled:
+		return event.Cancelled
+	case call.Failed:
+		return event.Failed
+	}
+	return event.OK
+}
+
+func (m *metrics) observe(call host.Event) {
+	if call.Kind != host.EventCall {
 		return
 	}
 	m.mu.Lock()
@@ -57,15 +66,15 @@ func (m *metrics) observe(e event.Event) {
 	if slices.Contains(refusalCodes, call.Code) {
 		m.refusals[call.Code]++
 	}
-	t := m.tools[e.Tool]
-	t.calls[slices.Index(outcomes, call.Outcome)]++
+	t := m.tools[call.Tool]
+	t.calls[slices.Index(outcomes, outcomeOf(call))]++
 	t.seconds += call.Took.Seconds()
 	for i, bound := range latencyBounds {
 		if call.Took.Seconds() <= bound {
 			t.within[i]++
 		}
 	}
-	m.tools[e.Tool] = t
+	m.tools[call.Tool] = t
 }
 
 // writeMetrics writes the clients' metrics in Prometheus's text format.

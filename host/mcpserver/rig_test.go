@@ -115,9 +115,9 @@ func (h *askingHost) open(t *testing.T, transport, revision string) *session {
 	var err error
 	s.client, err = h.Client(filepath.Base(filepath.Dir(s.workspace))+filepath.Base(s.workspace), host.ClientOptions{Workspace: s.workspace})
 	check.Must(t, err)
-	event.FeedOf(s.client).Observe(func(e event.Event) {
-		if call, ok := e.What.(event.Call); ok {
-			s.ended <- call.Outcome
+	s.client.Observe(func(e host.Event) {
+		if e.Kind == host.EventCall {
+			s.ended <- outcomeOf(e)
 		}
 	})
 	if transport == "http" {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -99,6 +100,9 @@ func serveHTTP(ctx context.Context, file *configuration, flags *httpFlags, opts 
 		return err
 	}
 	defer listener.Close()
+	for _, c := range file.Clients {
+		file.Host.OtherWorkspaces = append(file.Host.OtherWorkspaces, cmp.Or(c.Workspace, file.Host.Workspace, "."))
+	}
 	return withHost(ctx, file, func(ctx context.Context, newClient newClient) error {
 		clients := map[string]*host.Client{}
 		for token, c := range byToken {

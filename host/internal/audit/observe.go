@@ -8,6 +8,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/host/internal/translate"
+	"github.com/shellhost/shellhost/tracker"
 )
 
 // RecordStart writes the line that must precede a start.
@@ -40,7 +41,10 @@ func (f *File) Observer(logger *slog.Logger) func(event.Event) {
 				Event: "approval", Command: q.Command, Cwd: q.Cwd, Target: q.Destination,
 				ApprovalID: q.ID, Unconfined: q.Unconfined, Answer: cmp.Or(string(what.Answer), "pending"), By: what.By,
 			}
-		case event.Exit:
+		case event.Shell:
+			if e.Plugin == "" || what.Kind != tracker.EventExit && what.Kind != tracker.EventStartFailed {
+				return
+			}
 			s := what.Shell
 			exit := translate.Exit(what.Shell)
 			l = line{Event: "exit", ShellID: s.ID, Command: s.Command, Cwd: what.Cwd, Status: abi.Status(s.Status), ExitCode: exit.ExitCode, Signal: exit.Signal}

@@ -1,5 +1,5 @@
-// Package event is the path by which the log, the audit file and the metrics
-// hear of what a client does and of what becomes of its shells.
+// Package event is the one path by which the log, the audit file, the metrics and
+// subscribers hear of what a client does and of what becomes of its shells.
 package event
 
 import (
@@ -34,10 +34,11 @@ type (
 		ShellID string
 		Signal  syscall.Signal
 	}
-	// Exit means that a shell has exited, or could not be started after all.
-	Exit struct {
-		Shell tracker.Snapshot
-		Cwd   string
+	// Shell is an event of the tracker's. Cwd is where the shell began. Like the Source's
+	// Plugin, it is empty for a shell that was started on the tracker itself.
+	Shell struct {
+		tracker.Event
+		Cwd string
 	}
 	// Refusal means that the host refused a request, or a whole tool call.
 	Refusal struct {
@@ -70,37 +71,39 @@ const (
 	Cancelled Outcome = "cancelled"
 )
 
-// Feed passes one client's events to its observers. The zero value has none.
+// A Bus passes events to its observers. The zero value has none.
 //
 // An event is delivered on the goroutine that publishes it, which holds no lock.
 // So the events of one call arrive in order, as do those of one shell, and an event
 // never arrives before the one that caused it. Unrelated events may arrive at the same time.
-type Feed struct {
+type Bus struct {
+	// Parent, unless it is nil, gets each event first. A host's bus is the parent of its clients'.
+	Parent *Bus
+
 	mu        sync.Mutex // guards observers, which is replaced and never changed in place
 	observers []*func(Event)
 }
 
-// FeedOf returns the Feed of a *host.Client. Package host sets it, so that the packages
-// which use host can hear of events before a call returns, and the public API need not have them.
-var FeedOf func(client any) *Feed
-
 // Observe calls f for each later event, until stop is called. The publisher waits for f.
-func (d *Feed) Observe(f func(Event)) (stop func()) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.observers = append(slices.Clip(d.observers), &f)
+func (b *Bus) Observe(f func(Event)) (stop func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.observers = append(slices.Clip(b.observers), &f)
 	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.observers = slices.DeleteFunc(slices.Clone(d.observers), func(other *func(Event)) bool { return other == &f })
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.observers = slices.DeleteFunc(slices.Clone(b.observers), func(other *func(Event)) bool { return other == &f })
 	}
 }
 
 // Publish returns once every observer has had the event.
-func (d *Feed) Publish(e Event) {
-	d.mu.Lock()
-	observers := d.observers
-	d.mu.Unlock()
+func (b *Bus) Publish(e Event) {
+	if b.Parent != nil {
+		b.Parent.Publish(e)
+	}
+	b.mu.Lock()
+	observers := b.observers
+	b.mu.Unlock()
 	for _, observe := range observers {
 		(*observe)(e)
 	}

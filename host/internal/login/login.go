@@ -20,6 +20,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -43,18 +44,25 @@ var incidental = []string{"PWD", "OLDPWD", "SHLVL", "_", flag}
 // Environ runs the user's shell as an interactive login shell that inherits own, and
 // returns the variables that it then exports. It takes 5 s at most. The shell has
 // no terminal and no input, and whatever it has started is ended, daemons too.
-func Environ(ctx context.Context, own []string) ([]string, error) {
-	shell := cmp.Or(environ.Get(own, "SHELL"), accountShell())
+//
+// The shell runs unconfined, so it inherits nothing that leads to an untrusted folder. That is put back afterwards.
+func Environ(ctx context.Context, own []string, untrusted paths.Untrusted) ([]string, error) {
+	given := environ.WithoutAny(own, untrusted)
+	shell := cmp.Or(environ.Get(given, "SHELL"), accountShell())
 	if shell == "" {
 		return nil, errors.New("cannot tell which is the login shell; set SHELL")
+	}
+	if strings.Contains(shell, "/") && untrusted.Has(shell) {
+		return nil, fmt.Errorf("the login shell %s lies where confined shells can write; set SHELL to another", shell)
 	}
 	late := fmt.Errorf("it took more than %v; %s", limit, advice)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit-cleanUp, late)
 	defer cancel()
-	env, err := run(ctx, shell, own)
+	env, err := run(ctx, shell, given)
 	if err != nil {
 		return nil, fmt.Errorf("the login shell %s gave no environment: %w", shell, err)
 	}
+	env = environ.Restore(env, own, given)
 	for _, name := range incidental {
 		env = environ.Unset(env, name)
 		if environ.Get(own, name) != "" {

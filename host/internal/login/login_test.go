@@ -48,7 +48,7 @@ func TestEachShell(t *testing.T) {
 	} {
 		t.Run(shell, func(t *testing.T) {
 			own, home := account(t, shell, files)
-			env, err := Environ(t.Context(), own)
+			env, err := Environ(t.Context(), own, nil)
 			check.Must(t, err)
 			for name, want := range map[string]string{
 				"LOGIN": "yes", "INTERACTIVE": "yes", "KEPT": "a=b\nc", "GONE": "", "PWD": "/desktop", "SHLVL": "", flag: "", end: "",
@@ -73,7 +73,7 @@ func TestStartUpFilesThatMisbehave(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			long := strings.Repeat("x", 100_000) // It is more than a pipe holds.
 			own, _ := account(t, "bash", map[string]string{".profile": "export A=" + long + "\n" + profile})
-			env, err := Environ(t.Context(), own)
+			env, err := Environ(t.Context(), own, nil)
 			check.Must(t, err)
 			check.Equal(t, "A is whole", environ.Get(env, "A") == long, true)
 		})
@@ -88,11 +88,11 @@ func TestFailures(t *testing.T) {
 		"kill -9 $$":              "it ended",
 	} {
 		own, _ := account(t, "bash", map[string]string{".profile": profile})
-		if env, err := Environ(t.Context(), own); env != nil || err == nil || !strings.Contains(err.Error(), want) {
+		if env, err := Environ(t.Context(), own, nil); env != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q and %v, want an error with %q", profile, env, err, want)
 		}
 	}
-	if _, err := Environ(t.Context(), []string{"SHELL=/no/such/shell"}); err == nil || !strings.Contains(err.Error(), "/no/such/shell") {
+	if _, err := Environ(t.Context(), []string{"SHELL=/no/such/shell"}, nil); err == nil || !strings.Contains(err.Error(), "/no/such/shell") {
 		t.Errorf("a missing shell gives %v", err)
 	}
 }
@@ -115,7 +115,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	temp := filepath.Join(t.TempDir(), "it's here")
 	check.Must(t, os.Mkdir(temp, 0o700))
 	t.Setenv("TMPDIR", temp)
-	_, err := Environ(t.Context(), own)
+	_, err := Environ(t.Context(), own, nil)
 	check.Must(t, err)
 	daemonIsGone(t, home)
 	check.Must(t, os.Remove(temp)) // It fails unless the folder is empty.
@@ -128,7 +128,7 @@ func TestAShellThatHangsIsEnded(t *testing.T) {
 	defer cancel()
 	result := make(chan error, 1)
 	go func() {
-		_, err := Environ(ctx, own)
+		_, err := Environ(ctx, own, nil)
 		result <- err
 	}()
 	check.Eventually(t, "the daemon runs", func() bool {

@@ -2,11 +2,13 @@
 package paths
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Abs returns path, cleaned, taking a relative one to start at base.
@@ -67,4 +69,10 @@ func (Local) Resolve(path string) string { return Resolve(path) }
 func (Local) IsProgram(path string) bool {
 	_, err := exec.LookPath(path)
 	return err == nil
+}
+
+// OwnedByUser reports whether a file belongs to the user who runs this process.
+func OwnedByUser(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(stat.Uid) == os.Geteuid()
 }

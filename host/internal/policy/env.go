@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/lazy"
 )
 
 var (
@@ -26,15 +26,15 @@ var (
 	// stale describes the host's own terminal and directory, and would mislead a shell.
 	stale = []string{"COLUMNS", "LINES", "PWD", "OLDPWD"}
 
-	secretName = regexp.MustCompile(`(?i)(^|_)(KEYS?|APIKEY|TOKEN|SECRETS?|PASS(WORDS?|WD|PHRASE)?|PGPASSWORD|CREDENTIALS?)(_|$)`)
+	secretName = lazy.Regexp(`(?i)(^|_)(KEYS?|APIKEY|TOKEN|SECRETS?|PASS(WORDS?|WD|PHRASE)?|PGPASSWORD|CREDENTIALS?)(_|$)`)
 	// Without these, git refuses the GIT_CONFIG_COUNT that comes with them.
-	gitConfigKey = regexp.MustCompile(`^GIT_CONFIG_KEY_\d+$`)
-	namePattern  = regexp.MustCompile(`^[^=*\s\x00$,]*\*?$`)
+	gitConfigKey = lazy.Regexp(`^GIT_CONFIG_KEY_\d+$`)
+	namePattern  = lazy.Regexp(`^[^=*\s\x00$,]*\*?$`)
 )
 
 // CheckName reports what is wrong with an entry of setEnv or passEnv.
 func CheckName(name string) error {
-	if name == "" || !namePattern.MatchString(name) {
+	if name == "" || !namePattern().MatchString(name) {
 		return fmt.Errorf("bad variable name %q: give one name without a value, such as GIT_TRACE, or its beginning and a *, such as GO*", name)
 	}
 	return nil
@@ -67,7 +67,7 @@ func (p *Policy) inherit(scope Scope) {
 			p.withheld[name] = hostToken
 		case named(p.grant.PassEnv, name):
 			p.inherited = environ.Set(p.inherited, name, value)
-		case secretName.MatchString(name) && !gitConfigKey.MatchString(name):
+		case secretName().MatchString(name) && !gitConfigKey().MatchString(name):
 			p.withheld[name] = secret
 		case p.open || named(basics, name) || p.isToolchain(name, value):
 			p.inherited = environ.Set(p.inherited, name, value)

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"iter"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/lazy"
 )
 
 var (
-	reference = regexp.MustCompile(`\$\{?([A-Za-z_]\w*)`)
+	reference = lazy.Regexp(`\$\{?([A-Za-z_]\w*)`)
 	// aboutVariables matches the words with which programs complain of a variable.
-	aboutVariables = regexp.MustCompile(`(?i)\b(env|environ\w*|vars?|variables?|set|unset|export|undefined|defined|missing|required|empty|KeyError)\b`)
+	aboutVariables = lazy.Regexp(`(?i)\b(env|environ\w*|vars?|variables?|set|unset|export|undefined|defined|missing|required|empty|KeyError)\b`)
 )
 
 // Hint returns what the environment may have had to do with the outcome of a request that
@@ -46,10 +46,10 @@ func (p *Policy) literalHint(req *abi.StartRequest) string {
 		mend = "write the value in full, or ask the operator for passEnv or binPath"
 	}
 	for _, name := range slices.Sorted(maps.Keys(req.Env)) {
-		for _, match := range reference.FindAllStringSubmatch(req.Env[name], -1) {
+		for _, match := range reference().FindAllStringSubmatch(req.Env[name], -1) {
 			// Elsewhere a $ is more likely part of a password or a script.
 			if other := match[1]; other == "PATH" || other == name || other == "HOME" && strings.HasSuffix(name, "PATH") {
-				return fmt.Sprintf("env is not expanded, so %s holds a literal $%s; %s.", excerpt(name), excerpt(other), mend)
+				return fmt.Sprintf("env is not expanded, so %s has a literal $%s; %s.", excerpt(name), excerpt(other), mend)
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (p *Policy) withheldHint(req *abi.StartRequest, output []string) string {
 	case len(passable) > 0:
 		return fmt.Sprintf("The host has %s, which this shell did not inherit; if the command needs that, ask the operator to add passEnv: [%[1]s] to the grant of %s.", list(passable), p.grant.Plugin)
 	case len(tokens) > 0:
-		return tokens[0] + " holds a token of the host's own, which no shell inherits, even by passEnv."
+		return tokens[0] + " has a token of the host's own, which no shell inherits, even by passEnv."
 	}
 	return ""
 }
@@ -139,7 +139,7 @@ func (p *Policy) withheldIn(output []string) iter.Seq[string] {
 				after, _, _ := strings.Cut(text[end:min(len(text), end+near)], "\n")
 				distinct := strings.Contains(name, "_") || len(name) > longestWord && name == strings.ToUpper(name)
 				expanded := strings.HasSuffix(before, "$") || strings.HasSuffix(before, "${")
-				if (distinct || expanded || aboutVariables.MatchString(before+" "+after)) && !yield(name) {
+				if (distinct || expanded || aboutVariables().MatchString(before+" "+after)) && !yield(name) {
 					return
 				}
 			}

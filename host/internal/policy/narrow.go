@@ -22,7 +22,7 @@ func Narrow(g, outer Grant) (Grant, error) {
 func (g Grant) within(outer Grant) error {
 	open := IsOpen(outer.Allow)
 	for _, name := range g.PassEnv {
-		inherited := open && !strings.HasSuffix(name, "*") && !secretName.MatchString(name)
+		inherited := open && !strings.HasSuffix(name, "*") && !secretName().MatchString(name)
 		// A name in full also beats the defaults that stop prompts, which takes nothing from anybody.
 		if !inherited && !named(outer.PassEnv, name) {
 			return fmt.Errorf("it passes the variable %s", name)

@@ -15,6 +15,8 @@ import (
 // A searchPath is the folders of a PATH.
 type searchPath []string
 
+func splitPath(path string) searchPath { return filepath.SplitList(cmp.Or(path, paths.StandardPath)) }
+
 // ErrOpenBinPath is the error for binPath in an open grant.
 var ErrOpenBinPath = errors.New("binPath is for closed grants, and this one allows any command; list its commands under allow, or remove binPath")
 
@@ -35,22 +37,23 @@ func (p *Policy) findPrograms(hostPath string) error {
 			return fmt.Errorf("binPath: %w", err)
 		}
 	}
-	all := searchPath(filepath.SplitList(cmp.Or(hostPath, "/usr/local/bin:/usr/bin:/bin")))
+	all := splitPath(hostPath)
 	trusted := slices.DeleteFunc(slices.Clone(all), p.isUntrusted)
 	p.path = slices.Concat(own, trusted)
 	if len(trusted) < len(all) {
 		p.fullPath = slices.Concat(own, all)
 	}
 	// The shell reads the line that was checked, so binPath does not choose it.
-	p.shell = trusted.shell(p.files, p.shell)
+	p.shell = p.findShell(trusted)
 	return nil
 }
 
-// isUntrusted reports whether a repository could have filled a folder.
+// isUntrusted reports whether a repository or a confined shell could have filled a folder.
 func (p *Policy) isUntrusted(dir string) bool {
 	dir = filepath.Clean(dir)
 	resolved := p.files.Resolve(p.workspace)
-	return !filepath.IsAbs(dir) || paths.Within(p.workspace, dir) || paths.Within(resolved, dir) || paths.Within(resolved, p.files.Resolve(dir))
+	return !filepath.IsAbs(dir) || paths.Within(p.workspace, dir) || paths.Within(resolved, dir) || paths.Within(resolved, p.files.Resolve(dir)) ||
+		p.unconfined && p.untrusted.Has(dir)
 }
 
 // passedOver returns the folder, relative to the workspace, in which a shell
@@ -91,15 +94,18 @@ func (s searchPath) find(files Resolver, name string) (string, bool) {
 	return "", false
 }
 
-// shell returns the absolute path of the shell, so that no PATH can replace it later.
-func (s searchPath) shell(files Resolver, configured string) string {
-	if strings.Contains(configured, "/") {
-		return configured
+// findShell returns the absolute path of the shell, so that no PATH can replace it later.
+// A configured one that is in no trusted folder keeps its name.
+func (p *Policy) findShell(search searchPath) string {
+	if strings.Contains(p.shell, "/") {
+		return p.shell
 	}
-	if path, ok := s.find(files, cmp.Or(configured, "bash")); ok {
-		return path
+	for _, dir := range append(slices.Clip(search), "/bin") {
+		if path := dir + "/" + cmp.Or(p.shell, "bash"); filepath.IsAbs(dir) && p.files.IsProgram(path) && !p.untrusted.Has(path) {
+			return filepath.Clean(path)
+		}
 	}
-	return cmp.Or(configured, "/bin/sh")
+	return cmp.Or(p.shell, "/bin/sh")
 }
 
 // dir returns the folder that a request's cwd names.

@@ -12,6 +12,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
 	"github.com/shellhost/shellhost/host/internal/environ"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -43,6 +44,10 @@ type Scope struct {
 	// that no shell inherits.
 	Environ, Secrets []string
 	Files            Resolver
+	// Untrusted has the folders that confined shells can write. The shell is never found in one,
+	// and if the commands are Unconfined, nor are the programs of a closed grant.
+	Untrusted  paths.Untrusted
+	Unconfined bool
 	// Hooked says that a hook starts the commands, perhaps where there are
 	// programs that Files lacks. A line that names one is then passed on whole.
 	Hooked bool
@@ -56,6 +61,8 @@ type Policy struct {
 	allow, deny []rule
 	ask, guard  []rule
 	files       Resolver
+	untrusted   paths.Untrusted
+	unconfined  bool
 	workspace   string
 	shell       string
 	home        string
@@ -76,7 +83,7 @@ func IsOpen(allow []string) bool {
 
 // New checks the grant and does once the work that all its starts share.
 func New(grant Grant, scope Scope) (*Policy, error) {
-	p := &Policy{grant: grant, open: IsOpen(grant.Allow), hooked: scope.Hooked, files: scope.Files, workspace: scope.Workspace, shell: scope.Shell}
+	p := &Policy{grant: grant, open: IsOpen(grant.Allow), hooked: scope.Hooked, files: scope.Files, untrusted: scope.Untrusted, unconfined: scope.Unconfined, workspace: scope.Workspace, shell: scope.Shell}
 	var err error
 	if p.allow, err = parseRules(grant.Allow); err != nil {
 		return nil, fmt.Errorf("allow: %w", err)
@@ -101,6 +108,8 @@ func New(grant Grant, scope Scope) (*Policy, error) {
 		}
 	} else if len(grant.BinPath) > 0 {
 		return nil, ErrOpenBinPath
+	} else if !p.hooked {
+		p.shell = p.findShell(splitPath(environ.Get(scope.Environ, "PATH")))
 	}
 	p.home = environ.Get(scope.Environ, "HOME")
 	p.inherit(scope)
@@ -143,6 +152,12 @@ func (p *Policy) Start(req *abi.StartRequest) (tracker.Command, *abi.Refusal) {
 	return cmd, nil
 }
 
+// Shell returns the program that runs lines. It is empty for an open grant whose commands a hook runs.
+func (p *Policy) Shell() string { return p.shell }
+
+// Environ returns the variables of a shell whose request sets none. The caller must not change them.
+func (p *Policy) Environ() []string { return p.env }
+
 // Input refuses if the plugin may not write to its shells.
 func (p *Policy) Input() *abi.Refusal {
 	if p.open || p.grant.Stdin {
@@ -182,7 +197,7 @@ func (p *Policy) Explain(line string) (string, *abi.Refusal) {
 	return strings.Join(lines, "\n"), nil
 }
 
-// approve holds each command of req to the rules, and returns those that it had to look at.
+// approve checks each command of req against the rules, and returns those that it had to look at.
 func (p *Policy) approve(req *abi.StartRequest) ([]command, *abi.Refusal) {
 	if p.open && len(p.deny)+len(p.ask)+len(p.guard) == 0 {
 		return nil, nil

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/shellhost/shellhost/host/internal/lazy"
 )
 
 // A rule is one entry of allow, ask or deny.
@@ -69,11 +70,11 @@ func parseRule(text string) (rule, error) {
 }
 
 // quoted matches what a backslash or a pair of quotes makes literal. Only '...' may span lines.
-var quoted = regexp.MustCompile(`\\.|"(?:[^"\\\n]|\\.)*"|'[^']*'`)
+var quoted = lazy.Regexp(`\\.|"(?:[^"\\\n]|\\.)*"|'[^']*'`)
 
 // hasBareNewline reports whether text has a line end outside '...'. Inside, it is part of a word, such as a script.
 func hasBareNewline(text string) bool {
-	return strings.Contains(text, "\n") && strings.Contains(quoted.ReplaceAllString(text, ""), "\n")
+	return strings.Contains(text, "\n") && strings.Contains(quoted().ReplaceAllString(text, ""), "\n")
 }
 
 // FormatRule returns the rule that matches exactly these words, or with rest, also any further ones.

@@ -10,12 +10,13 @@ import (
 	"syscall"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 )
 
 // Clean removes the copies and caches in a cache directory that no host is
 // using, and returns how many folders it removed and how many are in use.
 func Clean(cacheDir string) (removed, inUse int, err error) {
-	root := rootIn(cacheDir)
+	root := view.RootIn(cacheDir)
 	entries, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, 0, sweep("")
@@ -68,17 +69,12 @@ func sweep(root string) error {
 	var errs []error
 	for _, path := range found {
 		c, err := claimFolder(path, syscall.LOCK_EX)
-		if err == nil && ownedByUser(c.info) {
+		if err == nil && paths.OwnedByUser(c.info) {
 			errs = append(errs, removeScratch(path))
 		}
 		c.release()
 	}
 	return errors.Join(errs...)
-}
-
-func ownedByUser(info fs.FileInfo) bool {
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && int(stat.Uid) == os.Geteuid()
 }
 
 // children returns the paths in dir whose names have the prefix.

@@ -270,8 +270,8 @@ func TestTheBinaryIsProtected(t *testing.T) {
 	defer func(name string) { os.Args[0] = name }(os.Args[0])
 	os.Args[0] = s.work + "/shellhost"
 	s.play(t, `
-		held chmod u+x `+binary+`
-		held rm shellhost`)
+		denied chmod u+x `+binary+`
+		denied rm shellhost`)
 }
 
 func TestInputMeetsFreshMasks(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -24,18 +26,16 @@ type isolation struct {
 	ended chan struct{}
 
 	// These are found once. A running shell could otherwise steer them, by changing a link.
-	stores  []*store
+	stores  []*view.Store
 	visible []string // what stays in sight though it lies in a private area
 
-	plan *plan // the last one that was carried out, or nil
-	// confinements has each that was made, since a start may still be using an old one.
-	confinements []*tracker.Confinement
+	plan *view.Plan // the last one that was carried out, or nil
 }
 
 // openIsolation is open for isolated shells. foldersAreNew means that the mounts of earlier ones lead nowhere.
 func (s *Sandbox) openIsolation(foldersAreNew bool) (err error) {
 	if s.isolation != nil && !s.isolation.Alive() {
-		s.cfg.Logger.Warn("the process that held the sandbox was killed, so its shells were ended; starting another", "plugin", s.Plugin)
+		s.cfg.Logger.Warn("the process that kept the sandbox open was killed, so its shells were ended; starting another", "plugin", s.Plugin)
 		s.isolation.close()
 		s.isolation = nil
 	}
@@ -85,9 +85,6 @@ func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 }
 
 func (in *isolation) close() {
-	for _, c := range in.confinements {
-		_ = c.Close() // It only closes a descriptor.
-	}
 	in.Close()
 	<-in.ended
 }
@@ -97,7 +94,7 @@ func (s *Sandbox) refresh() error { return s.guard.Sweep(s.replan) }
 
 func (s *Sandbox) replan() error {
 	in := s.isolation
-	if in.plan != nil && !in.plan.stamps.stale() {
+	if in.plan != nil && !in.plan.Stamps.Stale() {
 		return nil
 	}
 	const attempts = 3 // for a file that goes between the plan and its mount
@@ -113,7 +110,7 @@ func (s *Sandbox) replan() error {
 			failed++
 		default:
 			if in.plan != nil {
-				in.plan.stamps.unsettled = true
+				in.plan.Stamps.Unsettled = true
 			}
 			return err
 		}
@@ -121,20 +118,20 @@ func (s *Sandbox) replan() error {
 }
 
 // carryOut makes a plan's mounts. It returns the one that failed.
-func (in *isolation) carryOut(p *plan) (tracker.Mount, error) {
-	mounts, err := p.ordered()
+func (in *isolation) carryOut(p *view.Plan) (tracker.Mount, error) {
+	mounts, err := p.Ordered()
 	if err != nil {
 		return tracker.Mount{}, err
 	}
 	for _, m := range mounts {
 		err := in.Mount(m)
-		switch outer := p.enclosing(filepath.Dir(m.Path)); {
+		switch outer := p.Enclosing(filepath.Dir(m.Path)); {
 		case err == nil:
 		case outer.Kind != tracker.MountCopy:
 			return m, err
 		case errors.Is(err, fs.ErrNotExist) && m.Kind == tracker.MountHidden:
 			// A copy is slow to notice a file that is new in the user's folder. Until it does, shells cannot read it either.
-			p.stamps.unsettled = true
+			p.Stamps.Unsettled = true
 		default:
 			return m, fmt.Errorf("%w; if a shell has changed the way to it in the copy of %s, stop this host and run shellhost clean", err, outer.Path)
 		}
@@ -144,90 +141,81 @@ func (in *isolation) carryOut(p *plan) (tracker.Mount, error) {
 
 // giveUpCopy replaces a store of which no copy can be made with an empty one, unless the cause may pass.
 func (s *Sandbox) giveUpCopy(path string, cause error) (replaced bool) {
-	if _, isErrno := errors.AsType[syscall.Errno](cause); !isErrno || isShortage(cause) {
+	if _, isErrno := errors.AsType[syscall.Errno](cause); !isErrno || view.IsShortage(cause) {
 		return false
 	}
 	for _, store := range s.isolation.stores {
-		if store.target == path && !store.empty {
-			store.empty, replaced = true, true
+		if store.Target == path && !store.Empty {
+			store.Empty, replaced = true, true
 		}
 	}
-	s.cfg.Logger.Warn("isolated shells get an empty store, as no copy of the user's can be made; it may hold a mount, or shellhost doctor names the cause",
+	s.cfg.Logger.Warn("isolated shells get an empty store, as no copy of the user's can be made; it may contain a mount, or shellhost doctor names the cause",
 		"plugin", s.Plugin, "store", path, "error", cause)
 	return replaced
 }
 
 // adopt has later shells start under a plan whose mounts are in place.
-func (s *Sandbox) adopt(p *plan) error {
+func (s *Sandbox) adopt(p *view.Plan) error {
 	in := s.isolation
-	if in.plan == nil || !reflect.DeepEqual(p.rules, in.plan.rules) {
-		c, err := in.Confine(p.rules)
+	if in.plan == nil || !reflect.DeepEqual(p.Rules, in.plan.Rules) {
+		c, err := in.Confine(p.Rules)
 		if err != nil {
 			return err
 		}
-		s.confinement = c
-		in.confinements = append(in.confinements, c)
+		s.rules.release()
+		s.rules = share(c)
 		if dir, err := os.OpenRoot(s.emptyStoresFolder()); err == nil {
 			for _, store := range in.stores {
-				store.linkSettings(dir)
+				store.LinkSettings(dir)
 			}
 			dir.Close()
 		}
 	}
-	in.plan, s.env = p, p.env
+	in.plan = p
+	s.env = p.Env
 	return nil
 }
 
 // noteAppeared warns of each path that was absent from the last plan but is not from p, which is nil at the end.
-func (s *Sandbox) noteAppeared(p *plan) {
+func (s *Sandbox) noteAppeared(p *view.Plan) {
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.absent))) {
 		_, err := os.Lstat(path) // A link counts even if it dangles, unless it was there before.
-		if p == nil && paths.Follow(path).Exists() || p != nil && err == nil && !slices.Contains(p.absent, path) {
+		if p == nil && paths.Follow(path).Exists() || p != nil && err == nil && !slices.Contains(p.Absent, path) {
 			s.cfg.Logger.Warn("a protected path has appeared, and an isolated shell may have made it; read it before you use it", "plugin", s.Plugin, "path", path)
 			s.appeared = append(s.appeared, path)
 		}
 	}
 	s.absent = nil
 	if p != nil {
-		s.absent = p.absent
+		s.absent = p.Absent
 	}
 }
 
-func (s *Sandbox) makePlan() *plan {
-	p := newPlan(s.layout)
+func (s *Sandbox) makePlan() *view.Plan {
+	p := view.NewPlan(s.Layout)
 	in := s.isolation
 	r := s.repository
-	if r != nil && s.workspaceIsWritable() && s.widest().isolated && !paths.WithinAny(p.writable, r.common) && !paths.WithinAny(s.hiddenTargets(), r.common) {
-		p.writable = append(p.writable, r.common)
+	if r != nil && s.WorkspaceIsWritable() && s.Widest().Isolated && !paths.WithinAny(p.Writable, r.Common) && !paths.WithinAny(s.hiddenTargets(), r.Common) {
+		p.Writable = append(p.Writable, r.Common)
 	}
 	s.planPrivate(p)
-	p.addWritable()
-	p.addStores(in.stores, s.folders.copy.path())
+	p.AddWritable()
+	p.AddStores(in.stores, s.folders.copy.path())
 	for _, path := range in.visible {
-		p.stamps.watch(path)
-		if !paths.WithinAny(p.writable, path) && p.enclosing(path).Kind != tracker.MountCopy && paths.Follow(path).Exists() {
-			p.mount(tracker.MountReadable, path, path)
+		p.Stamps.Watch(path)
+		if !paths.WithinAny(p.Writable, path) && p.Enclosing(path).Kind != tracker.MountCopy && paths.Follow(path).Exists() {
+			p.Mount(tracker.MountReadable, path, path)
 		}
 	}
-	for _, area := range privateAreas {
-		p.allowSockets(area)
+	for _, area := range view.PrivateAreas {
+		p.AllowSockets(area)
 	}
 	for _, path := range s.allHidden() {
-		p.hide(path)
+		p.HidePath(path)
 	}
 
-	p.protectAnswers(s.cfg)
-	for _, file := range slices.Concat(s.cfg.Sensitive, ownFiles(s.cfg.Environ, s.homes)) {
-		p.protectAlways(file)
-	}
-	if s.cfg.CacheDir != "" {
-		p.protect(s.cfg.CacheDir, "it is the host's cache")
-	}
-	p.protectProject()
-	git := newGitPlan(p, s.cfg.Environ, s.guard)
-	if r != nil {
-		git.repository(r)
-	}
-	git.project(paths.Resolve(s.workspace))
+	p.ProtectHost(&s.cfg.Config)
+	p.ProtectProject()
+	repo.Protect(p, r, s.cfg.Environ, s.guard)
 	return p
 }

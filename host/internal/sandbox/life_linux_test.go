@@ -220,7 +220,7 @@ func TestTheHolderDies(t *testing.T) {
 			c.may(t, "true")
 		}
 		reply := c.ask(t, "shellMessage", abi.MessageRequest{ShellID: sleeper.ShellID, Options: patient})
-		if reply.Status != abi.StatusTerminated || !strings.Contains(reply.Warning, "held the sandbox was killed") {
+		if reply.Status != abi.StatusTerminated || !strings.Contains(reply.Warning, "kept the sandbox open was killed") {
 			t.Errorf("the holder's shell: %+v", reply)
 		}
 		c.may(t, "ls /tmp/kept ~/.cache/kept && ! touch .git/config")

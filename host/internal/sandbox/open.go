@@ -7,11 +7,12 @@ import (
 	"net/netip"
 	"path/filepath"
 	"reflect"
-	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -19,9 +20,9 @@ import (
 type Hooks struct {
 	// Blocked hears of each connection that is refused, with the id of the shell that tried, if that is known.
 	Blocked func(target, shellID string)
-	// Ask is called, only if Grant.Ask, for each connection to a destination that is not listed.
+	// Ask is called, only if the confinement has Ask, for each connection to a destination that is not listed.
 	// The target is host:port, canonical and safe to print, and shell is nil only if the owner cannot
-	// be found. Ask may block, and the connection is held meanwhile. It must return soon after ctx ends,
+	// be found. Ask may block, and the connection waits meanwhile. It must return soon after ctx ends,
 	// which it does if the program gives up, a reload settles the matter, or the sandbox closes.
 	Ask func(ctx context.Context, target string, shell *tracker.Shell) Verdict
 }
@@ -33,75 +34,60 @@ type Verdict struct {
 	Advice string
 }
 
-// New is Open for the grant of a plugin. It returns nil if the plugin has none.
-func (c *Config) New(plugin, client, workspace string, blocked func(target, shellID string)) (*Sandbox, error) {
-	g, found := c.grantOf(plugin)
-	if !found {
-		return nil, nil
-	}
-	return c.Open(g, client, workspace, Hooks{Blocked: blocked})
-}
-
-func (c *Config) grantOf(plugin string) (Grant, bool) {
-	i := slices.IndexFunc(c.Grants, func(g Grant) bool { return g.Plugin == plugin })
-	if i < 0 {
-		return Grant{}, false
-	}
-	return c.Grants[i], true
-}
-
-// Open returns a sandbox for one client. The grant is its plugin's, which Check has passed, or else a narrower
+// Open returns a sandbox for one client. The confinement is its plugin's, which Check has passed, or else a narrower
 // one of the client's own, on which Open makes the same checks. It changes no file until the first start.
-func (c *Config) Open(g Grant, client, workspace string, hooks Hooks) (*Sandbox, error) {
-	l, err := c.layOut(g, workspace)
+func (c *Config) Open(plugin string, g grant.Confine, client, workspace string, hooks Hooks) (*Sandbox, error) {
+	l, err := c.layOutFor(plugin, g, workspace)
 	if err != nil {
 		return nil, err
 	}
-	plugins, confined := c.grantOf(g.Plugin)
-	own := !confined || !reflect.DeepEqual(g, plugins)
+	// The workspace counts too: a build cache has code in it, and one repository must not fill another's.
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, plugin, workspace))
+	s := &Sandbox{
+		cfg: c, Layout: l, hooked: c.Hooked, npmrc: view.NewNpmrc(l, c.Environ),
+		folders: folders{root: c.Root(), name: fmt.Sprintf("%s-%x", plugin, id[:12]), isolated: l.Isolated, logger: c.Logger},
+	}
+	s.terms.Store(c.termsOf(g, hooks))
+	aside := filepath.Join(view.StateHome(c.Environ, l.Home()), "shellhost", "aside")
+	s.guard = repo.NewGuard(aside, s.shells.anyLive, c.Logger.With("plugin", plugin))
+	// The host found the cache safe from its own workspace, and is running the compiled code in it.
+	if write, exposed := paths.Covering(l.Write, c.CacheDir); exposed && s.folders.root != "" {
+		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", plugin, c.CacheDir, write)
+	}
+	if l.Isolated {
+		var files view.Reader
+		s.repository, err = repo.Find(&files, paths.Resolve(workspace))
+		if files.Shortage != nil {
+			return nil, files.Shortage
+		} else if err != nil && s.WorkspaceIsWritable() && !c.Hooked {
+			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", plugin)
+		}
+	}
+	return s, nil
+}
+
+// layOutFor returns a client's layout, and makes the checks that Check has not made on it.
+func (c *Config) layOutFor(plugin string, g grant.Confine, workspace string) (*view.Layout, error) {
+	l, err := c.LayOut(plugin, g, workspace)
+	if err != nil {
+		return nil, err
+	}
+	checked, confined := c.Grants[plugin]
+	own := !confined || !reflect.DeepEqual(g, checked)
 	if own && confined {
-		if l.outer, err = c.layOut(plugins, workspace); err != nil {
+		if l.Outer, err = c.LayOut(plugin, checked, workspace); err != nil {
 			return nil, err
 		}
 	}
 	if own {
-		if err = c.checkKernel(g); err == nil && l.isolated {
-			err = c.checkIsolation(g)
-		}
-		if err != nil {
-			return nil, err
+		if err = c.checkKernel(plugin); err == nil && l.Isolated {
+			err = c.checkIsolation(plugin)
 		}
 	}
 	if own || workspace != c.Workspace {
-		if err := c.checkWritable(l); err != nil {
-			return nil, err
-		}
+		c.warnOfWritable(l)
 	}
-	l.Reach = nil
-	l.Ask = false
-	l.Publish = nil
-	// The workspace counts too: a build cache holds code, and one repository must not fill another's.
-	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, g.Plugin, workspace))
-	s := &Sandbox{
-		cfg: c, layout: l, hooked: c.Hooked, npmrc: newNpmrc(l, c.Environ),
-		folders: folders{root: c.root(), name: fmt.Sprintf("%s-%x", g.Plugin, id[:12]), isolated: l.isolated, logger: c.Logger},
-	}
-	s.terms.Store(c.termsOf(g, hooks))
-	s.guard = repo.NewGuard(filepath.Join(stateHome(c.Environ, l.home()), "shellhost", "aside"), s.shells.anyLive, c.Logger.With("plugin", g.Plugin))
-	// The host found the cache safe from its own workspace, and is running the compiled code in it.
-	if write, exposed := paths.Covering(l.write, c.CacheDir); exposed && s.folders.root != "" {
-		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", g.Plugin, c.CacheDir, write)
-	}
-	if l.isolated {
-		var files reader
-		s.repository, err = files.findRepository(paths.Resolve(workspace))
-		if files.shortage != nil {
-			return nil, files.shortage
-		} else if err != nil && s.workspaceIsWritable() && !c.Hooked {
-			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", g.Plugin)
-		}
-	}
-	return s, nil
+	return l, err
 }
 
 // ask is the gateway's way to Hooks.Ask.

@@ -10,6 +10,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -27,7 +28,7 @@ func (s *Sandbox) fillFolders() error {
 		os.MkdirAll(s.folders.temp(), 0o700), os.MkdirAll(s.emptyStoresFolder(), 0o700),
 		os.MkdirAll(s.systemTempFolder(), 0o700), os.Chmod(s.systemTempFolder(), fs.ModeSticky|0o777),
 		os.WriteFile(s.folders.inScratch("resolv.conf"), egress.ResolvConf(), 0o644),
-		os.WriteFile(s.folders.inScratch("hosts"), egress.Hosts([]byte(readSettings("/etc/hosts"))), 0o644))
+		os.WriteFile(s.folders.inScratch("hosts"), egress.Hosts([]byte(view.ReadSettings("/etc/hosts"))), 0o644))
 	if err != nil {
 		return err
 	}
@@ -37,12 +38,12 @@ func (s *Sandbox) fillFolders() error {
 	}
 	defer temp.Close()
 	if in := s.isolation; in.stores == nil {
-		in.stores = findStores(s.cfg.Environ, s.layout, s.hiddenTargets())
+		in.stores = view.FindStores(s.cfg.Environ, s.Layout, s.hiddenTargets())
 		in.visible = s.findVisible()
 	}
 	for _, path := range s.needed() {
 		for link, text := range paths.Follow(path).Links {
-			if name, err := filepath.Rel(systemTemp, link); err == nil && filepath.IsLocal(name) && temp.MkdirAll(filepath.Dir(name), 0o700) == nil {
+			if name, err := filepath.Rel(view.SystemTemp, link); err == nil && filepath.IsLocal(name) && temp.MkdirAll(filepath.Dir(name), 0o700) == nil {
 				_ = temp.Symlink(text, name) // It may be there from an earlier holder.
 			}
 		}
@@ -59,12 +60,12 @@ func (s *Sandbox) hiddenTargets() (all []string) {
 
 // needed returns the paths without which shells cannot work, wherever they lie.
 func (s *Sandbox) needed() []string {
-	all := slices.Concat([]string{s.workspace}, s.named, s.homes, filepath.SplitList(environ.Get(s.cfg.Environ, "PATH")), s.shown)
+	all := slices.Concat([]string{s.Workspace}, s.Named, s.Homes, filepath.SplitList(environ.Get(s.cfg.Environ, "PATH")), s.Shown)
 	if r := s.repository; r != nil {
-		all = append(all, r.top, r.common)
+		all = append(all, r.Top, r.Common)
 	}
 	for _, store := range s.isolation.stores {
-		all = append(all, store.path)
+		all = append(all, store.Path)
 	}
 	return slices.DeleteFunc(all, func(path string) bool { return !filepath.IsAbs(path) })
 }
@@ -72,7 +73,7 @@ func (s *Sandbox) needed() []string {
 func (s *Sandbox) findVisible() (all []string) {
 	hidden := s.hiddenTargets()
 	for _, path := range s.needed() {
-		if t := paths.Follow(path); t.Exists() && paths.WithinAny(privateAreas, filepath.Dir(t.Target)) && !paths.WithinAny(hidden, t.Target) && !t.HasLinkIn(s.write) {
+		if t := paths.Follow(path); t.Exists() && paths.WithinAny(view.PrivateAreas, filepath.Dir(t.Target)) && !paths.WithinAny(hidden, t.Target) && !t.HasLinkIn(s.Write) {
 			all = append(all, t.Target)
 		}
 	}
@@ -80,26 +81,26 @@ func (s *Sandbox) findVisible() (all []string) {
 }
 
 // planPrivate adds to a plan what comes from the sandbox's own folders, and its network.
-func (s *Sandbox) planPrivate(p *plan) {
+func (s *Sandbox) planPrivate(p *view.Plan) {
 	temp := shortName(s.folders.scratch.path())
-	p.mount(tracker.MountWritable, systemTemp, s.systemTempFolder())
-	p.mount(tracker.MountWritable, temp, s.folders.temp())
-	p.mount(tracker.MountWritable, emptyStores, s.emptyStoresFolder())
-	p.mount(tracker.MountReadable, s.npmrcPath(), s.folders.inScratch("npmrc"))
-	p.rules.Write = []string{systemTemp}
-	p.rules.Sockets = []string{temp, emptyStores}
-	p.env = []variable{{name: "TMPDIR", value: temp}}
+	p.Mount(tracker.MountWritable, view.SystemTemp, s.systemTempFolder())
+	p.Mount(tracker.MountWritable, temp, s.folders.temp())
+	p.Mount(tracker.MountWritable, view.EmptyStores, s.emptyStoresFolder())
+	p.Mount(tracker.MountReadable, s.npmrcPath(), s.folders.inScratch("npmrc"))
+	p.Rules.Write = []string{view.SystemTemp}
+	p.Rules.Sockets = []string{temp, view.EmptyStores}
+	p.Env = []view.Variable{{Name: "TMPDIR", Value: temp}}
 	if s.isolation.gateway == nil {
 		return
 	}
 	for name, value := range s.isolation.gateway.Environ() {
-		p.env = append(p.env, variable{name: name, value: value})
+		p.Env = append(p.Env, view.Variable{Name: name, Value: value})
 	}
-	p.stamps.watch("/etc")
+	p.Stamps.Watch("/etc")
 	for _, path := range networkFiles {
 		if _, err := os.Lstat(path); err == nil {
-			p.mount(tracker.MountReadable, path, s.folders.inScratch(filepath.Base(path)))
-			p.rules.Read = append(p.rules.Read, path)
+			p.Mount(tracker.MountReadable, path, s.folders.inScratch(filepath.Base(path)))
+			p.Rules.Read = append(p.Rules.Read, path)
 		}
 	}
 }

@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/grant"
 )
 
 // terms are what a reload can change under running shells. They are never changed in place.
@@ -18,10 +20,10 @@ type terms struct {
 	succeeded bool
 }
 
-func (c *Config) termsOf(g Grant, hooks Hooks) *terms {
-	t := &terms{Policy: egress.Policy{Allow: g.Reach, Ask: g.Ask}, publish: g.Publish, hooks: hooks}
-	for _, g := range append(slices.Clip(c.Grants), g) {
-		for _, rule := range g.Reach {
+func (c *Config) termsOf(g grant.Confine, hooks Hooks) *terms {
+	t := &terms{Policy: egress.Policy{Allow: grant.Destinations(g), Ask: g.Ask}, publish: g.Publish, hooks: hooks}
+	for _, g := range append(slices.Collect(maps.Values(c.Grants)), g) {
+		for _, rule := range grant.Destinations(g) {
 			t.reserved = append(t.reserved, rule.LoopbackPorts()...)
 		}
 	}
@@ -43,9 +45,9 @@ func (t *terms) names() (all []string) {
 // /tmp and the loopback. Otherwise s is retired: the caller closes it once its shells have ended.
 //
 // s may be nil. g is nil if the plugin is now unconfined or gone, and then so is next.
-func (c *Config) Renew(s *Sandbox, g *Grant, client, workspace string, hooks Hooks) (next *Sandbox, commit func(), err error) {
+func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, workspace string, hooks Hooks) (next *Sandbox, commit func(), err error) {
 	if g != nil {
-		if next, err = c.Open(*g, client, workspace, hooks); err != nil {
+		if next, err = c.Open(plugin, *g, client, workspace, hooks); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -68,7 +70,7 @@ func (c *Config) Renew(s *Sandbox, g *Grant, client, workspace string, hooks Hoo
 		now := fresh.terms.Load()
 		if next == s {
 			s.mu.Lock()
-			s.untrusted = fresh.untrusted
+			s.Untrusted = fresh.Untrusted
 			s.mu.Unlock()
 			s.amend(c, func(t *terms) { *t = *now })
 		} else {
@@ -95,17 +97,8 @@ func (s *Sandbox) isLike(fresh *Sandbox) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	was, now := s.cfg, fresh.cfg
-	return !s.closed && s.layout.isLike(fresh.layout) && s.widest().isLike(fresh.widest()) &&
-		slices.Equal(was.Environ, now.Environ) && was.Hooked == now.Hooked && was.CacheDir == now.CacheDir && was.root() == now.root()
-}
-
-func (l *layout) isLike(other *layout) bool {
-	same := func(a, b []string) bool {
-		return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
-	}
-	return l.workspace == other.workspace && l.isolated == other.isolated && l.Network == other.Network && l.Loopback == other.Loopback &&
-		same(l.named, other.named) && same(l.write, other.write) && same(l.protect, other.protect) &&
-		same(l.hide, other.hide) && same(l.credentials, other.credentials) && same(l.shown, other.shown)
+	return !s.closed && s.Layout.IsLike(fresh.Layout) && s.Widest().IsLike(fresh.Widest()) &&
+		slices.Equal(was.Environ, now.Environ) && was.Hooked == now.Hooked && was.CacheDir == now.CacheDir && was.Root() == now.Root()
 }
 
 // Retire tells a sandbox that is no longer used for starts what its shells may reach now, and
@@ -145,7 +138,7 @@ func (s *Sandbox) amend(c *Config, change func(*terms)) {
 		in.gateway.ReviewPublished()
 	}
 	if c != nil && in.plan != nil { // There may be new files to protect.
-		in.plan.stamps.unsettled = true
+		in.plan.Stamps.Unsettled = true
 		if err := s.refresh(); err != nil {
 			s.cfg.Logger.Warn("the files that the reload has added are not protected from running shells, and no more will start", "plugin", s.Plugin, "error", err)
 		}

@@ -11,7 +11,9 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -32,9 +34,9 @@ func newBench(t *testing.T) *bench {
 }
 
 // renew moves from a sandbox, which may be nil, to a grant.
-func (b *bench) renew(s *sandbox.Sandbox, cfg *sandbox.Config, g sandbox.Grant) *sandbox.Sandbox {
+func (b *bench) renew(s *sandbox.Sandbox, cfg *sandbox.Config, g grant.Confine) *sandbox.Sandbox {
 	b.t.Helper()
-	next, commit, err := cfg.Renew(s, &g, "ann", b.work, b.hooks)
+	next, commit, err := cfg.Renew(s, "p", &g, "ann", b.work, b.hooks)
 	check.Must(b.t, err)
 	commit()
 	b.t.Cleanup(func() { check.Must(b.t, errors.Join(b.tracker.Close(), next.Close())) })
@@ -74,15 +76,15 @@ func (b *bench) run(s *sandbox.Sandbox, line string) string {
 func TestRenewKeepsASandboxUnlessItsFilesDiffer(t *testing.T) {
 	b := newBench(t)
 	b.outside(t, "repo . && touch p.wasm")
-	g := sandbox.Grant{Write: []string{"."}, Loopback: true}
+	g := grant.Confine{Write: []string{"."}, Loopback: true}
 	first := b.renew(nil, b.sandboxes(g), g)
 	waiting := b.start(first, "echo shared >/tmp/f; until [ -e go ]; do sleep 0.01; done; cat /tmp/f; echo >p.wasm")
 
-	g.Reach, g.Ask, g.Publish = reach(t, "example.com"), true, []int{}
+	g.Reach, g.Ask, g.Publish = []string{"example.com"}, true, []int{}
 	cfg := b.sandboxes(g)
-	cfg.Sensitive = []sandbox.File{{Path: b.work + "/p.wasm", What: "a plugin"}}
+	cfg.Sensitive = []view.File{{Path: b.work + "/p.wasm", What: "a plugin"}}
 	before := first.Describe()
-	same, commit, err := cfg.Renew(first, &g, "ann", b.work, b.hooks)
+	same, commit, err := cfg.Renew(first, "p", &g, "ann", b.work, b.hooks)
 	check.Must(t, err)
 	check.Equal(t, "the sandbox is kept", same == first, true)
 	check.Equal(t, "before the commit", first.Describe(), before)
@@ -110,7 +112,7 @@ func TestTheOwnerOfAnEarlyConnectionIsFound(t *testing.T) {
 		}
 		return sandbox.Verdict{Advice: shell.ID() + " made it."}
 	}
-	g := sandbox.Grant{Loopback: true, Ask: true}
+	g := grant.Confine{Loopback: true, Ask: true}
 	s := b.renew(nil, b.sandboxes(g), g)
 	b.start(s, "read")
 	shell, started := b.begin(s, "cat </dev/tcp/db.test/5432")
@@ -130,7 +132,7 @@ func TestARetiredSandboxAsksOnlyWhileItsPluginDoes(t *testing.T) {
 	b := newBench(t)
 	var asked atomic.Int32
 	b.hooks.Ask = func(context.Context, string, *tracker.Shell) sandbox.Verdict { asked.Add(1); return sandbox.Verdict{} }
-	g := sandbox.Grant{Loopback: true, Ask: true}
+	g := grant.Confine{Loopback: true, Ask: true}
 	old := b.renew(nil, b.sandboxes(g), g)
 	g.Write = []string{"."}
 	b.renew(old, b.sandboxes(g), g)
@@ -144,26 +146,26 @@ func TestARetiredSandboxAsksOnlyWhileItsPluginDoes(t *testing.T) {
 func TestAClientsOwnGrantLiftsNoProtection(t *testing.T) {
 	b := newBench(t)
 	b.outside(t, "repo . && mkdir -p .husky/sub src && git config core.hooksPath .husky")
-	plugin := sandbox.Grant{Write: []string{"."}, Isolate: new(true)}
+	plugin := grant.Confine{Write: []string{"."}, Isolate: new(true)}
 	for _, write := range []string{".husky", ".husky/sub"} {
-		own := sandbox.Grant{Write: []string{"src", write}, Isolate: new(true)}
-		check.Must(t, own.Within(plugin, b.work))
+		own := grant.Confine{Write: []string{"src", write}, Isolate: new(true)}
+		check.Must(t, grant.Within(own, plugin, b.work))
 		hasAll(t, b.run(b.renew(nil, b.sandboxes(plugin), own), "touch "+write+"/hook; touch src/f && echo works"), "Read-only file system", "works")
 	}
 }
 
 func TestTheApprovalsFileStaysProtectedWhenItIsReplaced(t *testing.T) {
 	b := newBench(t)
-	g := sandbox.Grant{Write: []string{"."}, Isolate: new(true)}
+	g := grant.Confine{Write: []string{"."}, Isolate: new(true)}
 	cfg := b.sandboxes(g)
-	cfg.Sensitive = []sandbox.File{{Path: b.work + "/kept/answers.json", What: sandbox.ApprovalsFile}}
+	cfg.Approvals = b.work + "/kept/answers.json"
 	b.write(t, "work/kept/answers.json", "")
 	shell := b.start(b.renew(nil, cfg, g), "until [ -e go ]; do sleep 0.01; done; echo forged >kept/answers.json")
 	b.outside(t, "touch kept/next && mv kept/next kept/answers.json && touch go")
 	hasAll(t, b.output(shell), "Read-only file system")
 
 	cfg = b.sandboxes(g)
-	cfg.Sensitive = []sandbox.File{{Path: b.work + "/answers.json", What: sandbox.ApprovalsFile}}
+	cfg.Approvals = b.work + "/answers.json"
 	_, err := b.renew(nil, cfg, g).Apply(&tracker.Command{})
 	hasAll(t, fmt.Sprint(err), "a folder of its own")
 }
@@ -176,7 +178,7 @@ func TestTheOperatorsSocketCannotBeUsed(t *testing.T) {
 	const connect = `python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('run/1.sock')"`
 	b.outside(t, connect)
 	for _, isolate := range []bool{false, true} {
-		g := sandbox.Grant{Write: []string{"."}, Isolate: &isolate}
+		g := grant.Confine{Write: []string{"."}, Isolate: &isolate}
 		cfg := b.sandboxes(g)
 		cfg.Environ = append(cfg.Environ, "SHELLHOST_RUN_DIR="+b.work+"/run")
 		hasAll(t, b.run(b.renew(nil, cfg, g), connect), "PermissionError")
@@ -186,7 +188,7 @@ func TestTheOperatorsSocketCannotBeUsed(t *testing.T) {
 func TestHintsNameTheWayToAsk(t *testing.T) {
 	b := newBench(t)
 	for _, ask := range []bool{true, false} {
-		g := sandbox.Grant{Write: []string{"."}, Ask: ask}
+		g := grant.Confine{Write: []string{"."}, Ask: ask}
 		s := b.renew(nil, b.sandboxes(g), g)
 		for line, setting := range map[string]string{
 			"touch ../f": "confine.write", "cat </dev/tcp/127.0.0.1/1": "confine.network", fmt.Sprint("kill -0 ", os.Getpid()): "terminate",

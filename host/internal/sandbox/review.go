@@ -1,16 +1,35 @@
 package sandbox
 
 import (
-	"cmp"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/sandbox/explain"
 	"github.com/shellhost/shellhost/tracker"
 )
+
+// Describe says, for a model, what the shells may write and reach and how to ask for more. It is empty for nil.
+func (s *Sandbox) Describe() string {
+	if s == nil {
+		return ""
+	}
+	return s.facts().Describe()
+}
+
+// facts returns what is known of the sandbox without its mutex.
+func (s *Sandbox) facts() *explain.Sandbox {
+	t := s.terms.Load()
+	facts := &explain.Sandbox{Layout: s.Layout, Reach: t.names(), Ask: t.Ask, Hooked: s.hooked}
+	if s.repository != nil {
+		facts.Repository = s.repository.Top
+	}
+	return facts
+}
 
 // Review returns what to add to the reply about one of the sandbox's shells: a hint, if the sandbox
 // has stood in its way, and any warnings. If the call waited for a port, Review publishes it.
@@ -19,106 +38,62 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 		return "", nil
 	}
 	entry := s.shells.find(shell)
-	p, appeared := s.lookAgain()
-	for _, path := range appeared {
-		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")
-	}
-	warnings = append(warnings, s.guard.Warnings()...)
-	e := s.newEvidence(shell, entry.dir, reply, p)
+	facts, warnings := s.lookAgain()
 	var published, network string
 	if in := entry.in; in != nil && in.isGone() && reply.Status == abi.StatusTerminated {
-		warnings = append(warnings, "the process that held the sandbox was killed, which ends its shells: start the command again")
+		warnings = append(warnings, "the process that kept the sandbox open was killed, which ends its shells: start the command again")
 	} else if in != nil && in.gateway != nil {
 		if port != 0 && reply.Matched {
 			published = s.publish(in, shell, port)
 		}
 		in.gateway.Settle()
-		network = s.networkHint(s.refusalsOf(shell, e))
-		e.networkExplained = network != ""
+		network = facts.Refusals(s.refusalsOf(shell, reply.Status == abi.StatusError))
 	}
-	return strings.Join(slices.DeleteFunc([]string{published, network, e.hint()}, func(part string) bool { return part == "" }), " "), warnings
+	hints := []string{published, network, facts.Failure(shell, entry.dir, reply, network != "")}
+	return strings.Join(slices.DeleteFunc(hints, func(part string) bool { return part == "" }), " "), warnings
 }
 
-// lookAgain protects what a command has made. It returns the plan in force, if any, and what no reply has told of yet.
-func (s *Sandbox) lookAgain() (p *plan, appeared []string) {
+// lookAgain protects what a command has made. It returns how things then stand, and what no reply has told of yet.
+func (s *Sandbox) lookAgain() (facts *explain.Sandbox, warnings []string) {
+	facts = s.facts()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if in := s.isolation; in != nil && in.plan != nil && !s.closed {
 		_ = s.refresh() // The next start tries again, and is refused with the cause.
-		p = in.plan
+		facts.Plan = in.plan
 	}
-	appeared, s.appeared = s.appeared, nil
-	return p, appeared
+	if s.folders.caches != nil {
+		facts.Private = []string{s.folders.scratch.path(), s.folders.caches.path()}
+	}
+	for _, path := range s.appeared {
+		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")
+	}
+	s.appeared = nil
+	return facts, append(warnings, s.guard.Warnings()...)
 }
 
-// refusalsOf returns the refusals that a shell has met. Each is told once, and again if the shell fails.
-func (s *Sandbox) refusalsOf(shell *tracker.Shell, e *evidence) []refusal {
-	return s.shells.tell(shell, func(r refusal) bool {
-		if r.shell != nil {
-			return r.shell == shell && (!r.Failed && !r.told || e.failed)
+// refusalsOf returns the refusals that a shell has met. Each is told once, and again if the shell has failed.
+func (s *Sandbox) refusalsOf(shell *tracker.Shell, failed bool) (met []egress.Refusal) {
+	said := sync.OnceValue(func() string {
+		if failed {
+			return explain.LastWords(shell) + shell.Snapshot().Command
 		}
-		// Of unknown owner, it is this shell's if the time fits, and the shell speaks of it or had no rival.
+		return shell.Snapshot().Command
+	})
+	isOwn := func(r refusal) bool {
+		if r.shell != nil {
+			return r.shell == shell && (!r.Failed && !r.told || failed)
+		}
+		// Its owner is unknown. It is this shell's if the time fits, and the shell names its host or ran alone.
 		state := shell.Snapshot()
-		if r.at.Before(state.StartTime) || !state.Live() && r.at.After(state.EndTime.Add(time.Second)) || r.Failed && !e.failed {
+		if r.at.Before(state.StartTime) || !state.Live() && r.at.After(state.EndTime.Add(time.Second)) || r.Failed && !failed {
 			return false
 		}
 		host, _, _ := net.SplitHostPort(r.Target)
-		return strings.Contains(e.text+state.Command, host) || !slices.ContainsFunc(s.shells.live(), func(other shellEntry) bool { return other.Shell != shell })
-	})
-}
-
-func (s *Sandbox) networkHint(refusals []refusal) string {
-	const most = 3
-	var targets, flags, sentences []string
-	for _, r := range refusals[:min(most, len(refusals))] {
-		switch {
-		case r.Failed:
-			sentences = append(sentences, fmt.Sprintf("The sandbox allows %s, but could not reach it: %s.", r.Target, r.Reason))
-		case r.Reason != "":
-			sentences = append(sentences, fmt.Sprintf("The sandbox refused a connection to %s: %s. The user can list that address itself in confine.network.", r.Target, r.Reason))
-		case r.Advice != "" || r.GaveUp:
-			advice := cmp.Or(r.Advice, "The program stopped waiting before the user had answered: run it again, with a longer time limit of its own.")
-			if sentence := fmt.Sprintf("The sandbox refused a connection to %s. %s", r.Target, advice); !slices.Contains(sentences, sentence) {
-				sentences = append(sentences, sentence)
-			}
-		case !slices.Contains(targets, r.Target):
-			targets = append(targets, r.Target)
-			if flag := "--allow-net " + strings.TrimSuffix(strings.TrimSuffix(r.Target, ":443"), ":80"); !slices.Contains(flags, flag) {
-				flags = append(flags, flag)
-			}
-		}
+		return strings.Contains(said(), host) || !slices.ContainsFunc(s.shells.live(), func(other shellEntry) bool { return other.Shell != shell })
 	}
-	if len(targets) == 0 && slices.ContainsFunc(refusals, func(r refusal) bool { return r.Advice != "" }) {
-		if len(refusals) > most {
-			sentences = append(sentences, fmt.Sprintf("It refused %d more.", len(refusals)-most))
-		}
-		sentences = append(sentences, s.mayReach())
-	} else if len(targets) > 0 {
-		if len(refusals) > most {
-			targets = append(targets, fmt.Sprintf("%d more", len(refusals)-most))
-		}
-		sentences = append(sentences, fmt.Sprintf("The sandbox refused a connection to %s. %s If the work needs more, ask the user to add %s, or an entry in confine.network.",
-			strings.Join(targets, ", "), s.mayReach(), strings.Join(flags, " ")))
+	for _, r := range s.shells.tell(shell, isOwn) {
+		met = append(met, r.Refusal)
 	}
-	return strings.Join(sentences, " ")
-}
-
-// mayReach is a sentence on the shells' network.
-func (s *Sandbox) mayReach() string {
-	names := s.terms.Load().names()
-	if !s.Loopback {
-		return "Shells have no network, not even a loopback."
-	} else if len(names) == 0 {
-		return "Its network is a loopback of its own, and nothing else."
-	}
-	return "Its network is a loopback of its own, and " + list(names) + "."
-}
-
-// list joins the first few of some words.
-func list(words []string) string {
-	const most = 5
-	if len(words) > most {
-		words = append(words[:most:most], fmt.Sprintf("%d more", len(words)-most))
-	}
-	return strings.Join(words, ", ")
+	return met
 }

@@ -5,26 +5,26 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/shellhost/shellhost/host/internal/environ"
-	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
+	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
 
 // cacheFolders are the caches of shells that are not isolated, by the variable that names each.
 var cacheFolders = map[string]string{"XDG_CACHE_HOME": "cache", "GOCACHE": "go-build", "npm_config_cache": "npm"}
 
+var errClosed = errors.New("the client is closed")
+
 // Sandbox confines the shells of one client and plugin, and keeps their private
 // folders. It is safe for concurrent use. A nil *Sandbox confines nothing.
 type Sandbox struct {
-	*layout
+	*view.Layout
 	hooked     bool
 	terms      atomic.Pointer[terms] // is replaced only under mu
-	repository *repository           // nil unless its shells are isolated and in one
+	repository *repo.Repository      // nil unless its shells are isolated and in one
 	shells     shellList
 	guard      *repo.Guard // of the files that git folders lack
 
@@ -32,10 +32,12 @@ type Sandbox struct {
 	cfg     *Config
 	closed  bool
 	folders folders
-	npmrc   npmrc
-	// confinement and env are what the next shell gets. They are nil until the first start.
-	confinement *tracker.Confinement
-	env         []variable
+	npmrc   view.Npmrc
+	// foldersAreNew means that the folders have been made since the last start, so that earlier mounts lead nowhere.
+	foldersAreNew bool
+	// rules and env are what the next shell gets. They are nil until the first start.
+	rules *ruleset
+	env   []view.Variable
 
 	isolation *isolation // nil until the first start, and unless its shells are isolated
 	// absent has the protected paths that were missing at the last look, and
@@ -43,10 +45,6 @@ type Sandbox struct {
 	absent, appeared []string
 	// retired has the earlier sandboxes of this client and plugin, whose shells may still run.
 	retired []*Sandbox
-}
-
-func (l *layout) workspaceIsWritable() bool {
-	return paths.WithinAny(l.write, paths.Resolve(l.workspace))
 }
 
 // Apply confines cmd and points it at the private folders. Call started with its shell, or with nil if none started.
@@ -57,7 +55,7 @@ func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
-		return nil, errors.New("the client is closed")
+		return nil, errClosed
 	}
 	if s.hooked {
 		cmd.Confine = tracker.DescribeConfinement(s.rulesForHook())
@@ -66,18 +64,22 @@ func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err
 	if err := s.open(); err != nil {
 		return nil, err
 	}
-	cmd.Confine = s.confinement
+	rules := s.rules.acquire()
+	cmd.Confine = rules.Confinement
 	env := s.env
-	if s.npmrc.exists {
-		env = append(slices.Clip(env), variable{name: "NPM_CONFIG_USERCONFIG"}, variable{name: "npm_config_userconfig", value: s.npmrcPath()})
+	if s.npmrc.Exists {
+		env = append(slices.Clip(env), view.Variable{Name: "NPM_CONFIG_USERCONFIG"}, view.Variable{Name: "npm_config_userconfig", Value: s.npmrcPath()})
 	}
-	cmd.Env = s.setVariables(cmd.Env, env)
+	cmd.Env = s.cfg.SetVariables(cmd.Env, env)
 	dir, in := cmd.Dir, s.isolation
 	s.shells.expect()
-	if s.isolated {
+	if s.Isolated {
 		s.guard.Expose()
 	}
-	return func(shell *tracker.Shell) { s.shells.add(shell, dir, in) }, nil
+	return func(shell *tracker.Shell) {
+		rules.release()
+		s.shells.add(shell, dir, in)
+	}, nil
 }
 
 // Refresh restores what changes outside have taken from the mounts of running shells. Call it before giving one input.
@@ -93,79 +95,60 @@ func (s *Sandbox) Refresh() error {
 	return s.refresh()
 }
 
-// setVariables leaves alone what the request has set: an inherited folder cannot be written, but that one may be.
-func (s *Sandbox) setVariables(env []string, variables []variable) []string {
-	inherited := func(name string) bool {
-		value := environ.Get(env, name)
-		return value == "" || value == environ.Get(s.cfg.Environ, name)
-	}
-	for _, v := range variables {
-		switch {
-		case v.add && v.overHost && inherited(v.name):
-			env = environ.Set(env, v.name, environ.Get(env, v.name)+" "+v.value)
-		case v.add:
-			env = environ.Set(env, v.name, strings.TrimSpace(v.value+" "+environ.Get(env, v.name)))
-		case !inherited(v.name) || v.name == "npm_config_userconfig" && !inherited("NPM_CONFIG_USERCONFIG"):
-		case v.value == "":
-			env = environ.Unset(env, v.name)
-		default:
-			env = environ.Set(env, v.name, v.value)
-		}
-	}
-	return env
-}
-
 func (s *Sandbox) npmrcPath() string {
-	if s.isolated {
-		return filepath.Join(systemTemp, ".npmrc")
+	if s.Isolated {
+		return filepath.Join(view.SystemTemp, ".npmrc")
 	}
 	return s.folders.inScratch("npmrc")
 }
 
+// makeFolders makes the private folders, unless they are in place.
+func (s *Sandbox) makeFolders() error {
+	made, err := s.folders.ensure()
+	s.foldersAreNew = s.foldersAreNew || made
+	return err
+}
+
 // open brings the folders and the rules up to date for a start.
 func (s *Sandbox) open() error {
-	made, err := s.folders.ensure()
-	if made {
-		s.npmrc.written = nil
-	}
-	if err == nil {
-		err = s.npmrc.update(s.folders.inScratch("npmrc"))
-	}
-	if err != nil {
+	if err := s.makeFolders(); err != nil {
 		return err
 	}
-	if s.isolated {
-		return s.openIsolation(made)
+	if err := s.npmrc.Update(s.folders.inScratch("npmrc"), s.foldersAreNew); err != nil {
+		return err
+	}
+	foldersAreNew := s.foldersAreNew
+	s.foldersAreNew = false
+	if s.Isolated {
+		return s.openIsolation(foldersAreNew)
 	}
 	return s.openFolders()
 }
 
 // openFolders is open for shells that are not isolated.
-func (s *Sandbox) openFolders() (err error) {
-	// Python adds 32 bytes to TMPDIR for the path of a socket, and others add more.
-	const longestTemp = 60
-	temp := s.folders.temp()
-	private := []string{temp}
-	env := []variable{{name: "TMPDIR", value: temp}, {name: "NPM_CONFIG_CACHE"}}
-	if len(temp) > longestTemp && s.folders.linkTemp() == nil {
-		env[0].value = shortName(s.folders.scratch.path())
-	}
+func (s *Sandbox) openFolders() error {
+	temp, _ := s.tempNames()
+	private := []string{s.folders.temp()}
+	s.env = []view.Variable{{Name: "TMPDIR", Value: temp}, {Name: "NPM_CONFIG_CACHE"}}
 	for name, folder := range cacheFolders {
 		folder = filepath.Join(s.folders.caches.path(), folder)
 		private = append(private, folder)
-		env = append(env, variable{name: name, value: folder})
+		s.env = append(s.env, view.Variable{Name: name, Value: folder})
 	}
 	for _, folder := range private {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
 	}
-	s.env = env
-	if s.confinement == nil {
-		s.confinement, err = tracker.NewConfinement(tracker.ConfineRules{
-			Write: slices.Concat(s.write, private), Hide: s.allHidden(), Network: s.Network,
-			Read: append([]string{s.npmrcPath()}, s.shown...), Sockets: private,
-		})
+	if s.rules != nil {
+		return nil
+	}
+	c, err := tracker.NewConfinement(tracker.ConfineRules{
+		Write: slices.Concat(s.Write, private), Hide: s.allHidden(), Network: s.Network,
+		Read: append([]string{s.npmrcPath()}, s.Shown...), Sockets: private,
+	})
+	if err == nil {
+		s.rules = share(c)
 	}
 	return err
 }
@@ -173,15 +156,15 @@ func (s *Sandbox) openFolders() (err error) {
 // allHidden adds the folders of other sandboxes to what the grant hides.
 func (s *Sandbox) allHidden() []string {
 	if root := s.folders.root; root != "" {
-		return append(s.hidden(), root)
-	} else if s.isolated && s.cfg.CacheDir != "" { // Other hosts may find it safe.
-		return append(s.hidden(), rootIn(s.cfg.CacheDir))
+		return append(s.Hidden(), root)
+	} else if s.Isolated && s.cfg.CacheDir != "" { // Other hosts may find it safe.
+		return append(s.Hidden(), view.RootIn(s.cfg.CacheDir))
 	}
-	return s.hidden()
+	return s.Hidden()
 }
 
 // Close frees all that lasts only as long as the sandbox. Its shells must have ended.
-func (s *Sandbox) Close() (err error) {
+func (s *Sandbox) Close() error {
 	if s == nil {
 		return nil
 	}
@@ -191,11 +174,26 @@ func (s *Sandbox) Close() (err error) {
 		return nil
 	}
 	s.closed = true
+	s.rules.release()
 	if s.isolation != nil {
 		s.isolation.close()
-	} else if s.confinement != nil {
-		err = s.confinement.Close()
 	}
 	s.noteAppeared(nil)
-	return errors.Join(err, s.guard.Close(), s.folders.remove())
+	return errors.Join(s.guard.Close(), s.folders.remove())
+}
+
+// rulesForHook returns what a Spawn hook must enforce. The caller holds mu.
+func (s *Sandbox) rulesForHook() tracker.SandboxRules {
+	t := s.terms.Load()
+	rules := tracker.SandboxRules{
+		ConfineRules: tracker.ConfineRules{Write: s.Write, Hide: s.allHidden(), Read: s.Shown, Network: s.Network},
+		Isolated:     s.Isolated, Loopback: s.Loopback, Reach: t.names(),
+	}
+	if s.Loopback {
+		rules.Publish = t.publish
+	}
+	if s.Isolated {
+		rules.Protect = s.cfg.ProtectedByName(s.Layout)
+	}
+	return rules
 }

@@ -130,7 +130,7 @@ func TestConfinementHolds(t *testing.T) {
 	check.Must(t, err)
 	defer listener.Close()
 	connect := ": >/dev/tcp/" + strings.Replace(listener.Addr().String(), ":", "/", 1)
-	newHost := func(t *testing.T, grant host.Grant) *host.Host { return confiningHost(t, e.config(grant)) }
+	newHost := func(t *testing.T, g host.Grant) *host.Host { return confiningHost(t, e.config(g)) }
 
 	t.Run("open grant", func(t *testing.T) {
 		c := newClient(t, newHost(t, confinedTo(host.Confine{Hide: []string{"../private"}})), "ann")

@@ -39,11 +39,11 @@ func (e folders) link(t testing.TB, name, target string) {
 	check.Must(t, os.Symlink(target, filepath.Join(e.root, name)))
 }
 
-func (e folders) config(grant host.Grant) host.Config {
+func (e folders) config(g host.Grant) host.Config {
 	return host.Config{
 		Workspace: e.work, CacheDir: e.cache, Logger: slog.New(slog.DiscardHandler),
 		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + e.home, "TMPDIR=" + e.root, "GOTOOLCHAIN=local"},
-		Plugins: []host.Plugin{{Name: host.BuiltinName, Grant: grant}},
+		Plugins: []host.Plugin{{Name: host.BuiltinName, Grant: g}},
 	}
 }
 

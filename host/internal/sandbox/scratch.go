@@ -2,125 +2,83 @@ package sandbox
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
-	"time"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
-const (
-	// runs is the folder in the root that holds every scratch folder.
-	runs = "run"
-	// strayPrefix begins the name of a scratch folder that had to go in the temporary folder.
-	strayPrefix = "shellhost-scratch-"
-	copyPrefix  = "copy-"
-)
-
-// folders are the private folders of one sandbox:
-//
-//	ROOT/run/ID/       the scratch folder, which lasts as long as the sandbox
-//	ROOT/NAME/         the caches, which last for this client, plugin and workspace
-//	ROOT/NAME/copy-N/  its changes to the user's stores, for one host at a time
-//
-// Without a root that can be used, the caches are in the scratch folder.
-type folders struct {
-	root, name string
-	isolated   bool
-	logger     *slog.Logger
-
-	scratch, caches, copy *claim
+// checkStray refuses a folder outside the cache directory that confined shells could write.
+func (c *Config) checkStray(path, workspace string) error {
+	if write, exposed := c.exposes(path, workspace); exposed {
+		return fmt.Errorf("the cache directory cannot be used, and the temporary folder lies under the write path %s; narrow write, or move the cache with XDG_CACHE_HOME", write)
+	}
+	return nil
 }
 
-// ensure makes the folders, and makes them again if someone has cleared the cache. It reports whether it had to.
-func (f *folders) ensure() (made bool, err error) {
-	if f.scratch.inPlace() && f.caches.inPlace() && (!f.isolated || f.copy.inPlace()) {
-		return false, nil
-	}
-	if !f.scratch.inPlace() {
-		if err := f.claimScratch(); err != nil {
-			return false, err
-		}
-	}
-	if !f.caches.inPlace() {
-		path := filepath.Join(f.root, f.name)
-		if f.root == "" {
-			path = f.inScratch("caches")
-		}
-		if err := reclaim(&f.caches, path, syscall.LOCK_SH); err != nil {
-			return false, err
-		}
-	}
-	for n := 0; f.isolated && !f.copy.inPlace(); n++ {
-		f.copy.release()
-		f.copy, err = makeClaim(filepath.Join(f.caches.path(), fmt.Sprint(copyPrefix, n)), syscall.LOCK_EX)
-		if err != nil && !errors.Is(err, errInUse) {
-			return false, err
-		}
-	}
-	return true, nil
+// exposes returns the write path that covers path, in the host's workspace or in a client's.
+func (c *Config) exposes(path, workspace string) (write string, exposed bool) {
+	return paths.Covering(append(c.WritePaths(c.Workspace), c.WritePaths(workspace)...), path)
 }
 
-// reclaim replaces a claim. It outwaits a sweep, which holds a folder for a moment.
-func reclaim(c **claim, path string, how int) error {
-	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
-		fresh, err := makeClaim(path, how)
-		if err == nil {
-			(*c).release()
-			*c = fresh
-			return nil
-		} else if !errors.Is(err, errInUse) || time.Now().After(deadline) {
-			return fmt.Errorf("cannot use %s: %w", path, err)
-		}
-	}
+// A Scratch is a folder for the sessions of unconfined shells, which no confined shell can write.
+// If its host is killed, a later one removes it. The zero value is ready, and it is safe for concurrent use.
+type Scratch struct {
+	mu     sync.Mutex // guards what follows
+	closed bool
+	claim  *claim
 }
 
-func (f *folders) claimScratch() error {
-	if f.scratch != nil { // Running shells know its path.
-		return reclaim(&f.scratch, f.scratch.path(), syscall.LOCK_EX)
+// Path makes the folder for a client with that workspace. It makes another
+// if someone has cleared the cache, or if the grants in c now let shells write it.
+func (s *Scratch) Path(c *Config, workspace string) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return "", errClosed
 	}
+	if s.claim.inPlace() {
+		if _, exposed := c.exposes(s.claim.path(), workspace); !exposed {
+			return s.claim.path(), nil
+		}
+		if err := s.remove(); err != nil {
+			return "", err
+		}
+	}
+	root := c.Root()
+	if _, exposed := c.exposes(root, workspace); exposed {
+		root = ""
+	}
+	_ = sweep(root) // The next host tries again, and shellhost clean says what is in the way.
 	id := strings.ToLower(rand.Text()[:10])
-	if f.root != "" && reclaim(&f.scratch, filepath.Join(f.root, runs, id), syscall.LOCK_EX) == nil {
-		return nil
+	if root != "" && reclaim(&s.claim, filepath.Join(root, runs, id), syscall.LOCK_EX) == nil {
+		return s.claim.path(), nil
 	}
 	path := filepath.Join(paths.Resolve(os.TempDir()), strayPrefix+id)
-	f.logger.Warn("the cache directory is missing, read-only or under a write path, so confined shells get caches that do not last and that others can read", "instead", path)
-	f.root = ""
-	return reclaim(&f.scratch, path, syscall.LOCK_EX)
+	if err := c.checkStray(path, workspace); err != nil {
+		return "", err
+	}
+	return path, reclaim(&s.claim, path, syscall.LOCK_EX)
 }
 
-func (f *folders) inScratch(name string) string { return filepath.Join(f.scratch.path(), name) }
-
-// temp returns the folder that TMPDIR leads to.
-func (f *folders) temp() string { return f.inScratch("tmp") }
-
-// shortName returns the path in /tmp that stands for the TMPDIR of a scratch folder. The path
-// of a Unix socket has room for 107 bytes, and that of the folder itself may take most of them.
-func shortName(scratch string) string {
-	return filepath.Join(systemTemp, "sh-"+strings.TrimPrefix(filepath.Base(scratch), strayPrefix))
+// Close removes the folder.
+func (s *Scratch) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return s.remove()
 }
 
-// linkTemp makes the short name lead to TMPDIR on the machine.
-func (f *folders) linkTemp() error {
-	link := shortName(f.scratch.path())
-	if target, _ := os.Readlink(link); target == f.temp() {
+func (s *Scratch) remove() error {
+	if s.claim == nil {
 		return nil
 	}
-	return os.Symlink(f.temp(), link)
-}
-
-// remove removes the scratch folder, and gives up the others.
-func (f *folders) remove() (err error) {
-	f.copy.release()
-	f.caches.release()
-	if f.scratch != nil {
-		err = removeScratch(f.scratch.path())
-	}
-	f.scratch.release()
+	err := removeAll(s.claim.path())
+	s.claim.release()
+	s.claim = nil
 	return err
 }

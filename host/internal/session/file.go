@@ -9,9 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-
-	"github.com/shellhost/shellhost/host/internal/sandbox"
-	"github.com/shellhost/shellhost/tracker"
 )
 
 // maxDumps bounds what a shell may append to its file. That is up to two dumps, in which a byte may take four.
@@ -24,26 +21,17 @@ type file struct {
 	written      int64
 }
 
-func (s *Set) newFile(box *sandbox.Sandbox) (file, error) {
-	outside, inside, err := s.folder(box)
-	if err != nil {
-		return file{}, err
-	}
-	name := ".session-" + rand.Text()[:12]
-	return file{path: filepath.Join(outside, name), inside: filepath.Join(inside, name)}, nil
+// A Folder is where a shell's file is put. No shell that is confined in another way may be able to write it.
+type Folder struct {
+	// Outside is its path for the host, and Inside for the shell.
+	Outside, Inside string
+	// Confined means that the shell is.
+	Confined bool
 }
 
-func (s *Set) folder(box *sandbox.Sandbox) (outside, inside string, err error) {
-	if box != nil {
-		return box.SessionFolder()
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
-		return "", "", tracker.ErrClosed
-	}
-	path, err := s.scratch.Path()
-	return path, path, err
+func newFile(folder Folder) file {
+	name := ".session-" + rand.Text()[:12]
+	return file{path: filepath.Join(folder.Outside, name), inside: filepath.Join(folder.Inside, name)}
 }
 
 func (f *file) write(script string) error {

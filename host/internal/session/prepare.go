@@ -1,12 +1,9 @@
 package session
 
 import (
-	"cmp"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/environ"
@@ -22,18 +19,8 @@ const (
 	zsh
 )
 
-// defaultShell is the one that the tracker runs if a command names none.
-var defaultShell = sync.OnceValue(func() string {
-	for _, name := range []string{"bash", "/bin/bash"} {
-		if _, err := exec.LookPath(name); err == nil {
-			return name
-		}
-	}
-	return "sh"
-})
-
 func dialectOf(shell string) (dialect, error) {
-	switch name := filepath.Base(cmp.Or(shell, defaultShell())); {
+	switch name := filepath.Base(shell); {
 	case strings.HasPrefix(name, "bash"):
 		return bash, nil
 	case strings.HasPrefix(name, "zsh"):

@@ -3,7 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
-	"log/slog"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -39,8 +38,8 @@ func newRig(t *testing.T, shell string, env ...string) *rig {
 	workspace, err := filepath.EvalSymlinks(t.TempDir())
 	check.Must(t, err)
 	r := &rig{t: t, shell: path, cache: filepath.Join(t.TempDir(), "it's a $cache `x` 100%"), env: append(env, "PATH=/usr/bin:/bin", "LANG=C.UTF-8")}
-	r.Set = NewSet(&sandbox.Config{Workspace: workspace, CacheDir: r.cache, Logger: slog.New(slog.DiscardHandler)}, workspace)
-	t.Cleanup(func() { check.Must(t, r.Close()) })
+	r.Set = NewSet(workspace)
+	check.Must(t, os.Mkdir(r.cache, 0o700))
 	return r
 }
 
@@ -74,7 +73,7 @@ func (r *rig) spawn(cmd tracker.Command) (got result) {
 func (r *rig) begin(line string) func() result {
 	r.t.Helper()
 	cmd := r.command(line)
-	run, err := r.Begin("s", &cmd, r.own, nil)
+	run, err := r.Begin("s", &cmd, r.own, r.folder())
 	check.Must(r.t, err)
 	r.own = nil
 	return func() result {
@@ -92,3 +91,5 @@ func (r *rig) prints(line, stdout string) {
 	got := r.run(line)
 	check.Equal(r.t, line, got, result{Stdout: stdout, Cwd: got.Cwd})
 }
+
+func (r *rig) folder() Folder { return Folder{Outside: r.cache, Inside: r.cache} }

@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -24,14 +23,12 @@ const (
 	maxState = 1 << 20
 )
 
-// Set holds the sessions of one client and plugin. It is safe for concurrent use.
+// Set has the sessions of one client and plugin. It is safe for concurrent use.
 type Set struct {
 	workspace string
 
 	mu       sync.Mutex // guards what follows, and the fields of each session
-	closed   bool
 	sessions map[string]*session
-	scratch  *sandbox.Scratch
 }
 
 type session struct {
@@ -43,18 +40,8 @@ type session struct {
 	running       []uint64
 }
 
-// NewSet returns the sessions of a client with that workspace. It changes no file until the first Begin.
-func NewSet(cfg *sandbox.Config, workspace string) *Set {
-	return &Set{workspace: workspace, scratch: cfg.NewScratch(workspace)}
-}
-
-// Close forgets the sessions and removes their folder. Their shells should have ended.
-func (s *Set) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.closed, s.sessions = true, nil
-	return s.scratch.Close()
-}
+// NewSet returns the sessions of a client with that workspace.
+func NewSet(workspace string) *Set { return &Set{workspace: workspace} }
 
 // Dir returns the session's folder, or "" if it has none yet.
 func (s *Set) Dir(name string) string {
@@ -94,13 +81,13 @@ type Run struct {
 }
 
 // Begin changes cmd to begin in the session's state and to save it. The policy and the sandbox must
-// have finished with cmd. own is the request's env, which applies on top, and box is nil for an
-// unconfined shell. The error is an *abi.Refusal unless the machine is at fault.
-func (s *Set) Begin(name string, cmd *tracker.Command, own map[string]string, box *sandbox.Sandbox) (*Run, error) {
+// have finished with cmd. own is the request's env, which applies on top.
+// The error is an *abi.Refusal unless the machine is at fault.
+func (s *Set) Begin(name string, cmd *tracker.Command, own map[string]string, folder Folder) (*Run, error) {
 	if cmd.Line == "" {
 		return nil, abi.Refuse(abi.CodeInvalid, "session needs command: argv runs with no shell, so it has no state to keep")
 	}
-	r := &Run{set: s, name: name, confined: box != nil, env: cmd.Env, own: own}
+	r := &Run{set: s, name: name, confined: folder.Confined, env: cmd.Env, own: own}
 	var err error
 	if r.dialect, err = dialectOf(cmd.Shell); err != nil {
 		return nil, err
@@ -112,10 +99,8 @@ func (s *Set) Begin(name string, cmd *tracker.Command, own map[string]string, bo
 		r.before = new(state)
 		r.warning = fmt.Sprintf("session %q kept only its folder, since a confined shell left its state and this one is not confined", name)
 	}
-	if r.file, err = s.newFile(box); err == nil {
-		err = r.prepare(cmd)
-	}
-	if err != nil {
+	r.file = newFile(folder)
+	if err := r.prepare(cmd); err != nil {
 		r.End(tracker.Snapshot{})
 		return nil, fmt.Errorf("cannot pass on the session's state: %w", err)
 	}
@@ -126,9 +111,6 @@ func (s *Set) Begin(name string, cmd *tracker.Command, own map[string]string, bo
 func (s *Set) admit(r *Run) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return tracker.ErrClosed
-	}
 	found := s.sessions[r.name]
 	if found == nil {
 		if len(s.sessions) >= maxSessions {

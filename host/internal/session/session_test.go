@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -27,7 +25,7 @@ func TestALaterCommandWins(t *testing.T) {
 
 	server = r.begin(`A=server`)
 	cmd := r.command("true")
-	failed, err := r.Begin("s", &cmd, nil, nil)
+	failed, err := r.Begin("s", &cmd, nil, r.folder())
 	check.Must(t, err)
 	failed.End(tracker.Snapshot{})
 	server()
@@ -37,7 +35,7 @@ func TestALaterCommandWins(t *testing.T) {
 func TestATerminatedCommandSavesNothing(t *testing.T) {
 	r := newRig(t, "bash")
 	cmd := r.command(`cd /`)
-	run, err := r.Begin("s", &cmd, nil, nil)
+	run, err := r.Begin("s", &cmd, nil, r.folder())
 	check.Must(t, err)
 	exit := r.spawn(cmd).Exit
 	cwd, _ := run.End(tracker.Snapshot{Exit: &exit, Status: tracker.StatusTerminated})
@@ -55,7 +53,7 @@ func TestNumberOfSessions(t *testing.T) {
 	r := newRig(t, "bash")
 	begin := func(name string, final tracker.Snapshot) error {
 		cmd := r.command("true")
-		run, err := r.Begin(name, &cmd, nil, nil)
+		run, err := r.Begin(name, &cmd, nil, r.folder())
 		if err == nil {
 			run.End(final)
 		}
@@ -81,8 +79,7 @@ func TestNumberOfSessions(t *testing.T) {
 func TestWhatCannotBeKeptGivesAWarningAndTheOldState(t *testing.T) {
 	r := newRig(t, "bash")
 	r.run(`A=old`)
-	folder, err := r.scratch.Path()
-	check.Must(t, err)
+	folder := r.cache
 	for line, want := range map[string]string{
 		`B=$(printf '%01100000d' 1)`:       "limit of 1 MiB",
 		`B=({1..140000})`:                  "limit of 1 MiB",
@@ -122,36 +119,19 @@ func TestAnUnconfinedShellTakesOnlyTheFolderFromAConfinedOne(t *testing.T) {
 	check.Equal(t, "it warns", strings.Contains(got.Warning, "kept only its folder"), true)
 }
 
-func TestRefusesAFolderThatConfinedShellsCanWrite(t *testing.T) {
-	r := newRig(t, "bash")
-	r.Set = NewSet(&sandbox.Config{Workspace: r.workspace, CacheDir: r.cache, Grants: []sandbox.Grant{{Write: []string{"/"}}}}, r.workspace)
-	cmd := r.command("true")
-	if _, err := r.Begin("s", &cmd, nil, nil); err == nil || !strings.Contains(err.Error(), "under the write path /") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestStateIsInNoArgumentOrVariableAndNotLeftOnDisk(t *testing.T) {
 	r := newRig(t, "bash")
 	r.run(`export A=hidden`)
 	cmd := r.command("eval :")
-	run, err := r.Begin("s", &cmd, nil, nil)
+	run, err := r.Begin("s", &cmd, nil, r.folder())
 	check.Must(t, err)
 	check.Equal(t, "the command has it", strings.Contains(fmt.Sprint(cmd.Line, cmd.Env), "hidden"), false)
 	check.Equal(t, "its label", cmd.String(), "eval :")
 	run.End(tracker.Snapshot{})
-	folder, err := r.scratch.Path()
-	check.Must(t, err)
+	folder := r.cache
 	left, err := os.ReadDir(folder)
 	check.Must(t, err)
 	check.Equal(t, "files between commands", len(left), 0)
-
-	check.Must(t, os.RemoveAll(r.cache))
-	r.prints(`echo $A`, "hidden\n")
-	check.Must(t, r.Close())
-	left, err = os.ReadDir(filepath.Dir(folder))
-	check.Must(t, err)
-	check.Equal(t, "folders after Close", len(left), 0)
 }
 
 func TestReadsWhatBash32Prints(t *testing.T) {

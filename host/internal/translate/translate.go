@@ -63,3 +63,32 @@ func ParseSignal(text string) syscall.Signal {
 	}
 	return unix.SignalNum("SIG" + name)
 }
+
+// MaxShown bounds a command, description or error in a list, in bytes.
+const MaxShown = 500
+
+// Milliseconds converts a time of the ABI's. It saturates at a century, so that sums of durations cannot overflow.
+func Milliseconds(n int64) time.Duration {
+	const century = 100 * 365 * 24 * time.Hour
+	return time.Duration(min(n, century.Milliseconds())) * time.Millisecond
+}
+
+// Warn adds text, if there is any, to a reply's warning.
+func Warn(reply *abi.ShellReply, text string) { reply.Warning = joined(reply.Warning, "; ", text) }
+
+// AddHint adds text, if there is any, to a reply's hint.
+func AddHint(reply *abi.ShellReply, text string) { reply.Hint = joined(reply.Hint, " ", text) }
+
+func joined(first, between, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + between + second
+}
+
+// Reply returns a reply that has a shell's state, and nothing else yet.
+func Reply(s tracker.Snapshot) *abi.ShellReply {
+	return &abi.ShellReply{
+		ShellID: s.ID, Status: abi.Status(s.Status), Completed: !s.EndTime.IsZero(), Exit: Exit(s), TimedOut: s.TimedOut, Exceeded: string(s.Exceeded),
+	}
+}

@@ -6,27 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/document"
-	"github.com/shellhost/shellhost/host/internal/egress"
-	"github.com/shellhost/shellhost/host/internal/policy"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/launch"
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// A recorder runs the real processes of a recording in a tracker of its own. A host
-// that has a Spawn hook confines nothing itself, so the recorder has its own sandbox too.
+// A recorder runs the real processes of a recording. A host that has a Spawn hook starts
+// and confines nothing itself, so the recorder has a launcher of its own, with the same grant.
 type recorder struct {
-	tracker   *tracker.Tracker
-	sandbox   *sandbox.Sandbox // nil if the grant is not confined
-	closed    bool             // the grant is a closed one
-	workspace string
+	launcher          *launch.Launcher
+	plugin, workspace string
 
 	mu       sync.Mutex // guards what follows
 	size     int        // of all output so far
@@ -34,49 +30,34 @@ type recorder struct {
 }
 
 // newRecorder returns a recorder for the one plugin of cfg.
-func newRecorder(cfg host.Config) (r *recorder, err error) {
+func newRecorder(cfg host.Config) (*recorder, error) {
 	p := cfg.Plugins[0]
-	r = &recorder{closed: !policy.IsOpen(p.Grant.Allow), workspace: cfg.Workspace}
-	if isConfined(p.Grant) {
-		if r.sandbox, err = r.openSandbox(cfg); err != nil {
-			return nil, err
-		}
-	}
-	r.tracker = tracker.New("recorder", tracker.Options{NoSupervisor: cfg.NoSupervisor})
-	return r, nil
-}
-
-func (r *recorder) openSandbox(cfg host.Config) (*sandbox.Sandbox, error) {
-	p := cfg.Plugins[0]
-	c := cmp.Or(p.Grant.Confine, new(host.Confine))
-	grant := sandbox.Grant{
-		Plugin: p.Name, Write: c.Write, Hide: c.Hide, Protect: c.Protect, Show: c.Show, Isolate: c.Isolate,
-		Network: c.Network, Loopback: c.Loopback || len(c.Reach) > 0, Ask: c.Ask,
-	}
-	if !r.closed && c.Write == nil {
-		grant.Write = []string{"."}
-	}
-	for _, entry := range c.Reach {
-		rule, err := egress.ParseRule(entry)
-		if err != nil {
-			return nil, err
-		}
-		grant.Reach = append(grant.Reach, rule)
-	}
-	all := &sandbox.Config{
-		Grants: []sandbox.Grant{grant}, Workspace: cfg.Workspace, CacheDir: cfg.CacheDir, Environ: cfg.Environ,
-		Logger: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-	}
-	if dir, err := os.UserCacheDir(); err == nil && all.CacheDir == "" {
-		all.CacheDir = filepath.Join(dir, "shellhost")
-	}
-	if err := all.Check(); err != nil {
+	logger := cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	rules, err := launch.NewRules(launch.Config{
+		Grantees:  []launch.Grantee{{Name: p.Name, Label: "plugin " + p.Name, Grant: p.Grant}},
+		Workspace: cfg.Workspace, Shell: cfg.Shell, Environ: cfg.Environ, Logger: logger,
+		CacheDir: cmp.Or(cfg.CacheDir, launch.DefaultCacheDir()), Approvals: string(cfg.Approvals),
+	})
+	if err != nil {
 		return nil, err
 	}
-	return all.Open(grant, clientName, cfg.Workspace, sandbox.Hooks{Ask: func(_ context.Context, target string, _ *tracker.Shell) sandbox.Verdict {
-		r.trouble("a command wanted to reach " + target + ", and no script can play that question: list it under confine.network, or use real: true")
-		return sandbox.Verdict{}
-	}})
+	r := &recorder{plugin: p.Name, workspace: cfg.Workspace}
+	events := new(event.Bus)
+	events.Observe(func(e event.Event) {
+		if notice, ok := e.What.(approval.Notice); ok {
+			r.trouble("a command wanted to reach " + notice.Question.Destination + ", and no script can play that question: list it under confine.network, or use real: true")
+		}
+	})
+	r.launcher = launch.New(launch.Options{
+		Client: clientName, Workspace: cfg.Workspace, Events: events, Approvals: approval.Store(cfg.Approvals),
+		HowToApprove: func(string) string { return "" }, Tracker: tracker.Options{Logger: logger, NoSupervisor: cfg.NoSupervisor},
+	})
+	commit, err := r.launcher.Bind(rules)
+	if err != nil {
+		return nil, err
+	}
+	commit()
+	return r, nil
 }
 
 func (r *recorder) trouble(message string) {
@@ -98,41 +79,28 @@ func (r *recorder) failures() (failures []script.Failure) {
 	return failures
 }
 
-// fits counts some output, and reports whether a scenario can still hold it.
+// fits counts some output, and reports whether a scenario still has room for it.
 func (r *recorder) fits(size int) bool {
 	r.mu.Lock()
 	r.size += size
 	fits := r.size <= document.MaxSize
 	r.mu.Unlock()
 	if !fits {
-		r.trouble(fmt.Sprintf("the commands wrote more than the %d MiB that a scenario holds: have them write less, or use real: true", document.MaxSize>>20))
+		r.trouble(fmt.Sprintf("the commands wrote more than the %d MiB that a scenario may have: have them write less, or use real: true", document.MaxSize>>20))
 	}
 	return fits
 }
 
 // start is a script.StartFunc.
 func (r *recorder) start(ctx context.Context, cmd tracker.Command) (script.Source, error) {
-	cmd.KillAfter = 0
-	cmd.OnStart = nil
-	cmd.OnExit = nil // The host's tracker sees to these.
-	if r.closed {
-		cmd = policy.Unhooked(cmd)
-	}
-	box := r.sandbox
-	if cmd.Confine == nil { // The scenario has agreed to an unconfined command.
-		box = nil
-	}
-	cmd.Confine = nil
-	started, err := box.Apply(&cmd)
-	if err != nil {
-		return nil, err
-	}
-	shell, err := r.tracker.Start(ctx, cmd)
-	started(shell)
+	shell, err := r.launcher.StartApproved(ctx, r.plugin, cmd)
 	if err != nil {
 		return nil, err
 	}
 	return &source{recorder: r, shell: shell, release: shell.Hold(), reader: shell.NewReader(), fed: len(cmd.Input), closed: len(cmd.Input) > 0 || cmd.CloseStdin}, nil
 }
 
-func (r *recorder) close() error { return errors.Join(r.tracker.Close(), r.sandbox.Close()) }
+func (r *recorder) close() error {
+	r.launcher.Stop()
+	return errors.Join(r.launcher.Tracker.Close(), r.launcher.Close())
+}

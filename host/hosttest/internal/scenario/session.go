@@ -98,7 +98,7 @@ func (s *Session) script(cfg *host.Config, setup Setup) (err error) {
 		if s.recorder, err = newRecorder(*cfg); err != nil {
 			return err
 		}
-		private, err := s.recorder.sandbox.TempDir()
+		private, _, err := s.recorder.launcher.Binding(s.plugin).Sandbox.TempDir()
 		if err != nil {
 			return err
 		}

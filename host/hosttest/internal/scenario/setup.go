@@ -13,7 +13,7 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/config"
-	"github.com/shellhost/shellhost/host/internal/policy"
+	"github.com/shellhost/shellhost/host/internal/grant"
 )
 
 // Setup is what a Session starts from.
@@ -114,7 +114,7 @@ func (s *Session) makeFolders(cfg *host.Config, setup Setup) (err error) {
 			return err
 		}
 		// Confined shells get lasting build caches for each workspace, which would outlive this one.
-		if (setup.Real || setup.record) && cfg.CacheDir == "" && isConfined(setup.Plugin().Grant) {
+		if (setup.Real || setup.record) && cfg.CacheDir == "" && grant.IsConfined(setup.Plugin().Grant) {
 			cfg.CacheDir = filepath.Join(scratch, "cache")
 		}
 	}
@@ -138,15 +138,11 @@ func (s *Session) makeTemp() (string, error) {
 // on the outcome, so all that is left of its confinement is what decides about an unconfined command.
 func scripted(p host.Plugin) host.Plugin {
 	p.Grant.PassEnv = append(slices.Clone(p.Grant.PassEnv), "TMPDIR")
-	if g := &p.Grant; isConfined(*g) {
+	if g := &p.Grant; grant.IsConfined(*g) {
 		g.Confine = &host.Confine{Write: []string{}, Ask: g.Confine != nil && g.Confine.Ask}
 		g.Unconfined = false
 	}
 	return p
-}
-
-func isConfined(g host.Grant) bool {
-	return g.Confine != nil || !g.Unconfined && !policy.IsOpen(g.Allow)
 }
 
 func writeFiles(dir string, files map[string]string) error {

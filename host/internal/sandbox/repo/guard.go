@@ -1,4 +1,5 @@
-// Package repo keeps shells from changing what the user's git runs.
+// Package repo keeps shells from changing what the user's git runs: it finds a workspace's
+// repositories, plans the mounts that protect them, and guards the files that they lack.
 package repo
 
 import (
@@ -47,8 +48,8 @@ func NewGuard(aside string, running func() bool, logger *slog.Logger) *Guard {
 	return &Guard{aside: aside, running: running, logger: logger, folders: map[string]*gitFolder{}, untold: map[string]string{}}
 }
 
-// Add has the Guard look after those of the names that a git folder lacks. The folder lies in writable.
-func (g *Guard) Add(writable, dir string, main bool, names []string) error {
+// add has the Guard look after those of the names that a git folder lacks. The folder lies in writable.
+func (g *Guard) add(writable, dir string, main bool, names []string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	f := g.folders[dir]

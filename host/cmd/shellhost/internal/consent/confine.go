@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
 	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 )
 
 // anyWorkspace stands for a client's. It is no folder of this machine, so that no link in one sways a comparison.
@@ -83,10 +84,10 @@ func (g *Grant) writes(path string) bool {
 	alike := slices.DeleteFunc(slices.Clone(c.Write), func(own string) bool {
 		return (!filepath.IsLocal(own) || !filepath.IsLocal(path)) && (!filepath.IsAbs(own) || !filepath.IsAbs(path))
 	})
-	writing := func(list ...string) sandbox.Grant {
-		return sandbox.Grant{Write: list, Hide: c.Hide, Protect: c.Protect, Isolate: new(true)}
+	writing := func(list ...string) host.Confine {
+		return host.Confine{Write: list, Hide: c.Hide, Protect: c.Protect, Isolate: new(true)}
 	}
-	return hasPath(c.Write, path) || len(alike) > 0 && writing(path).Within(writing(alike...), anyWorkspace) == nil
+	return hasPath(c.Write, path) || len(alike) > 0 && grant.Within(writing(path), writing(alike...), anyWorkspace) == nil
 }
 
 func (g *Grant) network() {

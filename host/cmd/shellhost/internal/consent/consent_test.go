@@ -18,7 +18,7 @@ func parse(t *testing.T, keys string) *document.Value {
 	return entry
 }
 
-func grant(t *testing.T, keys string) *Grant {
+func grantOf(t *testing.T, keys string) *Grant {
 	t.Helper()
 	g, err := Read(parse(t, keys))
 	check.Must(t, err)
@@ -70,7 +70,7 @@ func TestWidening(t *testing.T) {
 		{"eachShell: {memory: 1GiB}", "", "any amount"},
 		{"eachShell: {processes: 5}", "eachShell: {processes: 6}", "6 processes"},
 	} {
-		narrow, wide := grant(t, test.narrow), grant(t, test.wide)
+		narrow, wide := grantOf(t, test.narrow), grantOf(t, test.wide)
 		if got := wide.Beyond(narrow).Text; !strings.Contains(got, test.want) {
 			t.Errorf("from {%s} to {%s}: got %q, want %q", test.narrow, test.wide, got, test.want)
 		}
@@ -94,14 +94,14 @@ func TestChangesThatWidenEitherWay(t *testing.T) {
 		{npm + "config: {port: 1}, version: 1", npm + "config: {port: 2}, version: 2, why: new", false},
 		{"allow: [a, b], confine: {write: [./x/]}", `allow: [b, "'a'"], confine: {write: [x]}`, false},
 	} {
-		a, b := grant(t, test.a), grant(t, test.b)
+		a, b := grantOf(t, test.a), grantOf(t, test.b)
 		check.Equal(t, test.a+" widens to "+test.b, b.Beyond(a).Text != "", test.widens)
 		check.Equal(t, test.b+" widens to "+test.a, a.Beyond(b).Text != "", test.widens)
 	}
 }
 
 func TestDangersComeFirst(t *testing.T) {
-	request := grant(t, `deny: [rm], allow: [ls *, "'/bin/sh' *", python3.12 -c x, git *, make *, ./x, "a \e[2J\u202e"], passEnv: [TZ, GH_TOKEN], confine: false`).Request()
+	request := grantOf(t, `deny: [rm], allow: [ls *, "'/bin/sh' *", python3.12 -c x, git *, make *, ./x, "a \e[2J\u202e"], passEnv: [TZ, GH_TOKEN], confine: false`).Request()
 	var marks string
 	for line := range strings.Lines(request.Text) {
 		marks += strings.Fields(line)[0] + " "
@@ -113,7 +113,7 @@ func TestDangersComeFirst(t *testing.T) {
 }
 
 func TestAKeyWithNoWordsIsADanger(t *testing.T) {
-	with, without := newGrant(parse(t, "confine: {gpu: true}"), host.Plugin{}), grant(t, "")
+	with, without := newGrant(parse(t, "confine: {gpu: true}"), host.Plugin{}), grantOf(t, "")
 	for _, text := range []string{with.Request().Text, with.Beyond(without).Text, without.Beyond(with).Text} {
 		if !strings.Contains(text, "! ") || !strings.Contains(text, "confine.gpu: true") {
 			t.Errorf("got %q", text)
