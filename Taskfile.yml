@@ -29,7 +29,7 @@ tasks:
     desc: As root, run the process, confinement and network tests as an ordinary user
     cmds:
       - go test -exec {{.ROOT_DIR}}/.ci/as-user ./tracker/...
-      - go test -exec {{.ROOT_DIR}}/.ci/as-user ./host/internal/sandbox ./host/internal/egress
+      - go test -exec {{.ROOT_DIR}}/.ci/as-user ./host/internal/sandbox/...
 
   test:day:
     desc: Do a day's work in the sandbox with Go, npm, pip, Cargo and git; as root, do it as an ordinary user too
@@ -73,11 +73,11 @@ tasks:
           - FuzzLine ./host/internal/policy
           - FuzzParseDump ./host/internal/session
           - FuzzRead ./host/internal/session
-          - FuzzParseRule ./host/internal/egress
-          - FuzzAnswer ./host/internal/egress
-          - FuzzRequest ./host/internal/egress
-          - FuzzParseSYN ./host/internal/egress
-          - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox
+          - FuzzParseRule ./host/internal/sandbox/egress
+          - FuzzAnswer ./host/internal/sandbox/egress
+          - FuzzRequest ./host/internal/sandbox/egress
+          - FuzzParseSYN ./host/internal/sandbox/egress
+          - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox/view
           - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm
           - FuzzRewrite ./host/internal/wasm/rewrite
@@ -85,14 +85,14 @@ tasks:
         cmd: go test -run '^$' -fuzztime {{.FUZZTIME | default "20s"}} -fuzzminimizetime 5x -fuzz {{.ITEM}}
 
   api:
-    desc: Fail if a public Go package has changed incompatibly since a release
+    desc: Fail if a Go name that a release documented is gone or has changed
     cmds: [.ci/check-api]
 
   lint:
     desc: Lint the Go code and its tests
     cmds:
       - go mod tidy -diff
-      - golangci-lint run ./... ./tracker/testdata/check
+      - golangci-lint run ./... ./tracker/testdata/check ./.ci/api
 
   lint:polyglot:
     desc: Lint the Rust, TypeScript, AssemblyScript and C code

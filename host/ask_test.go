@@ -159,7 +159,7 @@ func TestTheUsersTimeIsNotTheCalls(t *testing.T) {
 	t.Parallel()
 	plain := tracker.New("clock", tracker.Options{})
 	defer plain.Close()
-	clock := &skippingClock{Clock: plain.Clock()}
+	clock := &skippingClock{Clock: tracker.Unstable.Clock(plain)}
 	var a *agent
 	a = newAgent(t, host.Config{Plugins: askingAboutTouch(host.Builtin()), Clock: clock, Ask: func(context.Context, host.Question) (host.Answer, error) {
 		hasFields(t, "another call meanwhile", a.start("echo free"), args{"stdout": "free\n"})
@@ -194,7 +194,7 @@ func TestAQuestionEndsWithItsCallOrClient(t *testing.T) {
 
 func TestUnconfined(t *testing.T) {
 	t.Parallel()
-	if _, err := tracker.ConfinementSupport(); err != nil {
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	outside := filepath.Join(t.TempDir(), "made")

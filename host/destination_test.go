@@ -41,7 +41,7 @@ func confinedShell(confine host.Confine) []host.Plugin {
 func newNetworkedAgent(t *testing.T, confine host.Confine, ask host.AskFunc) *networkedAgent {
 	t.Parallel()
 	check.Need(t, "bash", "curl")
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	a := &networkedAgent{}
@@ -235,7 +235,7 @@ func TestShellsOfAReplacedSandboxFollowLaterReloads(t *testing.T) {
 	a.reloadTo(confinedShell(confine))
 	a.wantCutOff(first)
 	isRunning := func(r reply) bool {
-		return slices.ContainsFunc(a.Tracker().Shells(), func(s *tracker.Shell) bool { return s.ID() == r.ShellID && s.Snapshot().Live() })
+		return slices.ContainsFunc(tracker.Unstable.Shells(a.Tracker()), func(s *tracker.Shell) bool { return s.ID() == r.ShellID && s.Snapshot().Live() })
 	}
 	check.Equal(t, "the others run", isRunning(second) && isRunning(answered), true)
 

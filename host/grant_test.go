@@ -40,7 +40,7 @@ func TestANarrowerGrantKeepsThePluginsRules(t *testing.T) {
 
 func TestAWiderGrantIsRefused(t *testing.T) {
 	t.Parallel()
-	if _, err := tracker.ConfinementSupport(); err != nil {
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	outer := host.Grant{Allow: []string{"git log *", "ls"}, Ask: []string{"git push"}, SetEnv: []string{"CI"}, Confine: &host.Confine{Write: []string{"out"}}}
@@ -105,10 +105,10 @@ func TestACallInFlightOutlastsAReloadUnderTheNewGrant(t *testing.T) {
 		check.Equal(t, "the wait that was under way", r.Replies[0].Stdout, "done\n")
 		refused(t, r.Replies[1], abi.CodeDenied, "touch never")
 	})
-	check.Eventually(t, "a shell", func() bool { return len(a.Tracker().Shells()) == 1 })
+	check.Eventually(t, "a shell", func() bool { return len(tracker.Unstable.Shells(a.Tracker())) == 1 })
 	_, err := a.host.Reload(t.Context(), askingAboutTouch(relay("p")))
 	check.Must(t, err)
-	a.Tracker().Shells()[0].CloseStdin()
+	tracker.Unstable.Shells(a.Tracker())[0].CloseStdin()
 	call.Wait()
 }
 

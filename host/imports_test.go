@@ -48,7 +48,7 @@ func under(path string, roots ...string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
 }
 
-// Imports point the way a call goes: command, mcpserver, host, policy, tracker, proc.
+// Imports point the way a call goes: command, mcpserver, host, call, launch, sandbox, tracker, proc.
 func TestImportGraph(t *testing.T) {
 	// The packages of this module that each part may import. The first match counts.
 	layers := []struct {
@@ -77,13 +77,23 @@ func TestImportGraph(t *testing.T) {
 		"github.com/creack/pty":           {"./tracker/internal/proc"},
 		"go.yaml.in":                      {"./host/internal/document", "./abi/internal"},
 		"github.com/spf13/cobra":          {"./host/cmd"},
-		"golang.org/x/net":                {"./host/internal/egress"},
+		"golang.org/x/net":                {"./host/internal/sandbox/egress"},
 		"github.com/tailscale/hujson":     {"./host/cmd/shellhost/internal/setup"},
 		"github.com/pelletier":            {"./host/cmd/shellhost/internal/setup"},
 		"oras.land":                       {"./host/cmd/shellhost/internal/registry"},
 		"github.com/segmentio":            {"./host/internal/wasm"},
 	}
+	// The only packages that may import each step on the way to a process.
+	steps := map[string][]string{
+		"./host/internal/call":    {"./host"},
+		"./host/internal/launch":  {"./host", "./host/internal/call", "./host/hosttest/internal/scenario"},
+		"./host/internal/sandbox": {"./host", "./host/internal/launch"},
+		"./host/internal/session": {"./host/internal/launch"},
+	}
 	allowed := func(pkg, imported string) bool {
+		if users, ok := steps[imported]; ok {
+			return slices.Contains(users, pkg)
+		}
 		for library, users := range libraries {
 			if under(imported, library) && !under(pkg, users...) {
 				return false

@@ -110,7 +110,7 @@ func (h *Host) reload(ctx context.Context, change func(context.Context) error) e
 
 func (h *Host) staleShells() (stale []StaleShell) {
 	for _, c := range h.Clients() {
-		for _, shell := range c.Tracker().Shells() {
+		for _, shell := range tracker.Unstable.Shells(c.Tracker()) {
 			if now := shell.Snapshot(); now.Live() {
 				if reason := c.launcher.Stale(shell); reason != "" {
 					stale = append(stale, StaleShell{Client: c.name, Shell: now, Reason: reason})

@@ -27,9 +27,9 @@ func forEachConfinement(t *testing.T, test func(t *testing.T, cfg host.Config)) 
 	t.Run("unconfined", func(t *testing.T) { test(t, host.Config{}) })
 	for name, isolate := range map[string]bool{"confined": false, "isolated": true} {
 		t.Run(name, func(t *testing.T) {
-			_, err := tracker.ConfinementSupport()
+			_, err := tracker.Unstable.ConfinementSupport()
 			if err == nil && isolate {
-				err = tracker.IsolationSupport()
+				err = tracker.Unstable.IsolationSupport()
 			}
 			if err != nil {
 				check.Lack(t, err)

@@ -185,7 +185,7 @@ func (s *soak) begin(slot *slot, patience time.Duration, request args, random *r
 		s.t.Errorf("a start gave %s: %s", r.Code, r.Error)
 		return
 	}
-	shell.id, shell.release = r.ShellID, handle.Hold() // or it could be forgotten before it is checked
+	shell.id, shell.release = r.ShellID, tracker.Unstable.Retain(handle) // or it could be forgotten before it is checked
 	shell.note(r)
 	slot.shell = shell
 	s.shells.Add(1)

@@ -31,7 +31,7 @@ func copyStored(t *testing.T, name string) (path, text string) {
 // file and kept its answers. Its upstream proxy answers each request with the request's host.
 func storedAgent(t *testing.T, cfg host.Config) *agent {
 	t.Helper()
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	if _, err := exec.LookPath("curl"); err != nil {

@@ -31,9 +31,9 @@ func (s *Shell) announceExit(final Snapshot, alone bool) {
 	}
 }
 
-// FlushEvents returns once observers have had all that the shell has done so far. Call it before
+// flushEvents returns once observers have had all that the shell has done so far. Call it before
 // publishing an event that must follow those. An observer must not call it.
-func (s *Shell) FlushEvents() {
+func (s *Shell) flushEvents() {
 	if s.tracker.observed() {
 		s.announceWaiting()
 		s.notices.flush()

@@ -53,16 +53,16 @@ type Command struct {
 	Description string
 	// Group names who asked for it. Limits on the number of shells apply to each group.
 	Group string
-	// Tag is a value of the caller's own, which Shell.Tag returns. The tracker only keeps it.
-	Tag any
 	// ShowStdin and ShowStdout echo its input and its output to Options.Logger.
 	ShowStdin, ShowStdout bool
 	// OnStart, if set, is called once the shell has its ID and before it has a
-	// process; it may use ID and Hold. If it returns an error, nothing starts.
+	// process; it may use ID. If it returns an error, nothing starts.
 	OnStart func(*Shell) error
 	// OnExit, if set, observes one event of this shell: its exit, or its failure to start
 	// after OnStart accepted it. It is called as the functions given to Observe are, and before them.
 	OnExit func(Snapshot)
+
+	tag any // see unstable.SetTag
 }
 
 // String returns what lists and logs call the command.

@@ -11,26 +11,22 @@ import (
 // Whatever the rules, such a shell may write to /dev/null, terminals and
 // /dev/shm, and list network interfaces. It may not signal a process outside
 // itself, nor use a Unix socket that it did not make.
-type ConfineRules struct {
-	// Write lists the files and folders that they may write. Nil means none.
-	// One that is missing counts from the first start after it appears. One
-	// that passes through a symbolic link is an error, since a shell may have
-	// made the link: see filepath.EvalSymlinks.
-	Write []string
-	// Hide lists the files and folders whose contents they may not read, but
-	// for any Write path inside them. Nil means none. None may lie in a Write path.
-	Hide []string
-	// Network lets them use IPv4 and IPv6. False denies loopback too.
-	Network bool
-	// Read lists files and folders that they may read though they lie in a hidden one. Nil means none.
-	Read []string
-	// Sockets lists the folders in which they may use Unix sockets that others made. Nil means none.
-	// Where the kernel cannot tell sockets apart they get none at all: see HoldsUnixSockets.
-	Sockets []string
-}
+//
+// Its fields are these:
+//
+//   - Write lists the files and folders that they may write. One that is missing counts from the
+//     first start after it appears. One that passes through a symbolic link is an error, since a
+//     shell may have made the link: see filepath.EvalSymlinks.
+//   - Hide lists those whose contents they may not read, but for any Write path inside them.
+//     None may lie in a Write path.
+//   - Read lists those that they may read though they lie in a hidden one.
+//   - Network lets them use IPv4 and IPv6. False denies loopback too.
+//   - Sockets lists the folders in which they may use Unix sockets that others made.
+//     Where the kernel cannot tell sockets apart, they get none at all.
+type ConfineRules = confine.Spec
 
-// SandboxRules are all that a Confinement asks for, so that a SpawnFunc can hold a command
-// to it by other means. A hook that cannot hold some part should return an error.
+// SandboxRules are all that a Confinement asks for, so that a SpawnFunc can enforce it
+// by other means. A hook that cannot enforce some part should return an error.
 type SandboxRules struct {
 	// Network here means the network of the machine that runs the command.
 	// If Isolated is set, a Hide path may lie in a Write path.
@@ -57,7 +53,7 @@ func (r SandboxRules) clone() SandboxRules {
 	return r
 }
 
-// Confinement is a set of rules that the kernel holds a shell to. Any number
+// Confinement is a set of rules that the kernel enforces on a shell. Any number
 // of shells may share one, at once too; each is still apart from the others.
 type Confinement struct {
 	rules     *confine.Rules // nil if it only describes, and then no start accepts it
@@ -65,9 +61,9 @@ type Confinement struct {
 	isolation *Isolation     // nil unless it came from one
 }
 
-// NewConfinement fails, rather than hold less, where ConfinementSupport does.
+// NewConfinement prepares the rules. It fails on a kernel that cannot restrict files and sockets.
 func NewConfinement(rules ConfineRules) (*Confinement, error) {
-	built, err := confine.New(confine.Spec(rules))
+	built, err := confine.New(rules)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +71,7 @@ func NewConfinement(rules ConfineRules) (*Confinement, error) {
 }
 
 // DescribeConfinement returns a Confinement that only carries rules to a SpawnFunc. It needs
-// nothing of the kernel and holds nothing, so a tracker without a SpawnFunc refuses to start its command.
+// nothing of the kernel and enforces nothing, so a tracker without a SpawnFunc refuses to start its command.
 func DescribeConfinement(rules SandboxRules) *Confinement {
 	return &Confinement{described: new(rules.clone())}
 }
@@ -99,11 +95,3 @@ func (c *Confinement) Close() error {
 	}
 	return c.rules.Close()
 }
-
-// ConfinementSupport returns an error if this kernel cannot hold files and
-// sockets. Otherwise it describes each newer part that the kernel lacks, such
-// as the hold on signals, and that shells would be confined without.
-func ConfinementSupport() (lacking []string, err error) { return confine.Support() }
-
-// HoldsUnixSockets reports whether this kernel lets confined shells have Unix sockets.
-func HoldsUnixSockets() bool { return confine.HoldsUnixSockets() }

@@ -30,10 +30,10 @@ func (o *overrides) add(on bool, n int) {
 // apply returns whether to echo. Off wins, since what must not be logged may be a secret.
 func (o overrides) apply(otherwise bool) bool { return o.off == 0 && (o.on > 0 || otherwise) }
 
-// Show overrides Command.ShowStdin and ShowStdout until restore is called.
+// show overrides Command.ShowStdin and ShowStdout until restore is called.
 // Output that it turns on is echoed from the reader's place. While overrides
-// disagree, nothing is echoed but what Shell.Send and View.Show ask for.
-func (r *Reader) Show(stdin, stdout bool) (restore func()) {
+// disagree, nothing is echoed but what Shell.send and View.Show ask for.
+func (r *Reader) show(stdin, stdout bool) (restore func()) {
 	r.override(stdin, stdout, +1)
 	return sync.OnceFunc(func() { r.override(stdin, stdout, -1) })
 }

@@ -66,7 +66,7 @@ func (t *Tracker) Observe(f func(Event)) (stop func()) {
 func (unstable) Observe(t *Tracker, verbose bool, f func(*Shell, Event)) (stop func()) {
 	o := &observer{f, verbose}
 	t.changeObservers(func(all []*observer) []*observer { return append(all, o) })
-	for _, s := range t.Shells() {
+	for _, s := range t.all() {
 		s.watchInputAnew()
 	}
 	return func() {

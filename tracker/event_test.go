@@ -75,8 +75,8 @@ func TestEchoesComeInOrderAndOutsideLocks(t *testing.T) {
 	b := newBench(t, tracker.Options{Logger: slog.New(handlerFunc{handle: func(stream, text string) {
 		// Between them these take every lock of the shell and its tracker.
 		shell.Signal(0)
-		shell.WaitingForInput()
-		shell.Hold()()
+		tracker.Unstable.WaitingForInput(shell)
+		tracker.Unstable.Retain(shell)()
 		heard = append(heard, stream+" "+text)
 	}})})
 	b.start(tracker.Command{

@@ -143,3 +143,19 @@ func ExampleTracker_Observe() {
 	// exit true
 	// Wait has returned
 }
+
+// Find searches all that is retained, whatever has been read.
+func ExampleShell_Find() {
+	shells := tracker.New("agent", tracker.Options{})
+	defer shells.Close()
+	shell, err := shells.Start(context.Background(), tracker.Command{Line: "echo ok; echo 'FAIL: TestAdd'; echo ok"})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	<-shell.Done()
+	for _, m := range shell.Find(context.Background(), tracker.Query{Pattern: regexp.MustCompile("FAIL")}).Matches {
+		fmt.Println(m.Stream, m.Line, m.Text)
+	}
+	// Output: stdout 2 FAIL: TestAdd
+}

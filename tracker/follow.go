@@ -55,7 +55,7 @@ func (e *GapError) Error() string {
 // The shell is not forgotten until Read returns io.EOF, ctx ends or Close is called.
 // Close ends a Read that is waiting, and leaves the shell running.
 func (s *Shell) Follow(ctx context.Context, stream Stream) io.ReadCloser {
-	f := &follower{shell: s, stream: stream, release: s.Hold()}
+	f := &follower{shell: s, stream: stream, release: s.retain()}
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	context.AfterFunc(f.ctx, f.release)
 	return f

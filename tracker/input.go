@@ -25,15 +25,15 @@ func (s *Shell) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	show := s.stdinShown.apply(s.state.ShowStdin)
 	s.mu.Unlock()
-	if err := s.Send(p, show); err != nil {
+	if err := s.send(p, show); err != nil {
 		return 0, err
 	}
 	return len(p), nil
 }
 
-// Send is Write for one of several callers: p is echoed only if show is true,
-// whatever Command.ShowStdin and Reader.Show say.
-func (s *Shell) Send(p []byte, show bool) error {
+// send is Write for one of several callers: p is echoed only if show is true,
+// whatever Command.ShowStdin and Reader.show say.
+func (s *Shell) send(p []byte, show bool) error {
 	s.announceWaiting()
 	if err := s.write(p, maxQueuedInput, show); err != nil {
 		return err

@@ -15,9 +15,9 @@ type Usage struct {
 	Memory int64
 }
 
-// Usage returns what the shell uses now. It reports false if no process of the
+// usage returns what the shell uses now. It reports false if no process of the
 // shell is left, or if they cannot be measured, as on macOS.
-func (s *Shell) Usage() (Usage, bool) {
+func (s *Shell) usage() (Usage, bool) {
 	if s.isGone() {
 		return Usage{}, false
 	}
@@ -25,35 +25,35 @@ func (s *Shell) Usage() (Usage, bool) {
 	return Usage{cpu, memory}, ok
 }
 
-// Ports returns the TCP ports on which the shell's processes listen, in
+// ports returns the TCP ports on which the shell's processes listen, in
 // ascending order. On macOS they cannot be seen.
-func (s *Shell) Ports() []int {
+func (s *Shell) ports() []int {
 	if s.isGone() {
 		return nil
 	}
 	return slices.Compact(slices.Sorted(slices.Values(s.driver.Ports())))
 }
 
-// Listening reports whether a process of this shell listens on the TCP port.
-func (s *Shell) Listening(port int) bool { return !s.isGone() && s.driver.Listening(port) }
+// listening reports whether a process of this shell listens on the TCP port.
+func (s *Shell) listening(port int) bool { return !s.isGone() && s.driver.Listening(port) }
 
-// Connected reports whether a process of this shell has a TCP connection from the local port.
-func (s *Shell) Connected(port int) bool {
+// connected reports whether a process of this shell has a TCP connection from the local port.
+func (s *Shell) connected(port int) bool {
 	p, ok := s.driver.(*proc.Process)
 	return ok && p.Connected(port)
 }
 
-// InputReader returns the name of the program that is blocked reading stdin. It is empty unless the shell
-// is WaitingForInput and that program can be seen. A program chooses its own name, so do not trust it.
-func (s *Shell) InputReader() string {
-	if !s.WaitingForInput() {
+// inputReader returns the name of the program that is blocked reading stdin. It is empty unless the shell
+// is waiting for input and that program can be seen. A program chooses its own name, so do not trust it.
+func (s *Shell) inputReader() string {
+	if !s.waitingForInput() {
 		return ""
 	}
 	return s.driver.InputReader()
 }
 
-// Quiet reports whether the shell has had neither input nor output yet.
-func (s *Shell) Quiet() bool {
+// quiet reports whether the shell has had neither input nor output yet.
+func (s *Shell) quiet() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return !s.hadInput && s.lengths() == [2]int64{}

@@ -17,7 +17,7 @@ import (
 // machine's, read-only until a Mount says otherwise. It has its own /dev/shm,
 // terminals and System V IPC. It is safe for concurrent use.
 //
-// A process of this program's binary holds it, and ends with this one.
+// Its holder, a process of this program's binary, keeps its namespaces open, and ends with this one.
 type Isolation struct {
 	holder     *proc.Holder
 	ownNetwork bool
@@ -25,33 +25,30 @@ type Isolation struct {
 }
 
 // Mount is one change to the files of an Isolation. Its paths are absolute, and pass through no link.
-type Mount struct {
-	Kind MountKind
-	// Path is where shells find it. Source is a path of the machine's, for the kinds that name one.
-	Path, Source string
-}
+// It has a Kind; a Path, where shells find it; and a Source, which is a path of the machine's, for the kinds that name one.
+type Mount = confine.Mount
 
 // MountKind is what a Mount does.
-type MountKind int
+type MountKind = confine.Kind
 
 // The kinds of Mount. Those with a Source make their Path if it is missing and can be made.
 const (
 	// MountWritable shows Source as it is. ConfineRules must allow writing too.
-	MountWritable = MountKind(confine.Writable)
+	MountWritable = confine.Writable
 	// MountReadable shows Source read-only.
-	MountReadable = MountKind(confine.Readable)
+	MountReadable = confine.Readable
 	// MountCopy shows the machine's folder at Path, and keeps all changes to it in the
 	// folder Source, which it makes, and which only one Isolation may use at a time.
-	MountCopy = MountKind(confine.Copy)
+	MountCopy = confine.Copy
 	// MountProtected makes Path, and all below it, read-only and immovable.
-	MountProtected = MountKind(confine.Protected)
+	MountProtected = confine.Protected
 	// MountPinned makes Path immovable. It must come after the MountWritable that shows it.
-	MountPinned = MountKind(confine.Pinned)
+	MountPinned = confine.Pinned
 	// MountHidden makes Path unreadable and immovable.
-	MountHidden = MountKind(confine.Hidden)
+	MountHidden = confine.Hidden
 	// MountAnchored is MountPinned for a folder that is not the machine's, which it makes if
 	// it is missing. Files cannot be renamed into it or out of it.
-	MountAnchored = MountKind(confine.Anchored)
+	MountAnchored = confine.Anchored
 )
 
 // NewIsolation makes the namespaces. With ownNetwork, shells have a loopback of their own and no other network.
@@ -61,15 +58,6 @@ func NewIsolation(ownNetwork bool) (*Isolation, error) {
 		return nil, fmt.Errorf("%w%s", err, namespaceMend(err))
 	}
 	return &Isolation{holder: h, ownNetwork: ownNetwork}, nil
-}
-
-// IsolationSupport tries to make an Isolation, and returns why that failed, with the mend.
-func IsolationSupport() error {
-	i, err := NewIsolation(true)
-	if err == nil {
-		i.Close()
-	}
-	return err
 }
 
 // namespaceMend returns a clause about the setting that refuses namespaces.
@@ -97,14 +85,14 @@ func namespaceMend(err error) string {
 // replaced from outside, so Mount may be called again, and does nothing if it is still in place.
 // If Path or Source is missing, the error matches fs.ErrNotExist.
 func (i *Isolation) Mount(m Mount) error {
-	err := i.holder.View.Mount(confine.Mount{Kind: confine.Kind(m.Kind), Path: m.Path, Source: m.Source})
+	err := i.holder.View.Mount(m)
 	if err == nil && m.Kind != MountPinned && m.Kind != MountAnchored {
 		i.kinds.Store(m.Path, m.Kind)
 	}
 	return err
 }
 
-// describe adds to the rules of one of its Confinements what the Isolation itself holds.
+// describe adds to the rules of one of its Confinements what the Isolation itself enforces.
 func (i *Isolation) describe(rules *SandboxRules) {
 	rules.Isolated = true
 	if i.ownNetwork {
@@ -126,24 +114,12 @@ func (i *Isolation) describe(rules *SandboxRules) {
 
 // Confine returns a Confinement whose shells run in the Isolation. The paths of its rules are as they find them.
 func (i *Isolation) Confine(rules ConfineRules) (*Confinement, error) {
-	built, err := i.holder.View.Rules(confine.Spec(rules))
+	built, err := i.holder.View.Rules(rules)
 	if err != nil {
 		return nil, err
 	}
 	return &Confinement{rules: built, isolation: i, described: new(SandboxRules{ConfineRules: rules}.clone())}, nil
 }
-
-// Socket makes a socket in the shells' network, as syscall.Socket does, and sets close-on-exec.
-func (i *Isolation) Socket(domain, typ, proto int) (fd int, err error) {
-	return i.holder.Socket(domain, typ, proto)
-}
-
-// Done is closed once the Isolation is closed, or the process that holds it has been killed.
-// Its shells run on as they were, but it must not be used for more.
-func (i *Isolation) Done() <-chan struct{} { return i.holder.Done() }
-
-// Alive asks the process that holds the Isolation, and so is false from the moment that it is killed.
-func (i *Isolation) Alive() bool { return i.holder.Alive() }
 
 // Close frees the Isolation, as soon as its last shell has ended.
 func (i *Isolation) Close() { i.holder.Close() }

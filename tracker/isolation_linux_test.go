@@ -100,10 +100,10 @@ func TestIsolationRefusals(t *testing.T) {
 		}
 	}
 
-	check.Equal(t, "alive", b.in.Alive(), true)
+	check.Equal(t, "alive", tracker.Unstable.IsolationAlive(b.in), true)
 	b.in.Close()
-	<-b.in.Done()
-	check.Equal(t, "alive once closed", b.in.Alive(), false)
+	<-tracker.Unstable.IsolationDone(b.in)
+	check.Equal(t, "alive once closed", tracker.Unstable.IsolationAlive(b.in), false)
 	check.Equal(t, "a mount fails once closed", hide("d") != nil, true)
 	for _, b := range []isolatedBench{b, newIsolatedBench(t, tracker.Options{NoSupervisor: true})} {
 		if sh, err := b.Start(t.Context(), tracker.Command{Line: "touch ran", Dir: b.dir, Confine: b.rules}); err == nil {
@@ -117,7 +117,7 @@ func TestIsolationRefusals(t *testing.T) {
 // The limit is lowered in a user namespace of the test's own, and so not for the machine.
 func TestRefusedNamespacesNameTheMend(t *testing.T) {
 	t.Parallel()
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	child := exec.Command(self(t))
@@ -139,6 +139,6 @@ func init() {
 		if err := os.WriteFile("/proc/sys/user/max_mnt_namespaces", []byte("0"), 0); err != nil {
 			panic(err)
 		}
-		fmt.Println(tracker.IsolationSupport())
+		fmt.Println(tracker.Unstable.IsolationSupport())
 	}
 }

@@ -20,8 +20,8 @@ type Limits struct {
 	Processes int
 }
 
-// Check returns an error unless this system can hold a shell to the limits.
-func (l Limits) Check() error {
+// check returns an error unless this system can hold a shell to the limits.
+func (l Limits) check() error {
 	if l.Memory < 0 || l.Processes < 0 {
 		return errors.New("a limit on a shell's memory or processes cannot be negative")
 	} else if l != (Limits{}) && !proc.MeasuresUsage {

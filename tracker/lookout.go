@@ -42,7 +42,9 @@ func (l *lookout) search() (matched, behind bool) {
 			parts = append(parts, u.parts(l.reader.shell.source(Stream(stream), 0))...)
 		}
 		l.watch = search.NewWatch(parts, l.until.Pattern, l.stop)
-		l.until.Mark.ignore(l.watch, l.until.Echo)
+		if l.until.echo != nil {
+			l.watch.Ignore(*l.until.echo)
+		}
 	}
 	return l.watch.Advance()
 }

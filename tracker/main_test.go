@@ -125,7 +125,7 @@ func (b *bench) line(line string) *tracker.Shell {
 func (b *bench) wait(sh *tracker.Shell, until tracker.Until) tracker.Outcome {
 	b.t.Helper()
 	until.Timeout = check.Patience
-	outcome, err := sh.Reader("").Wait(b.t.Context(), until)
+	outcome, err := tracker.Unstable.Reader(sh, "").Wait(b.t.Context(), until)
 	if err != nil || outcome.Expired {
 		b.t.Fatalf("%q: waited in vain (%v) with output %.300q %.300q", outcome.Command, err, sh.Stdout(), sh.Stderr())
 	}
@@ -146,7 +146,7 @@ func (b *bench) await(sh *tracker.Shell, pattern string) {
 
 func (b *bench) read(sh *tracker.Shell) string {
 	b.t.Helper()
-	out, err := sh.Reader("").Read(tracker.View{Max: 1 << 20})
+	out, err := tracker.Unstable.Reader(sh, "").Read(tracker.View{Max: 1 << 20})
 	if err != nil {
 		b.t.Fatal(err)
 	}

@@ -138,12 +138,15 @@ func TestStopWithin(t *testing.T) {
 
 func TestTagTerminalAndQuiet(t *testing.T) {
 	b := newBench(t, tracker.Options{})
-	fed, loud := b.start(tracker.Command{Line: "sleep 300", Tag: 7}), b.start(tracker.Command{Line: "echo a", TTY: true})
+	tagged := tracker.Command{Line: "sleep 300"}
+	tracker.Unstable.SetTag(&tagged, 7)
+	fed := b.start(tagged)
+	loud := b.start(tracker.Command{Line: "echo a", TTY: true})
 	closed := b.start(tracker.Command{Line: "sleep 300", CloseStdin: true})
-	check.Equal(t, "oldest first", slices.Equal(b.Shells(), []*tracker.Shell{fed, loud, closed}), true)
-	check.Equal(t, "tags", []any{fed.Tag(), loud.Tag()}, []any{7, nil})
-	check.Equal(t, "terminals", []bool{fed.Terminal(), loud.Terminal()}, []bool{false, true})
+	check.Equal(t, "oldest first", slices.Equal(tracker.Unstable.Shells(b.Tracker), []*tracker.Shell{fed, loud, closed}), true)
+	check.Equal(t, "tags", []any{tracker.Unstable.Tag(fed), tracker.Unstable.Tag(loud)}, []any{7, nil})
+	check.Equal(t, "terminals", []bool{tracker.Unstable.HasTerminal(fed), tracker.Unstable.HasTerminal(loud)}, []bool{false, true})
 	b.write(fed, "x")
 	b.exit(loud)
-	check.Equal(t, "quiet", []bool{fed.Quiet(), loud.Quiet(), closed.Quiet()}, []bool{false, false, true})
+	check.Equal(t, "quiet", []bool{tracker.Unstable.Quiet(fed), tracker.Unstable.Quiet(loud), tracker.Unstable.Quiet(closed)}, []bool{false, false, true})
 }

@@ -42,8 +42,7 @@ func BenchmarkPlainOutput(b *testing.B) {
 			check.Must(b, err)
 		},
 		"search": func(b *testing.B, s *tracker.Shell) {
-			_, _, err := s.Search(b.Context(), tracker.Query{Pattern: absent})
-			check.Must(b, err)
+			check.Equal(b, "found", s.Find(b.Context(), tracker.Query{Pattern: absent}), tracker.Found{})
 		},
 	}
 	for kind, line := range map[string]string{

@@ -108,16 +108,16 @@ type Reader struct {
 	changing sync.Mutex
 	mu       sync.Mutex // guards unread; no other lock is taken while it is held
 	unread   *[2]unread // behind a pointer, so that a Reader stays comparable
-	// returns counts the calls of Unread.
+	// returns counts the calls of giveBack.
 	returns atomic.Uint64
 	// reportedAt is the shell's activity count when a Wait last reported that it waits for input.
 	reportedAt atomic.Uint64
 }
 
-// Reader returns the shell's Reader of that name, which starts at the first
+// reader returns the shell's Reader of that name, which starts at the first
 // byte. The one named for the shell's Command.Group decides whether the shell
 // has unread output, and so how soon it is forgotten.
-func (s *Shell) Reader(name string) *Reader {
+func (s *Shell) reader(name string) *Reader {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.readers[name] == nil {
@@ -133,7 +133,7 @@ func (s *Shell) Reader(name string) *Reader {
 func (s *Shell) NewReader() *Reader { return &Reader{shell: s, unread: new([2]unread)} }
 
 func (s *Shell) hasUnread() bool {
-	return s.Reader(s.group).unreadBytes() > 0
+	return s.reader(s.group).unreadBytes() > 0
 }
 
 // left returns what is unread of each stream.
@@ -201,7 +201,7 @@ func (r *Reader) readStreams(outcome Outcome, view View) (out Output) {
 
 func (r *Reader) readScreen(ctx context.Context, outcome Outcome, view View) (Output, error) {
 	s := r.shell
-	if err := s.CheckScreen(0, 0); err != nil {
+	if err := s.checkScreen(0, 0); err != nil {
 		return Output{}, err
 	}
 	drawing := s.screen.Draw(ctx)
@@ -225,9 +225,9 @@ func (r *Reader) take(stream Stream, offset int64) []span {
 	return r.unread[stream].take(offset)
 }
 
-// Unread gives back the output of a Read that never reached its user. What other
+// giveBack gives back the output of a Read that never reached its user. What other
 // Reads returned stays read: if any of that came later, this comes again as Late.
-func (r *Reader) Unread(out Output) {
+func (r *Reader) giveBack(out Output) {
 	r.changing.Lock()
 	r.mu.Lock()
 	for stream, spans := range out.taken {
@@ -241,9 +241,9 @@ func (r *Reader) Unread(out Output) {
 	}
 }
 
-// CheckScreen returns the error, if any, that reading the Screen would give
+// checkScreen returns the error, if any, that reading the Screen would give
 // once the terminal has been resized so. Zero keeps a dimension as it is.
-func (s *Shell) CheckScreen(rows, cols int) error {
+func (s *Shell) checkScreen(rows, cols int) error {
 	if s.screen == nil {
 		return ErrNoTerminal
 	}
@@ -253,9 +253,9 @@ func (s *Shell) CheckScreen(rows, cols int) error {
 	return nil
 }
 
-// ReadAt reads one stream forward from an offset, and moves no Reader. A
+// readAt reads one stream forward from an offset, and moves no Reader. A
 // negative offset counts from the end. It also returns where to go on.
-func (s *Shell) ReadAt(stream Stream, offset int64, view View) (out Output, next int64) {
+func (s *Shell) readAt(stream Stream, offset int64, view View) (out Output, next int64) {
 	piece := s.source(stream, offset).Read(view.internal())
 	out.add(stream, piece)
 	return out, piece.Next

@@ -34,7 +34,7 @@ func TestUnreadGivesBackOnlyItsOwnRead(t *testing.T) {
 			"unread": func(t *rapid.T) {
 				if len(standing) > 0 {
 					i := rapid.IntRange(0, len(standing)-1).Draw(t, "which")
-					reader.Unread(standing[i])
+					tracker.Unstable.Unread(reader, standing[i])
 					standing[i] = tracker.Output{}
 				}
 			},
@@ -64,10 +64,10 @@ func TestAWaitSeesWhatIsGivenBack(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.line("echo first; echo other; sleep 300")
 	b.await(sh, "other\n")
-	reader := sh.Reader("")
+	reader := tracker.Unstable.Reader(sh, "")
 	first, _ := reader.Read(tracker.View{Max: 6})
 	check.Equal(t, "the other read", b.read(sh), "other\n")
-	time.AfterFunc(20*time.Millisecond, func() { reader.Unread(first) }) // It holds before or during the wait.
+	time.AfterFunc(20*time.Millisecond, func() { tracker.Unstable.Unread(reader, first) }) // It holds before or during the wait.
 	b.await(sh, "first")
 	outcome, err := reader.Wait(t.Context(), tracker.Until{Pattern: regexp.MustCompile("other")})
 	check.Must(t, err)
@@ -87,7 +87,7 @@ type hastyClock struct {
 func (c *hastyClock) Now() time.Time { return time.Unix(c.seconds.Add(1), 0) }
 
 func TestAWaitThatExpiresPassesOverNothing(t *testing.T) {
-	b := newBench(t, tracker.Options{Clock: &hastyClock{Clock: tracker.New("", tracker.Options{}).Clock()}})
+	b := newBench(t, tracker.Options{Clock: &hastyClock{Clock: tracker.Unstable.Clock(tracker.New("", tracker.Options{}))}})
 	for _, c := range []struct {
 		line   string
 		format tracker.Format
@@ -98,7 +98,7 @@ func TestAWaitThatExpiresPassesOverNothing(t *testing.T) {
 	} {
 		sh := b.line(c.line)
 		<-sh.Done()
-		reader := sh.Reader("")
+		reader := tracker.Unstable.Reader(sh, "")
 		// The first wait is for something else, which must not cost the later ones their match.
 		for pattern, waits := "OTHER", 0; ; pattern, waits = "READY", waits+1 {
 			outcome, err := reader.Wait(t.Context(), tracker.Until{Pattern: regexp.MustCompile(pattern)})
@@ -118,11 +118,11 @@ func TestOutputBetweenAWaitAndItsReadStaysUnread(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.line("echo early; read x; echo READY; sleep 300")
 	b.await(sh, "early\n")
-	outcome, err := sh.Reader("").Wait(t.Context(), tracker.Until{Pattern: regexp.MustCompile("READY")})
+	outcome, err := tracker.Unstable.Reader(sh, "").Wait(t.Context(), tracker.Until{Pattern: regexp.MustCompile("READY")})
 	check.Must(t, err)
 	b.write(sh, "\n")
 	check.Eventually(t, "the later line", func() bool { return strings.Contains(string(sh.Stdout()), "READY") })
-	out, _ := sh.Reader("").ReadAfter(t.Context(), outcome, tracker.View{Cut: true})
+	out, _ := tracker.Unstable.Reader(sh, "").ReadAfter(t.Context(), outcome, tracker.View{Cut: true})
 	check.Equal(t, "stdout", string(out.Stdout), "early\n")
 	check.Equal(t, "more", out.More, true)
 	b.await(sh, "READY")
@@ -139,7 +139,7 @@ func TestCostlyWorkEndsWithItsContextOrTracker(t *testing.T) {
 		searched, waited := make(chan tracker.Found, 1), make(chan error, 1)
 		go func() { searched <- sh.Find(ctx, tracker.Query{Pattern: costly}) }()
 		go func() {
-			_, err := sh.Reader("").Wait(ctx, tracker.Until{Pattern: costly, Timeout: time.Hour})
+			_, err := tracker.Unstable.Reader(sh, "").Wait(ctx, tracker.Until{Pattern: costly, Timeout: time.Hour})
 			waited <- err
 		}()
 		time.Sleep(50 * time.Millisecond) // so that they have likely begun, though it holds either way
@@ -160,17 +160,17 @@ func TestOverridesOfTheEchoOverlap(t *testing.T) {
 	var heard []string
 	b := newBench(t, tracker.Options{Logger: slog.New(handlerFunc{handle: func(stream, text string) { heard = append(heard, stream+" "+text) }})})
 	sh := b.line("cat")
-	reader := sh.Reader("")
+	reader := tracker.Unstable.Reader(sh, "")
 	say := func(word string, show bool) {
 		_, _ = io.WriteString(sh, word+"\n")
 		b.await(sh, word+"\n")
 		_, _ = reader.Read(tracker.View{Show: show})
 	}
-	first, second := reader.Show(false, true), reader.Show(false, true)
+	first, second := tracker.Unstable.Show(reader, false, true), tracker.Unstable.Show(reader, false, true)
 	first()
 	first()
 	say("kept", false)
-	quiet := reader.Show(false, false)
+	quiet := tracker.Unstable.Show(reader, false, false)
 	say("hushed", false)
 	say("asked", true)
 	quiet()

@@ -8,16 +8,16 @@ import (
 	"github.com/shellhost/shellhost/tracker/internal/output"
 )
 
-// Hold keeps the shell from being forgotten until release is called, so that a
+// retain keeps the shell from being forgotten until release is called, so that a
 // call in progress can still read it however many others finish meanwhile.
-func (s *Shell) Hold() (release func()) {
+func (s *Shell) retain() (release func()) {
 	t := s.tracker
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s.holds++
+	s.retains++
 	return sync.OnceFunc(func() {
 		t.mu.Lock()
-		s.holds--
+		s.retains--
 		t.mu.Unlock()
 		t.forget(s.group)
 	})
@@ -51,11 +51,11 @@ func (t *Tracker) takeOldest(name string) *Shell {
 	}
 	// The newest is spared: nobody has had time to ask how it ended.
 	older := g.finished[:len(g.finished)-1]
-	i := slices.IndexFunc(older, func(s *Shell) bool { return s.holds == 0 && !s.hasUnread() })
+	i := slices.IndexFunc(older, func(s *Shell) bool { return s.retains == 0 && !s.hasUnread() })
 	if i < 0 {
 		// Every candidate has unread output or is held. A held one is about to be read, and
 		// can then be forgotten at no loss, so held ones do not count against the limit.
-		free := slices.DeleteFunc(slices.Clone(older), func(s *Shell) bool { return s.holds > 0 })
+		free := slices.DeleteFunc(slices.Clone(older), func(s *Shell) bool { return s.retains > 0 })
 		if len(free) < t.opts.FinishedShells {
 			return nil
 		}
@@ -90,7 +90,7 @@ func (t *Tracker) account(change int64) {
 	var logs []*output.Log
 	t.mu.Lock()
 	for _, s := range t.shells {
-		if s.finished != 0 && s.holds == 0 {
+		if s.finished != 0 && s.retains == 0 {
 			finished = append(finished, s)
 		} else {
 			logs = append(logs, s.logs[:]...)

@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"time"
@@ -71,24 +70,14 @@ func (s *Shell) Find(ctx context.Context, q Query) (found Found) {
 	return found
 }
 
-// Search is Find for a caller who wants all or nothing: if it stops early, it
-// returns only the context's error, or ErrClosed.
-func (s *Shell) Search(ctx context.Context, q Query) (matches []Match, count int, err error) {
-	found := s.Find(ctx, q)
-	if err := ctx.Err(); err != nil || len(found.Left) > 0 {
-		return nil, 0, cmp.Or(err, ErrClosed)
-	}
-	return found.Matches, found.Count, nil
-}
-
-// notableTime bounds the search of Notable, which only adds to a reply.
+// notableTime bounds the search of notable, which only adds to a reply.
 const notableTime = time.Second
 
-// Notable returns up to 5 different lines of the ranges that look like errors,
+// notable returns up to 5 different lines of the ranges that look like errors,
 // in the order of the ranges. Lines that state a cause are preferred. They are
 // clipped to 1 KiB in all, and keep their Offset. After a second, or once ctx
 // ends, it settles for what it has found. It moves no Reader.
-func (s *Shell) Notable(ctx context.Context, ranges []Range) (matches []Match) {
+func (s *Shell) notable(ctx context.Context, ranges []Range) (matches []Match) {
 	parts := make([]text.Part, len(ranges))
 	for i, r := range ranges {
 		parts[i] = text.Part{Source: s.source(r.Stream, r.Offset), End: r.Offset + r.Bytes}

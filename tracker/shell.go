@@ -37,7 +37,7 @@ type Shell struct {
 
 	// These are guarded by Tracker.mu.
 	started, finished uint64 // in the tracker's serial order; finished is zero while it is live
-	holds             int
+	retains           int
 
 	// Locks are taken in this order: input.mu, signalMu, Tracker.reclaimMu, Tracker.mu,
 	// Shell.mu, eventQueue.mu. Reader.changing is taken with none of them held. The locks of
@@ -83,7 +83,7 @@ type Shell struct {
 func newShell(t *Tracker, cmd Command) *Shell {
 	s := &Shell{
 		tracker: t, id: uuid.NewString(), group: cmd.Group, done: make(chan struct{}), onExit: cmd.OnExit,
-		tag: cmd.Tag, tee: newTee(cmd), attached: make(chan struct{}), activity: 1,
+		tag: cmd.tag, tee: newTee(cmd), attached: make(chan struct{}), activity: 1,
 	}
 	s.input.drained.L = &s.input.mu
 	s.events.init(s, (*Shell).deliver)
@@ -105,12 +105,6 @@ func newShell(t *Tracker, cmd Command) *Shell {
 
 // ID returns the shell's version 4 UUID.
 func (s *Shell) ID() string { return s.id }
-
-// Tag returns Command.Tag.
-func (s *Shell) Tag() any { return s.tag }
-
-// Terminal reports whether the shell was started with Command.TTY.
-func (s *Shell) Terminal() bool { return s.screen != nil }
 
 // Done is closed when the shell has exited and all that it wrote before that
 // can be read. Background children may live on.

@@ -24,7 +24,7 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 	if (cmd.Line == "") == (len(cmd.Argv) == 0) {
 		return nil, errors.New("a Command needs exactly one of Line and Argv")
 	}
-	if err := cmp.Or(cmd.Limits.Check(), ctx.Err()); err != nil {
+	if err := cmp.Or(cmd.Limits.check(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	return t.add(cmd, func(s *Shell, cmd Command) (driver, error) {

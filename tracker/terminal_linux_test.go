@@ -98,7 +98,7 @@ func TestEndOfFileAfterEnter(t *testing.T) {
 		b.write(sh, "a\r")
 		sh.CloseStdin()
 		b.await(sh, "next")
-		check.Eventually(t, "the second cat to read", sh.WaitingForInput)
+		check.Eventually(t, "the second cat to read", func() bool { return tracker.Unstable.WaitingForInput(sh) })
 		check.Equal(t, "output with "+modes, string(sh.Stdout()), want+"next")
 	}
 }
@@ -115,12 +115,12 @@ func TestScreen(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.terminal(`printf 'junk\033[2J\033[2;3Hhello'; sleep 300`)
 	b.await(sh, "hello")
-	out, err := sh.Reader("").Read(tracker.View{Format: tracker.Screen})
+	out, err := tracker.Unstable.Reader(sh, "").Read(tracker.View{Format: tracker.Screen})
 	check.Equal(t, "error", err, nil)
 	check.Equal(t, "screen", string(out.Stdout), "\n  hello\n")
 	check.Equal(t, "unread", b.read(sh), "")
 
 	check.Equal(t, "resize", sh.Resize(1000, 1000), nil)
-	_, err = sh.Reader("").Read(tracker.View{Format: tracker.Screen})
+	_, err = tracker.Unstable.Reader(sh, "").Read(tracker.View{Format: tracker.Screen})
 	check.Equal(t, "error", err, tracker.ErrScreenTooLarge)
 }

@@ -101,12 +101,6 @@ func New(owner string, opts Options) *Tracker {
 
 func positiveOr[N int | int64](n, fallback N) N { return cmp.Or(max(n, 0), fallback) }
 
-// Owner returns the name given to New.
-func (t *Tracker) Owner() string { return t.owner }
-
-// Clock returns the time in which the tracker waits.
-func (t *Tracker) Clock() Clock { return t.opts.Clock }
-
 func (t *Tracker) isClosed() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -125,7 +119,7 @@ func (t *Tracker) Get(id string) (*Shell, bool) {
 // given, oldest first. StatusRunning also selects those with background children.
 func (t *Tracker) List(statuses ...Status) []Snapshot {
 	var list []Snapshot
-	for _, s := range t.Shells() {
+	for _, s := range t.all() {
 		now := s.Snapshot()
 		if len(statuses) == 0 || slices.Contains(statuses, now.Status) || now.Live() && slices.Contains(statuses, StatusRunning) {
 			list = append(list, now)
@@ -134,8 +128,8 @@ func (t *Tracker) List(statuses ...Status) []Snapshot {
 	return list
 }
 
-// Shells returns the shells that the tracker remembers, oldest first.
-func (t *Tracker) Shells() []*Shell {
+// all returns the shells that the tracker remembers, oldest first.
+func (t *Tracker) all() []*Shell {
 	t.mu.Lock()
 	shells := slices.Collect(maps.Values(t.shells))
 	t.mu.Unlock()
@@ -155,7 +149,7 @@ func (t *Tracker) Terminate(ctx context.Context, id string) error {
 // Cleanup terminates all live shells in parallel, and returns when they have
 // gone. They stay listed, and the tracker stays usable.
 func (t *Tracker) Cleanup() error {
-	shells := t.Shells()
+	shells := t.all()
 	// Signalled together, they share one reading of the process table.
 	var stopping sync.WaitGroup
 	for _, s := range shells {
@@ -176,7 +170,7 @@ func (t *Tracker) Close() error {
 	t.mu.Unlock()
 	t.starting.Wait()
 	err := t.Cleanup()
-	for _, s := range t.Shells() {
+	for _, s := range t.all() {
 		s.discard()
 	}
 	if t.pool != nil {

@@ -155,7 +155,7 @@ func TestNoOutputIsLostOrRepeatedInParallel(t *testing.T) {
 		all.Go(func() {
 			var release func()
 			sh := b.start(tracker.Command{Line: fmt.Sprint("printf ", n), TTY: n%10 == 0, OnStart: func(sh *tracker.Shell) error {
-				release = sh.Hold()
+				release = tracker.Unstable.Retain(sh)
 				return nil
 			}})
 			defer release()
@@ -293,7 +293,7 @@ func TestEcho(t *testing.T) {
 	b.exit(b.start(tracker.Command{Line: "tr a-z A-Z", Input: []byte("loud"), ShowStdout: true}))
 	later := b.line("echo later")
 	b.exit(later)
-	later.Reader("").Show(false, true)()
+	tracker.Unstable.Show(tracker.Unstable.Reader(later, ""), false, true)()
 	for text, want := range map[string]bool{"quiet": false, "QUIET": false, "typed": true, "\u009b": false, "TYPED": false, "loud": false, "LOUD": true, "later": true} {
 		check.Equal(t, "logging of "+text, strings.Contains(log.String(), text), want)
 	}
@@ -310,7 +310,7 @@ func TestLifeCycleUnderConcurrentCalls(t *testing.T) {
 		statuses, read := map[tracker.Status]bool{}, 0
 		take := func(most int) {
 			status := sh.Snapshot().Status
-			out, _ := sh.Reader("").Read(tracker.View{Format: tracker.Exact, Max: most})
+			out, _ := tracker.Unstable.Reader(sh, "").Read(tracker.View{Format: tracker.Exact, Max: most})
 			mu.Lock()
 			defer mu.Unlock()
 			statuses[status], read = true, read+len(out.Stdout)+len(out.Stderr)
@@ -319,7 +319,9 @@ func TestLifeCycleUnderConcurrentCalls(t *testing.T) {
 		actions := []func(){
 			func() { take(100) },
 			func() { _, _ = io.WriteString(sh, "input\n") },
-			func() { _, _ = sh.Reader("").Wait(ctx, tracker.Until{Timeout: 3 * time.Millisecond, Input: true}) },
+			func() {
+				_, _ = tracker.Unstable.Reader(sh, "").Wait(ctx, tracker.Until{Timeout: 3 * time.Millisecond, Input: true})
+			},
 			sh.CloseStdin,
 			func() { b.List(tracker.StatusRunning) },
 			func() { sh.Signal(syscall.SIGINT) },

@@ -35,12 +35,6 @@ type Until struct {
 	// Pattern returns once it matches either stream's cleaned output. The match
 	// may begin earlier in its line, but must end in unread output.
 	Pattern *regexp.Regexp
-	// Echo is input that was just sent to the shell's terminal, as it was sent.
-	// Pattern does not match its echo, whether the terminal or a line editor makes
-	// that, but it does match an answer that repeats it. Echo needs Mark.
-	Echo string
-	// Mark is what Shell.Mark returned just before Echo was sent.
-	Mark Mark
 	// Port returns once a process of the shell listens on this TCP port.
 	Port int
 	// Input returns once the shell is blocked reading stdin, unless an earlier
@@ -52,6 +46,10 @@ type Until struct {
 	Bytes int
 	// Format is that of the Read to come.
 	Format Format
+
+	// echo is that of input which was just sent. Pattern does not match it, whether the
+	// terminal or a line editor makes it, but does match an answer that repeats it.
+	echo *search.Echo
 }
 
 // Outcome is how things stood when Wait returned.
@@ -112,7 +110,7 @@ func (r *Reader) Wait(ctx context.Context, until Until) (Outcome, error) {
 		var outcome Outcome
 		var behind bool
 		outcome.Matched, behind = news.search()
-		outcome.Matched = outcome.Matched || look && until.Port != 0 && s.Listening(until.Port)
+		outcome.Matched = outcome.Matched || look && until.Port != 0 && s.listening(until.Port)
 		ended := phase.gone || phase.failure != nil || phase.exited && !until.Background
 		if outcome.Matched || ended && !behind || news.hasOutput() {
 			return news.finish(r.conclude(outcome))
@@ -154,8 +152,8 @@ func (r *Reader) conclude(outcome Outcome) Outcome {
 	return outcome
 }
 
-// WaitingForInput reports whether the shell has taken all input and is blocked reading more.
-func (s *Shell) WaitingForInput() bool {
+// waitingForInput reports whether the shell has taken all input and is blocked reading more.
+func (s *Shell) waitingForInput() bool {
 	_, blocked := s.blocked(false)
 	return blocked
 }
@@ -193,7 +191,7 @@ func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 // endsInPrompt reports whether the last line of either stream is unfinished.
 func (s *Shell) endsInPrompt() bool {
 	return slices.ContainsFunc([]Stream{Stdout, Stderr}, func(stream Stream) bool {
-		out, _ := s.ReadAt(stream, -256, View{})
+		out, _ := s.readAt(stream, -256, View{})
 		last := append(out.Stdout, out.Stderr...)
 		return len(last) > 0 && last[len(last)-1] != '\n'
 	})

@@ -81,9 +81,9 @@ func TestAStoppedReaderIsNotWaiting(t *testing.T) {
 	sh := b.line("cat")
 	b.wait(sh, untilInput)
 	sh.Signal(syscall.SIGSTOP)
-	check.Equal(t, "waiting", sh.WaitingForInput(), false)
+	check.Equal(t, "waiting", tracker.Unstable.WaitingForInput(sh), false)
 	sh.Signal(syscall.SIGCONT)
-	check.Eventually(t, "it to read again", sh.WaitingForInput)
+	check.Eventually(t, "it to read again", func() bool { return tracker.Unstable.WaitingForInput(sh) })
 }
 
 func TestAnEventLoopGetsToAnswerOnItsTimer(t *testing.T) {
@@ -118,11 +118,11 @@ func TestWaitingIsNewsOnlyOnce(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	sh := b.line("cat")
 	b.wait(sh, untilInput)
-	again, _ := sh.Reader("").Wait(t.Context(), tracker.Until{Input: true, Timeout: 20 * time.Millisecond})
+	again, _ := tracker.Unstable.Reader(sh, "").Wait(t.Context(), tracker.Until{Input: true, Timeout: 20 * time.Millisecond})
 	if !again.Expired || !again.WaitingForInput {
 		t.Errorf("got %+v", again)
 	}
-	other, _ := sh.Reader("other").Wait(t.Context(), tracker.Until{Input: true, Timeout: check.Patience})
+	other, _ := tracker.Unstable.Reader(sh, "other").Wait(t.Context(), tracker.Until{Input: true, Timeout: check.Patience})
 	check.Equal(t, "expired for another reader", other.Expired, false)
 }
 
@@ -132,11 +132,11 @@ func TestWaitForPort(t *testing.T) {
 	b.await(server, "\n")
 	port := number(t, server.Stdout())
 	check.Equal(t, "matched", b.wait(server, tracker.Until{Port: port, Background: true}).Matched, true)
-	check.Equal(t, "another port", server.Listening(port%65535+1), false)
+	check.Equal(t, "another port", tracker.Unstable.Listening(server, port%65535+1), false)
 
 	other := b.line("CHILD=listen " + self(t))
 	b.await(other, "\n")
-	check.Equal(t, "another's server", other.Listening(port), false)
+	check.Equal(t, "another's server", tracker.Unstable.Listening(other, port), false)
 }
 
 func TestWaitForOutputAndBytes(t *testing.T) {
@@ -155,11 +155,11 @@ func TestACancelledWaitLeavesTheShellAndItsOutput(t *testing.T) {
 	b.await(sh, "kept")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	if _, err := sh.Reader("").Wait(ctx, tracker.Until{Timeout: time.Hour}); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := tracker.Unstable.Reader(sh, "").Wait(ctx, tracker.Until{Timeout: time.Hour}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
-	out, _ := sh.Reader("").Read(tracker.View{})
-	sh.Reader("").Unread(out)
+	out, _ := tracker.Unstable.Reader(sh, "").Read(tracker.View{})
+	tracker.Unstable.Unread(tracker.Unstable.Reader(sh, ""), out)
 	check.Equal(t, "output", b.read(sh), "kept\n")
 	check.Equal(t, "status", sh.Snapshot().Status, tracker.StatusRunning)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
-	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/policy"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 )
 
 // confineKeys says which keys an entry has given a value.

@@ -43,7 +43,7 @@ func TestUnconfinedFollowsTheGrant(t *testing.T) {
 }
 
 func TestADestinationIsAskedAbout(t *testing.T) {
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	p := load(t, hosttest.Allow("*"), hosttest.Real(), hosttest.Plugin(func(p *host.Plugin) { p.Grant.Confine = &host.Confine{Loopback: true, Ask: true} }))

@@ -38,7 +38,7 @@ var project = map[string]string{
 
 func loadReal(t testing.TB, files map[string]string, options ...hosttest.Option) *hosttest.Harness {
 	t.Helper()
-	if err := tracker.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
+	if err := tracker.Unstable.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	// The first run fills an empty build cache, which may take a slow machine minutes.

@@ -49,7 +49,7 @@ func TestPytest(t *testing.T) {
 	r := rig{module: build.TypeScript(t, "pytest", "src/index.ts"), cache: hosttest.Host(func(c *host.Config) { c.CacheDir = cache })}
 	t.Run("scenarios", func(t *testing.T) { hosttest.Scenarios(t, r.module, "scenarios", r.cache) })
 
-	if err := tracker.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
+	if err := tracker.Unstable.IsolationSupport(); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
 	r.venv = filepath.Join(t.TempDir(), "venv")

@@ -37,7 +37,7 @@ func TestNoShellOfAnyHostAnswersOrReloads(t *testing.T) {
 }
 
 func needSandbox(t *testing.T) {
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 }

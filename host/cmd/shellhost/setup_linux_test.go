@@ -11,7 +11,7 @@ import (
 
 func TestSetupWithoutNamespacesWritesNothing(t *testing.T) {
 	check.Need(t, "unshare")
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	home := t.TempDir()

@@ -116,10 +116,10 @@ func parseServeFlags(given []string) (*hostFlags, []string, error) {
 func sandboxSupport(client setup.Client) error {
 	const alternative = "\n  shellhost setup %s -- %-15s  %s"
 	others := fmt.Sprintf(alternative, client.Name, "--sandbox=false", "commands have all of your powers")
-	_, err := tracker.ConfinementSupport()
+	_, err := tracker.Unstable.ConfinementSupport()
 	if err == nil {
 		others = fmt.Sprintf(alternative, client.Name, "--confine", "commands write only the workspace, and have no network") + others
-		err = tracker.IsolationSupport()
+		err = tracker.Unstable.IsolationSupport()
 	}
 	if err == nil {
 		return nil

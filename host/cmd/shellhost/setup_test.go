@@ -14,7 +14,7 @@ import (
 // TestSetup runs each script with $HOME in its own folder, and $BINARY as the path that setup should write.
 func TestSetup(t *testing.T) {
 	t.Parallel()
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	binary, err := exec.LookPath("shellhost")

@@ -137,7 +137,7 @@ func TestNoLinkInTheWorkspaceStandsForThisBinary(t *testing.T) {
 }
 
 func TestSetupRefusesABinaryThatConfinedShellsCanReplace(t *testing.T) {
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	r := newUser(t, "")

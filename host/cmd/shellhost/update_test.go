@@ -101,7 +101,7 @@ func TestRemoveForgetsKeptAnswers(t *testing.T) {
 }
 
 func TestUpdateTakesTheMachinesNetworkFromDevserver(t *testing.T) {
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	r := newInstaller(t, "")

@@ -188,7 +188,7 @@ func (c *call) remaining() time.Duration { return c.waitLeft - c.Now().Sub(c.ser
 // undo takes back what a call did whose result nobody will get, and returns the shells that it has begun to end.
 func (c *call) undo() []*tracker.Shell {
 	for _, read := range c.reads {
-		read.reader.Unread(read.output)
+		tracker.Unstable.Unread(read.reader, read.output)
 	}
 	return c.Undo()
 }

@@ -22,7 +22,7 @@ func (c *call) findShell(text string) (*tracker.Shell, *abi.Refusal) {
 	if shell := c.Named(name); shell != nil {
 		return shell, nil
 	}
-	matches := slices.DeleteFunc(c.tracker.Shells(), func(s *tracker.Shell) bool {
+	matches := slices.DeleteFunc(tracker.Unstable.Shells(c.tracker), func(s *tracker.Shell) bool {
 		return len(id) < minPrefix || !strings.HasPrefix(s.ID(), id) || !c.sees(s.Snapshot())
 	})
 	switch len(matches) {

@@ -18,9 +18,9 @@ func (c *call) messageFirst(ctx context.Context, req *abi.MessageRequest) (*abi.
 		if refusal != nil {
 			return nil, refusal
 		}
-		defer shell.Hold()()
+		defer tracker.Unstable.Retain(shell)()
 		if req.Format == abi.FormatScreen {
-			if err := shell.CheckScreen(0, 0); err != nil {
+			if err := tracker.Unstable.CheckScreen(shell, 0, 0); err != nil {
 				return nil, translate.Refusal(err)
 			}
 		}
@@ -34,7 +34,7 @@ func (c *call) messageFirst(ctx context.Context, req *abi.MessageRequest) (*abi.
 	limited := tracker.Until{Timeout: max(0, min(until.Timeout, c.remaining()))}
 	pace.Leave(ctx)
 	err := c.WaitAsking(ctx, limited, func(ctx context.Context, until tracker.Until) error {
-		return awaitAnyExit(ctx, c.tracker.Clock(), shells, until.Timeout)
+		return awaitAnyExit(ctx, tracker.Unstable.Clock(c.tracker), shells, until.Timeout)
 	})
 	if err != nil {
 		return nil, translate.Refusal(err)
@@ -42,7 +42,7 @@ func (c *call) messageFirst(ctx context.Context, req *abi.MessageRequest) (*abi.
 
 	shell := firstToExit(shells)
 	c.Retain(shell)
-	reader := shell.Reader(c.Source.Plugin)
+	reader := tracker.Unstable.Reader(shell, c.Source.Plugin)
 	reply, refusal := c.wait(ctx, reader, tracker.Until{Format: until.Format})
 	if refusal == nil {
 		refusal = c.read(reader, &req.Options, reply)

@@ -13,11 +13,11 @@ import (
 // review follows wait and read. It adds to a reply what helps with the next step, and nothing to an ordinary one.
 func (c *call) review(shell *tracker.Shell, reply *abi.ShellReply, until tracker.Until) {
 	launch.Explain(shell, reply, until.Port)
-	if reply.WaitingForInput && !reply.Matched && shell.Quiet() {
+	if reply.WaitingForInput && !reply.Matched && tracker.Unstable.Quiet(shell) {
 		translate.AddHint(reply, blockedHint(shell))
 	}
 	if c.waited.Live() && (until.Port != 0 || c.waited.Expired && until.Timeout > 0) {
-		reply.Ports = shell.Ports()
+		reply.Ports = tracker.Unstable.Ports(shell)
 	}
 }
 
@@ -31,7 +31,7 @@ func (c *call) finish(shell *tracker.Shell, reply *abi.ShellReply) {
 		translate.AddHint(reply, "This call has waited as long as one may, so make a new one for whatever comes next.")
 	}
 	if !reply.Completed { // Subscribers must hear of the output that a call returns before they hear of its end.
-		shell.FlushEvents()
+		tracker.Unstable.FlushEvents(shell)
 	}
 }
 
@@ -44,8 +44,8 @@ func (c *call) messageTool() string {
 }
 
 func blockedHint(shell *tracker.Shell) string {
-	program := cmp.Or(shell.InputReader(), "The command")
-	if shell.Terminal() {
+	program := cmp.Or(tracker.Unstable.InputReader(shell), "The command")
+	if tracker.Unstable.HasTerminal(shell) {
 		return program + " is reading its tty, and has printed nothing. Send stdin, or closeStdin if it should get no input."
 	}
 	return program + " is reading stdin, and has printed nothing. If it should read files, name them, or start it with closeStdin; " +
@@ -54,7 +54,7 @@ func blockedHint(shell *tracker.Shell) string {
 
 // inputHint explains input that will not do what its sender expects.
 func inputHint(shell *tracker.Shell, input string) string {
-	if strings.TrimRight(input, "\r\n") == "\x03" && !shell.Terminal() {
+	if strings.TrimRight(input, "\r\n") == "\x03" && !tracker.Unstable.HasTerminal(shell) {
 		return `Ctrl-C interrupts only on a tty, and was written to this shell's stdin as a byte. To interrupt it, send signal "SIGINT".`
 	}
 	return ""

@@ -32,7 +32,7 @@ func (c *call) list(request []byte) (*abi.ListReply, *abi.Refusal) {
 	shells := slices.DeleteFunc(c.tracker.List(filter...), func(s tracker.Snapshot) bool { return !c.sees(s) })
 
 	reply := &abi.ListReply{Processes: []abi.Process{}, Total: len(shells)}
-	now := c.tracker.Clock().Now()
+	now := tracker.Unstable.Clock(c.tracker).Now()
 	for _, s := range choose(shells, cmp.Or(req.Limit, defaultListLimit)) {
 		entry := translate.Process(s, now, translate.MaxShown)
 		if shell, ok := c.tracker.Get(s.ID); ok {
@@ -53,11 +53,11 @@ func (c *call) list(request []byte) (*abi.ListReply, *abi.Refusal) {
 
 // addActivity adds what tells a shell that works from one that hangs.
 func addActivity(entry *abi.Process, shell *tracker.Shell) {
-	entry.WaitingForInput = shell.WaitingForInput()
-	if ports := shell.Ports(); len(ports) > 0 {
+	entry.WaitingForInput = tracker.Unstable.WaitingForInput(shell)
+	if ports := tracker.Unstable.Ports(shell); len(ports) > 0 {
 		entry.Ports = &ports
 	}
-	if usage, ok := shell.Usage(); ok {
+	if usage, ok := tracker.Unstable.Usage(shell); ok {
 		entry.CPUSeconds = new(math.Round(usage.CPU.Seconds()*100) / 100)
 		entry.MemoryBytes = &usage.Memory
 	}

@@ -46,11 +46,11 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	subject.ShellID = m.shell.ID()
 	c.Retain(m.shell)
 	c.Attend(m.shell)
-	reader := m.shell.Reader(c.Source.Plugin)
+	reader := tracker.Unstable.Reader(m.shell, c.Source.Plugin)
 	// A message that says nothing of the echo follows the start, and not another message in flight.
 	m.ShowStdIn = cmp.Or(m.ShowStdIn, &start.ShowStdin)
 	m.ShowStdout = cmp.Or(m.ShowStdout, &start.ShowStdout)
-	defer reader.Show(*m.ShowStdIn, *m.ShowStdout)()
+	defer tracker.Unstable.Show(reader, *m.ShowStdIn, *m.ShowStdout)()
 	if err := c.deliver(m); err != nil {
 		return nil, translate.Refusal(err)
 	}
@@ -69,7 +69,7 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	case m.Search != "":
 		refusal = c.search(ctx, m, reply)
 	case m.Offset != nil:
-		out, next := m.shell.ReadAt(streamOf(m.Stream), *m.Offset, view(&m.Options, abi.OverflowKeep))
+		out, next := tracker.Unstable.ReadAt(m.shell, streamOf(m.Stream), *m.Offset, view(&m.Options, abi.OverflowKeep))
 		fill(reply, out)
 		reply.NextOffset = &next
 	default:
@@ -140,7 +140,7 @@ func (c *call) permit(m *message) (shell tracker.Snapshot, refusal *abi.Refusal)
 		}
 	}
 	if m.Format == abi.FormatScreen {
-		if err := m.shell.CheckScreen(m.Rows, m.Cols); err != nil {
+		if err := tracker.Unstable.CheckScreen(m.shell, m.Rows, m.Cols); err != nil {
 			return shell, translate.Refusal(err)
 		}
 	}
@@ -161,10 +161,10 @@ func (c *call) deliver(m *message) error {
 	}
 	if m.Stdin != "" {
 		input := m.input()
-		if m.until.Pattern != nil && m.shell.Terminal() {
-			m.until.Echo, m.until.Mark = input, m.shell.Mark()
+		if m.until.Pattern != nil && tracker.Unstable.HasTerminal(m.shell) {
+			tracker.Unstable.IgnoreEcho(m.shell, &m.until, input)
 		}
-		if err := m.shell.Send([]byte(input), *m.ShowStdIn); err != nil {
+		if err := tracker.Unstable.Send(m.shell, []byte(input), *m.ShowStdIn); err != nil {
 			return err
 		}
 		c.Hint = inputHint(m.shell, m.Stdin)
@@ -199,7 +199,7 @@ func (m *message) input() string {
 	if !valueOr(m.Newline, true) {
 		return input
 	}
-	if m.shell.Terminal() {
+	if tracker.Unstable.HasTerminal(m.shell) {
 		input = enterKeys.Replace(input)
 		end = "\r"
 	}

@@ -116,7 +116,7 @@ func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellRepl
 	fill(reply, out)
 	if reply.Status == abi.StatusError && len(out.Omitted) > 0 {
 		if shell, ok := c.tracker.Get(reply.ShellID); ok {
-			reply.Notable = translateMatches(shell.Notable(ctx, out.Omitted))
+			reply.Notable = translateMatches(tracker.Unstable.Notable(ctx, shell, out.Omitted))
 		}
 	}
 	if out.Late {

@@ -36,7 +36,7 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 		if matched {
 			until.Timeout, until.Pattern = 0, nil
 		}
-		reader := shell.Reader(c.Source.Plugin)
+		reader := tracker.Unstable.Reader(shell, c.Source.Plugin)
 		if reply, refusal = c.wait(ctx, reader, until); refusal == nil {
 			refusal = c.read(reader, &req.Options, reply)
 		}

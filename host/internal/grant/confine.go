@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 )
 
 // Confine is what a plugin's confined shells may reach. Paths are absolute or

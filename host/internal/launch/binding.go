@@ -118,7 +118,7 @@ type retiredSandbox struct {
 // those of earlier reloads that have no shells left; this one's may have a start under way.
 func (l *Launcher) retire(old, next []*Binding) {
 	l.retired = slices.DeleteFunc(l.retired, func(r retiredSandbox) bool {
-		inUse := slices.ContainsFunc(l.Tracker.Shells(), func(s *tracker.Shell) bool { return JobOf(s).binding.Sandbox == r.Sandbox && s.Snapshot().Live() })
+		inUse := slices.ContainsFunc(tracker.Unstable.Shells(l.Tracker), func(s *tracker.Shell) bool { return JobOf(s).binding.Sandbox == r.Sandbox && s.Snapshot().Live() })
 		if !inUse {
 			if err := r.Close(); err != nil {
 				l.opts.Tracker.Logger.Warn("cannot remove a sandbox that a reload had replaced", "client", l.opts.Client, "plugin", r.plugin, "error", err)

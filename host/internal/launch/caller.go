@@ -55,7 +55,9 @@ func (c *Caller) Rebind() *abi.Refusal {
 func (c *Caller) Publish(what any) { c.launcher.publish(c.Source, what) }
 
 // Now returns the time on the caller's own clock, which stands still while it waits for the user.
-func (c *Caller) Now() time.Time { return c.launcher.Tracker.Clock().Now().Add(-c.paused) }
+func (c *Caller) Now() time.Time {
+	return tracker.Unstable.Clock(c.launcher.Tracker).Now().Add(-c.paused)
+}
 
 // pause stops the caller's clock until resume is called, and lets other calls go ahead.
 func (c *Caller) pause(ctx context.Context) (resume func()) {
@@ -68,7 +70,7 @@ func (c *Caller) pause(ctx context.Context) (resume func()) {
 // or a plugin that runs command after command would defeat finishedShells.
 func (c *Caller) Retain(shell *tracker.Shell) {
 	const most = 16
-	c.releases = append(c.releases, shell.Hold())
+	c.releases = append(c.releases, tracker.Unstable.Retain(shell))
 	if len(c.releases) > most {
 		c.releases[0]()
 		c.releases = c.releases[1:]

@@ -51,7 +51,7 @@ var noJob = &Job{binding: &Binding{ledger: new(ledger)}}
 // JobOf returns a shell's job, which is empty if no Caller started it.
 func JobOf(shell *tracker.Shell) *Job {
 	if shell != nil {
-		if j, ok := shell.Tag().(*Job); ok {
+		if j, ok := tracker.Unstable.Tag(shell).(*Job); ok {
 			return j
 		}
 	}

@@ -16,7 +16,7 @@ func (c *Caller) Named(name string) *tracker.Shell {
 	if name == "" {
 		return nil
 	}
-	for _, shell := range slices.Backward(c.launcher.Tracker.Shells()) {
+	for _, shell := range slices.Backward(tracker.Unstable.Shells(c.launcher.Tracker)) {
 		if j := JobOf(shell); j.Name == name && j.binding.ledger == c.Binding.ledger {
 			return shell
 		}

@@ -72,7 +72,7 @@ func NewRules(cfg Config) (*Rules, error) {
 	}}}
 	for _, g := range cfg.Grantees {
 		terms, err := grant.NewTerms(g.Name, g.Grant, nil, r.scope(cfg.Workspace))
-		if err = cmp.Or(g.EachShell.Check(), err); err != nil {
+		if err = cmp.Or(tracker.Unstable.CheckLimits(g.EachShell), err); err != nil {
 			return nil, fmt.Errorf("%s: %w", g.Label, err)
 		}
 		if terms.Confine != nil {

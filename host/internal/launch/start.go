@@ -151,7 +151,7 @@ func (c *Caller) spawn(ctx context.Context, s *start) (*tracker.Shell, *abi.Refu
 // command adds to what the policy has made the parts of the request that no grant restricts.
 func (s *start) command(j *Job) tracker.Command {
 	cmd := s.cmd
-	cmd.Tag = j
+	tracker.Unstable.SetTag(&cmd, j)
 	cmd.Group = j.source.Plugin
 	cmd.Description = phrase.Clip(s.Description, translate.MaxShown)
 	cmd.TTY, cmd.Rows, cmd.Cols = s.TTY, s.Rows, s.Cols
@@ -182,7 +182,7 @@ func (b *Binding) confine(cmd *tracker.Command, unconfined bool, own map[string]
 // admit is the last word on a start, once its shell has an id and before it has a process.
 func (c *Caller) admit(s *start, shell *tracker.Shell, cmd *tracker.Command) error {
 	if s.Format == abi.FormatScreen {
-		if err := shell.CheckScreen(0, 0); err != nil {
+		if err := tracker.Unstable.CheckScreen(shell, 0, 0); err != nil {
 			return err
 		}
 	}
@@ -231,7 +231,7 @@ func (l *Launcher) StartApproved(ctx context.Context, name string, cmd tracker.C
 	// The other host's tracker sees to the rest.
 	cmd.Shell = b.Policy.Shell()
 	cmd.Confine = nil
-	cmd.Tag = nil
+	tracker.Unstable.SetTag(&cmd, nil)
 	cmd.OnStart = nil
 	cmd.KillAfter = 0
 	track, err := b.confine(&cmd, unconfined, nil)

@@ -26,8 +26,8 @@ type Config struct {
 
 // These are variables so that tests can stand in for other kernels.
 var (
-	kernelSupport    = tracker.ConfinementSupport
-	isolationSupport = tracker.IsolationSupport
+	kernelSupport    = tracker.Unstable.ConfinementSupport
+	isolationSupport = tracker.Unstable.IsolationSupport
 )
 
 // Check refuses a grant that the kernel cannot enforce, and warns of what weakens one.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
@@ -34,7 +34,7 @@ type isolation struct {
 
 // openIsolation is open for isolated shells. foldersAreNew means that the mounts of earlier ones lead nowhere.
 func (s *Sandbox) openIsolation(foldersAreNew bool) (err error) {
-	if s.isolation != nil && !s.isolation.Alive() {
+	if s.isolation != nil && !tracker.Unstable.IsolationAlive(s.isolation.Isolation) {
 		s.cfg.Logger.Warn("the process that kept the sandbox open was killed, so its shells were ended; starting another", "plugin", s.Plugin)
 		s.isolation.close()
 		s.isolation = nil
@@ -57,6 +57,10 @@ func (s *Sandbox) openIsolation(foldersAreNew bool) (err error) {
 	return s.refresh()
 }
 
+func (in *isolation) socket(domain, typ, proto int) (int, error) {
+	return tracker.Unstable.Socket(in.Isolation, domain, typ, proto)
+}
+
 func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 	in := &isolation{ended: make(chan struct{})}
 	if in.Isolation, err = tracker.NewIsolation(!s.Network); err != nil {
@@ -64,7 +68,7 @@ func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 	}
 	if s.Loopback {
 		in.gateway, err = egress.Open(egress.Config{
-			Policy: s.terms.Load().Policy, Environ: s.cfg.Environ, Socket: in.Socket, Refused: s.refused, Ask: s.ask,
+			Policy: s.terms.Load().Policy, Environ: s.cfg.Environ, Socket: in.socket, Refused: s.refused, Ask: s.ask,
 			Owner: func(from netip.AddrPort) any { return s.shells.owner(from) },
 		})
 		if err != nil {
@@ -74,7 +78,7 @@ func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 	}
 	go func() {
 		defer close(in.ended)
-		<-in.Done()
+		<-tracker.Unstable.IsolationDone(in.Isolation)
 		if in.gateway != nil {
 			_ = in.gateway.Close() // Nothing is left to use what it failed to close.
 		}

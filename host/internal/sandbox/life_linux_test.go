@@ -140,7 +140,7 @@ func TestIsolatedSockets(t *testing.T) {
 			c.may(t, "ln -sf "+path+" $TMPDIR/link")
 			c.mayNot(t, connect(path), connect("$TMPDIR/link"))
 		}
-		if !tracker.HoldsUnixSockets() {
+		if !tracker.Unstable.FiltersUnixSockets() {
 			return
 		}
 		options := patient

@@ -14,7 +14,7 @@ import (
 // publish serves a shell's port on the machine, if the grant allows that. It returns a hint if it cannot.
 func (s *Sandbox) publish(in *isolation, shell *tracker.Shell, port int) string {
 	t := s.terms.Load()
-	if !t.publishes(port) || !shell.Listening(port) {
+	if !t.publishes(port) || !tracker.Unstable.Listening(shell, port) {
 		return ""
 	}
 	if slices.Contains(t.reserved, port) {
@@ -27,7 +27,7 @@ func (s *Sandbox) publish(in *isolation, shell *tracker.Shell, port int) string 
 	}
 	wanted := func() bool {
 		t := s.terms.Load()
-		return t.publishes(port) && !slices.Contains(t.reserved, port) && shell.Listening(port)
+		return t.publishes(port) && !slices.Contains(t.reserved, port) && tracker.Unstable.Listening(shell, port)
 	}
 	switch err := in.publish(shell, port, wanted); {
 	case errors.Is(err, syscall.EADDRINUSE):
@@ -54,7 +54,7 @@ func (in *isolation) publish(shell *tracker.Shell, port int, wanted func() bool)
 func (in *isolation) publishAgain(shell *tracker.Shell, port int, wanted func() bool) {
 	for pause := 50 * time.Millisecond; shell.Snapshot().Live(); pause = min(pause+pause/4, time.Second) {
 		select {
-		case <-in.Done():
+		case <-tracker.Unstable.IsolationDone(in.Isolation):
 			return
 		case <-time.After(pause):
 		}

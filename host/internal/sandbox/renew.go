@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/grant"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 )
 
 // terms are what a reload can change under running shells. They are never changed in place.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/host/internal/sandbox/explain"
 	"github.com/shellhost/shellhost/tracker"
 )

@@ -38,7 +38,7 @@ func atEachSite(t *testing.T, confine host.Confine, test func(*testing.T, *site)
 
 func newSite(t *testing.T, base string, confine host.Confine) *site {
 	check.Need(t, "bash", "git")
-	if err := tracker.IsolationSupport(); err != nil {
+	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	root, err := os.MkdirTemp(base, "site") //nolint:usetesting // The place is what is tested.

@@ -22,7 +22,7 @@ type confinedClient struct{ *host.Client }
 
 func confiningHost(t testing.TB, cfg host.Config) *host.Host {
 	t.Helper()
-	if lacking, err := tracker.ConfinementSupport(); err != nil || len(lacking) > 0 {
+	if lacking, err := tracker.Unstable.ConfinementSupport(); err != nil || len(lacking) > 0 {
 		check.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
 	}
 	h, err := host.New(t.Context(), cfg)

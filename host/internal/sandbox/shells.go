@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -91,7 +91,7 @@ func (l *shellList) add(shell *tracker.Shell, dir string, in *isolation) {
 
 func (in *isolation) isGone() bool {
 	select {
-	case <-in.Done():
+	case <-tracker.Unstable.IsolationDone(in.Isolation):
 		return true
 	default:
 		return false
@@ -160,7 +160,7 @@ func (l *shellList) terminate(in *isolation) {
 // owner returns the listed shell that has a connection from an address, or nil.
 func (l *shellList) owner(from netip.AddrPort) *tracker.Shell {
 	for _, e := range slices.Backward(l.live()) {
-		if from.IsValid() && e.Connected(int(from.Port())) {
+		if from.IsValid() && tracker.Unstable.Connected(e.Shell, int(from.Port())) {
 			return e.Shell
 		}
 	}

@@ -27,8 +27,8 @@ func (*Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err er
 // Close does nothing.
 func (*Rules) Close() error { return nil }
 
-// HoldsUnixSockets is false.
-func HoldsUnixSockets() bool { return false }
+// FiltersUnixSockets is false.
+func FiltersUnixSockets() bool { return false }
 
 // View cannot be made here.
 type View struct{}

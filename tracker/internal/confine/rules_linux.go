@@ -73,8 +73,8 @@ func (r *Rules) sockets() sockets {
 	return sockets{inet: r.spec.Network, unix: r.version >= socketsVersion, listing: r.view != nil && r.view.ownNetwork}
 }
 
-// HoldsUnixSockets reports whether the kernel can tell one Unix socket from another. If not, confined processes get none.
-func HoldsUnixSockets() bool {
+// FiltersUnixSockets reports whether the kernel can tell one Unix socket from another. If not, confined processes get none.
+func FiltersUnixSockets() bool {
 	version, _ := landlockVersion()
 	return version >= socketsVersion
 }

@@ -133,7 +133,7 @@ func TestSystemCalls(t *testing.T) {
 	none, inet := newRules(t, confine.Spec{Write: y.at(".")}), newRules(t, confine.Spec{Write: y.at("."), Network: true})
 	const ok, denied, varies = "", "EACCES", "varies" // with how the kernel was built
 	scoped, connected := denied, "EISCONN"
-	if confine.HoldsUnixSockets() {
+	if confine.FiltersUnixSockets() {
 		scoped, connected = "EPERM", denied
 	}
 	for _, c := range []struct{ name, target, free, inet, none string }{
@@ -220,7 +220,7 @@ func TestUnixSockets(t *testing.T) {
 		check.Must(t, err)
 		check.Equal(t, name+" "+target, got, want)
 	}
-	if confine.HoldsUnixSockets() {
+	if confine.FiltersUnixSockets() {
 		try("unix", "own/s", "")
 		try("own unix", "made", "")
 		try("unix", "other", "EACCES")

@@ -163,7 +163,7 @@ steps:
 }
 
 func TestRecordConfinesAsTheGrantSays(t *testing.T) {
-	if _, err := tracker.ConfinementSupport(); err != nil {
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	recorded := record(t, `plugin: {allow: [touch *], confine: {ask: true}}
@@ -196,7 +196,7 @@ steps:
 func TestARecordedCommandCanWriteWhereThePluginIsToldTo(t *testing.T) {
 	for name, grant := range map[string]string{"open": `"*"`, "closed": "[tee *, cat *]"} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := tracker.ConfinementSupport(); err != nil && name == "closed" {
+			if _, err := tracker.Unstable.ConfinementSupport(); err != nil && name == "closed" {
 				t.Skip(err)
 			}
 			path := write(t, "plugin: {stdin: true, allow: "+grant+`}

@@ -97,7 +97,7 @@ func (r *recorder) start(ctx context.Context, cmd tracker.Command) (script.Sourc
 	if err != nil {
 		return nil, err
 	}
-	return &source{recorder: r, shell: shell, release: shell.Hold(), reader: shell.NewReader(), fed: len(cmd.Input), closed: len(cmd.Input) > 0 || cmd.CloseStdin}, nil
+	return &source{recorder: r, shell: shell, release: tracker.Unstable.Retain(shell), reader: shell.NewReader(), fed: len(cmd.Input), closed: len(cmd.Input) > 0 || cmd.CloseStdin}, nil
 }
 
 func (r *recorder) close() error {

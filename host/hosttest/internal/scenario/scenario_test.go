@@ -161,7 +161,7 @@ func TestUpdateKeepsAScenarioWithTheWrongCommand(t *testing.T) {
 }
 
 func TestRealScenarioLeavesNothingBehind(t *testing.T) {
-	if _, err := tracker.ConfinementSupport(); err != nil {
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	f := load(t, write(t, `{plugin: {allow: ["true"]}, real: true, steps: [{call: shellStart, arguments: {command: "true"}}]}`))

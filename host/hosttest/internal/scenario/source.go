@@ -58,8 +58,8 @@ func (s *source) Look(patience time.Duration) (actions []script.Action, reading 
 		s.release()
 		return append(actions, s.exit(state.Snapshot)), false
 	}
-	for _, port := range slices.Concat(s.shell.Ports(), s.watched) {
-		if !slices.Contains(s.listening, port) && s.shell.Listening(port) {
+	for _, port := range slices.Concat(tracker.Unstable.Ports(s.shell), s.watched) {
+		if !slices.Contains(s.listening, port) && tracker.Unstable.Listening(s.shell, port) {
 			s.listening = append(s.listening, port)
 			actions = append(actions, script.Action{Verb: script.Listen, Number: port})
 		}

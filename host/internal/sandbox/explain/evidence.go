@@ -40,7 +40,7 @@ func (s *Sandbox) Failure(shell *tracker.Shell, dir string, reply *abi.ShellRepl
 // LastWords returns the end of each of a shell's streams.
 func LastWords(shell *tracker.Shell) (text string) {
 	for _, stream := range []tracker.Stream{tracker.Stdout, tracker.Stderr} {
-		out, _ := shell.ReadAt(stream, -evidenceBytes, tracker.View{Max: evidenceBytes})
+		out, _ := tracker.Unstable.ReadAt(shell, stream, -evidenceBytes, tracker.View{Max: evidenceBytes})
 		text += string(out.Stdout) + string(out.Stderr) + "\n"
 	}
 	return text
@@ -151,7 +151,7 @@ func (e *evidence) unixSocketHint(context string, refused bool) string {
 				"Ask the user to run this command, or to allow the service's TCP port in confine.network.", word)
 		}
 	}
-	if refused && !tracker.HoldsUnixSockets() && unixSocket().MatchString(context) {
+	if refused && !tracker.Unstable.FiltersUnixSockets() && unixSocket().MatchString(context) {
 		return "The sandbox allows no Unix sockets, since this kernel cannot tell its own from others. Use TCP on localhost, as confine.network allows, or ask the user to run this command."
 	}
 	return ""

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shellhost/shellhost/host/internal/egress"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 )
 
 // Refusals is the hint about connections that the sandbox refused, or could not make.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/document"
-	"github.com/shellhost/shellhost/host/internal/egress"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 )
 
 // anyWorkspace stands for a client's. It is no folder of this machine, so that no link in one sways a comparison.

@@ -45,10 +45,10 @@ func sendLogs(ctx context.Context, shell *tracker.Shell, opts LogOptions, send f
 // catchUp sends a stream from offset to where it ends now, and returns where to
 // go on. Reading until nothing is left would never end on a flood.
 func catchUp(shell *tracker.Shell, stream tracker.Stream, offset int64, format tracker.Format, send func(Chunk) error) (int64, error) {
-	_, end := shell.ReadAt(stream, -1, tracker.View{Format: tracker.Exact})
+	_, end := tracker.Unstable.ReadAt(shell, stream, -1, tracker.View{Format: tracker.Exact})
 	for more := true; more && offset < end; {
 		var out tracker.Output
-		out, offset = shell.ReadAt(stream, offset, tracker.View{Format: format, Max: chunkSize})
+		out, offset = tracker.Unstable.ReadAt(shell, stream, offset, tracker.View{Format: format, Max: chunkSize})
 		chunk := Chunk{Stream: abi.Stream(stream.String()), Data: append(out.Stdout, out.Stderr...)}
 		for _, gap := range out.Omitted {
 			chunk.Lost += gap.Bytes

@@ -187,9 +187,9 @@ func (s *Server) list() []Shell {
 	var shells []Shell
 	for _, client := range s.host.Clients() {
 		for _, snapshot := range client.Tracker().List() {
-			entry := Shell{Process: translate.Process(snapshot, client.Tracker().Clock().Now(), maxCommand), Client: client.Name(), HostPID: os.Getpid()}
+			entry := Shell{Process: translate.Process(snapshot, tracker.Unstable.Clock(client.Tracker()).Now(), maxCommand), Client: client.Name(), HostPID: os.Getpid()}
 			if shell, ok := client.Tracker().Get(snapshot.ID); ok && snapshot.Status == tracker.StatusRunning {
-				entry.WaitingForInput = shell.WaitingForInput()
+				entry.WaitingForInput = tracker.Unstable.WaitingForInput(shell)
 			}
 			shells = append(shells, entry)
 		}

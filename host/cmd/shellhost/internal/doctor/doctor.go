@@ -78,7 +78,7 @@ func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err
 			cancel()
 		}
 		switch {
-		case finding.OK && trial.name == "sockets" && !tracker.HoldsUnixSockets():
+		case finding.OK && trial.name == "sockets" && !tracker.Unstable.FiltersUnixSockets():
 			finding.Detail += "; this kernel cannot tell one Unix socket from another, so confined shells get none"
 		case finding.OK || blocked != "":
 		case len(findings) == 0:
@@ -90,7 +90,7 @@ func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err
 		}
 		findings = append(findings, finding)
 	}
-	lacking, _ := tracker.ConfinementSupport() // its error has failed the trials above
+	lacking, _ := tracker.Unstable.ConfinementSupport() // its error has failed the trials above
 	for _, part := range lacking {
 		findings = append(findings, Finding{Name: "kernel", Detail: "it lacks " + part})
 	}
@@ -178,7 +178,7 @@ func (e *examiner) input(ctx context.Context) error {
 	}
 	soon, cancel := context.WithTimeout(ctx, patience/4)
 	defer cancel()
-	if !poll(soon, sh.WaitingForInput) {
+	if !poll(soon, func() bool { return tracker.Unstable.WaitingForInput(sh) }) {
 		return errors.New("a shell blocked on stdin went unnoticed" + whyUnnoticed(os.DirFS("/proc")))
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 func failures(t *testing.T, opts tracker.Options) string {
 	t.Helper()
 	check.Need(t, "bash")
-	if lacking, err := tracker.ConfinementSupport(); err != nil || len(lacking) > 0 {
+	if lacking, err := tracker.Unstable.ConfinementSupport(); err != nil || len(lacking) > 0 {
 		check.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
 	}
 	temp := t.TempDir()
@@ -52,7 +52,7 @@ func TestNoticesWhatIsLostWithoutASupervisor(t *testing.T) {
 func TestNoticesConfinementThatDoesNotHold(t *testing.T) {
 	l := &examiner{tracker: tracker.New("test", tracker.Options{}), dir: t.TempDir()}
 	defer l.tracker.Close()
-	if _, err := tracker.ConfinementSupport(); err != nil {
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
 		check.Lack(t, err)
 	}
 	for line, want := range map[string]string{"true": "succeeded in a confined shell", "false": "could not be tried"} {

@@ -75,7 +75,7 @@ func (e *examiner) expect(ctx context.Context, c host.Confine, files []string, c
 	return nil
 }
 
-func (e *examiner) namespaces(context.Context) error { return tracker.IsolationSupport() }
+func (e *examiner) namespaces(context.Context) error { return tracker.Unstable.IsolationSupport() }
 
 func (e *examiner) mounts(ctx context.Context) error {
 	return e.expect(ctx, host.Confine{Hide: []string{"hidden"}, Protect: []string{"protected"}}, []string{"work/hidden", "work/protected"},

@@ -24,10 +24,11 @@ func TestPatternMatchesTheAnswerButNotTheEcho(t *testing.T) {
 			sh := b.start(tracker.Command{Argv: []string{"bash", "-c", read + answer}, TTY: true, Rows: 24, Cols: 80})
 			b.await(sh, "> ")
 			b.read(sh)
-			until := tracker.Until{Pattern: regexp.MustCompile("DONE"), Echo: "DONE\r", Mark: sh.Mark()}
-			b.write(sh, until.Echo)
+			until := tracker.Until{Pattern: regexp.MustCompile("DONE")}
+			tracker.Unstable.IgnoreEcho(sh, &until, "DONE\r")
+			b.write(sh, "DONE\r")
 			b.await(sh, "read\n")
-			outcome, err := sh.Reader("").Wait(t.Context(), until)
+			outcome, err := tracker.Unstable.Reader(sh, "").Wait(t.Context(), until)
 			check.Must(t, err)
 			check.Equal(t, "matched before the answer", outcome.Matched, false)
 
