@@ -51,7 +51,7 @@ func (r *StartRequest) validate() *Refusal {
 	}
 	for name, value := range r.Env {
 		if name == "" || strings.Contains(name, "=") {
-			return invalid("env has the name %q; a name cannot be empty or hold =", excerpt(name))
+			return invalid("env has the name %q; a name cannot be empty or contain =", excerpt(name))
 		}
 		if refusal := checkWord("env variable "+excerpt(name), name+"="+value); refusal != nil {
 			return refusal
@@ -98,7 +98,7 @@ func (r *MessageRequest) validateShellIDs() *Refusal {
 	case len(*r.ShellIDs) > most:
 		return invalid("shellIds has %d ids, and takes at most %d", len(*r.ShellIDs), most)
 	case slices.Contains(*r.ShellIDs, ""):
-		return invalid("shellIds holds an empty id")
+		return invalid("shellIds has an empty id")
 	}
 	for _, field := range []struct {
 		name string
@@ -144,7 +144,7 @@ func invalid(format string, args ...any) *Refusal { return Refuse(CodeInvalid, f
 // checkWord checks text that is to be handed to the kernel.
 func checkWord(field, text string) *Refusal {
 	if strings.IndexByte(text, 0) >= 0 {
-		return invalid("%s holds a NUL byte, which no program can be given; use stdin for such data", field)
+		return invalid("%s contains a NUL byte, which no program can be given; use stdin for such data", field)
 	}
 	return checkSize(field, text)
 }

@@ -34,7 +34,8 @@ func (u *user) ask(_ context.Context, q host.Question) (host.Answer, error) {
 
 // askingAboutTouch returns a plugin whose grant asks about touch, and denies it one file.
 func askingAboutTouch(p host.Plugin) []host.Plugin {
-	p.Grant.Ask, p.Grant.Deny = []string{"touch"}, []string{"touch never"}
+	p.Grant.Ask = []string{"touch"}
+	p.Grant.Deny = []string{"touch never"}
 	return []host.Plugin{p}
 }
 

@@ -62,7 +62,8 @@ func newNetworkedAgent(t *testing.T, confine host.Confine, ask host.AskFunc) *ne
 	h, err := host.New(t.Context(), cfg)
 	check.Must(t, err)
 	t.Cleanup(func() { check.Equal(t, "closing", h.Close(), nil) })
-	a.agent, a.approvals = (&agent{t: t, host: h, dir: cfg.Workspace}).another("agent", host.ClientOptions{}), cfg.Approvals
+	a.agent = (&agent{t: t, host: h, dir: cfg.Workspace}).another("agent", host.ClientOptions{})
+	a.approvals = cfg.Approvals
 	return a
 }
 
@@ -166,7 +167,7 @@ func TestOtherCallsGoOnWhileAConnectionWaits(t *testing.T) {
 	defer calls.Wait()
 	for range 2 {
 		calls.Go(func() {
-			hasFields(t, "a held command", a.finish(greetingOf("db.test")), args{"stdout": "db.test:5432\n"})
+			hasFields(t, "a waiting command", a.finish(greetingOf("db.test")), args{"stdout": "db.test:5432\n"})
 		})
 	}
 	check.Eventually(t, "a question", func() bool { return len(a.host.Questions()) > 0 })

@@ -29,7 +29,7 @@ func TestEachShell(t *testing.T) {
 		hasFields(t, line, reply, args{"status": "terminated", "exceeded": exceeded})
 		contains(t, reply.Hint, "eachShell."+exceeded)
 	}
-	// Those that outlive a shell are held too.
+	// Those that outlive a shell are limited too.
 	orphans := a.start("(until [ -e go ]; do sleep 0.01; done; for i in {1..20}; do sleep 600 & done; wait) &")
 	a.start("touch go")
 	hasFields(t, "background processes", a.message(orphans, patient), args{"status": "completed", "exceeded": "processes", "background": nil})

@@ -37,7 +37,7 @@ func TestEventsComeInOrder(t *testing.T) {
 	check.Equal(t, "a closed host has events", open, false)
 }
 
-func TestASlowSubscriberHoldsUpNothing(t *testing.T) {
+func TestASlowSubscriberDelaysNothing(t *testing.T) {
 	t.Parallel()
 	a := newAgent(t, host.Config{})
 	gone, leave := context.WithCancel(t.Context())

@@ -10,7 +10,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// folders holds what the plugin is told, before it has started anything, to what its shell then finds. It returns the TMPDIR.
+// folders compares what the plugin is told, before it has started anything, with what its shell then finds. It returns the TMPDIR.
 func (a *agent) folders() string {
 	a.t.Helper()
 	got := a.structured("n-folders", nil)
@@ -26,7 +26,8 @@ func TestWorkspaceAndTemp(t *testing.T) {
 	own := t.TempDir()
 	plugins := func(grant host.Grant) []host.Plugin {
 		p := notifier()
-		p.Grant, p.Config = grant, map[string]string{abi.WorkspaceKey: "/forged", abi.TempKey: "/forged"}
+		p.Grant = grant
+		p.Config = map[string]string{abi.WorkspaceKey: "/forged", abi.TempKey: "/forged"}
 		return []host.Plugin{p}
 	}
 	open, closed := []string{"*"}, []string{"mktemp"}
@@ -52,10 +53,12 @@ func TestWorkspaceAndTemp(t *testing.T) {
 		{"isolated", host.Grant{Allow: open, Confine: &host.Confine{Loopback: true}}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			first.t, second.t = t, t
+			first.t = t
+			second.t = t
 			_, err := h.Reload(t.Context(), plugins(c.grant))
 			check.Must(t, err)
-			if one, other := first.folders(), second.folders(); c.want != "" {
+			one, other := first.folders(), second.folders()
+			if c.want != "" {
 				check.Equal(t, "the TMPDIRs", []string{one, other}, []string{c.want, c.want})
 			} else if one == other || one == own {
 				t.Errorf("the TMPDIRs are %s and %s, want a private one for each client", one, other)

@@ -78,7 +78,8 @@ func TestAReloadKeepsShellsAndMarksTheStale(t *testing.T) {
 	a.inSession("A=kept")
 	kept, denied, asked := a.start("cat"), a.start("tr a b", args{"name": "tr"}), a.start("sed s/a/b/")
 	next := host.Builtin()
-	next.Grant.Deny, next.Grant.Ask = []string{"tr"}, []string{"sed"}
+	next.Grant.Deny = []string{"tr"}
+	next.Grant.Ask = []string{"sed"}
 	stale, err := a.host.Reload(t.Context(), []host.Plugin{next, relay("p")})
 	check.Must(t, err)
 	check.Equal(t, "stale shells", len(stale), 2)

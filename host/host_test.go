@@ -25,7 +25,8 @@ func TestNewRefusesBadPlugins(t *testing.T) {
 	text := filepath.Join(t.TempDir(), "text.wasm")
 	check.Must(t, os.WriteFile(text, []byte("no module"), 0o600))
 	pinned, clash := relay("p"), relay("a")
-	pinned.SHA256, clash.Config = strings.Repeat("ab", 32), map[string]string{"tool": "b-run"}
+	pinned.SHA256 = strings.Repeat("ab", 32)
+	clash.Config = map[string]string{"tool": "b-run"}
 	for naming, plugins := range map[string][]host.Plugin{
 		"text.wasm":                   {host.Builtin(), {Name: "p", Path: text}},
 		"missing.wasm":                {{Name: "p", Path: "missing.wasm"}},
@@ -83,7 +84,7 @@ func TestPluginsSeeTheirOwnShells(t *testing.T) {
 	check.Equal(t, "status", a.message(theirs, args{"terminate": true}).Status, abi.StatusTerminated)
 }
 
-func TestMaxWaitHoldsForTheWholeCall(t *testing.T) {
+func TestMaxWaitCountsForTheWholeCall(t *testing.T) {
 	p := relay("p")
 	p.MaxWait = 50 * time.Millisecond
 	a := newAgent(t, host.Config{Plugins: []host.Plugin{p}})

@@ -85,7 +85,7 @@ func (l *ledger) note(r reply) {
 	}
 }
 
-// checkWritten checks what the tracker holds of a stream against what the shell was told to write.
+// checkWritten checks what the tracker retains of a stream against what the shell was told to write.
 func (l *ledger) checkWritten(stream int, written string) error {
 	// takeOff removes a prefix from written. A shell that was killed may have stopped within it.
 	takeOff := func(want string) (ok bool) {

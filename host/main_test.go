@@ -22,7 +22,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// shared holds what is costly to make for each test: compiled plugins.
+// shared has what is costly to make for each test: compiled plugins.
 var shared string
 
 func TestMain(m *testing.M) {
@@ -55,7 +55,7 @@ type args = map[string]any
 // patient is a timeout for what should happen at once.
 const patient = 30_000
 
-// An agent is a client whose replies are held to the schemas.
+// An agent is a client whose replies are checked against the schemas.
 type agent struct {
 	*host.Client
 	t    testing.TB
@@ -66,7 +66,8 @@ type agent struct {
 // newAgent loads the built-in plugin, unless cfg names plugins.
 func newAgent(t testing.TB, cfg host.Config) *agent {
 	t.Helper()
-	cfg.Workspace, cfg.CacheDir = t.TempDir(), shared
+	cfg.Workspace = t.TempDir()
+	cfg.CacheDir = shared
 	home := cfg.Workspace
 	if slices.ContainsFunc(cfg.Plugins, func(p host.Plugin) bool { return p.Grant.Confine != nil }) {
 		home = t.TempDir() // Confined shells cannot have it for a workspace.

@@ -119,7 +119,8 @@ func TestTheEchoIsEachMessagesOwn(t *testing.T) {
 		a := newAgent(t, host.Config{Logger: slog.New(slog.NewJSONHandler(&log, nil))})
 		loud, quiet := args{"showStdIn": true, "showStdout": true}, args{}
 		if shownAtStart {
-			loud, quiet = args{}, args{"showStdIn": false, "showStdout": false}
+			loud = args{}
+			quiet = args{"showStdIn": false, "showStdout": false}
 		}
 		s := a.start("while read x; do echo ${x}ly; done", args{"timeout": 0, "showStdIn": shownAtStart, "showStdout": shownAtStart})
 		var waiting sync.WaitGroup

@@ -105,7 +105,8 @@ func (p *plugin) compile(ctx context.Context, source wasm.Source) (err error) {
 	source.Config = p.Config
 	source.Memory = p.Memory
 	source.ComputeTime = p.ComputeTime
-	source.Wasm, p.wasm = p.wasm, nil
+	source.Wasm = p.wasm
+	p.wasm = nil
 	if p.module, err = wasm.Load(ctx, source); err != nil {
 		return p.describe(err)
 	}

@@ -65,7 +65,7 @@ func TestFinishedCommandsAreNotKeptWhole(t *testing.T) {
 	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()
-		runtime.GC() // The first only ages what pools hold.
+		runtime.GC() // The first only ages what pools keep.
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}

@@ -213,6 +213,6 @@ func TestList(t *testing.T) {
 		}
 	}
 	if total > 64<<10 || total < 60<<10 {
-		t.Errorf("the entries hold %d bytes", total)
+		t.Errorf("the entries have %d bytes", total)
 	}
 }

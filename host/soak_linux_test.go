@@ -37,7 +37,7 @@ type soak struct {
 	shells, cancelled, late, checked atomic.Int64
 }
 
-// A slot holds one shell after another.
+// A slot has one shell after another.
 type slot struct {
 	mu    sync.RWMutex // held to read while the shell is used, and to write while it is checked and replaced
 	shell *ledger      // nil if its start was cancelled
@@ -70,7 +70,7 @@ func TestSoak(t *testing.T) {
 
 	check.Eventually(t, "the shells of cancelled starts to end", func() bool { return len(s.Tracker().List(tracker.StatusRunning)) == 0 })
 	check.Equal(t, "processes of shells that have ended", processesWith(t, "environ", "HOME="+s.dir+"\x00"), nil)
-	// Idle supervisors and retained output hold a few.
+	// Idle supervisors and retained output use a few.
 	if open := openDescriptors(t); len(open) > len(descriptors)+16 {
 		t.Errorf("%d descriptors are open with no shell running, and %d were at first", len(open), len(descriptors))
 	}
@@ -172,7 +172,8 @@ func (s *soak) begin(slot *slot, patience time.Duration, request args, random *r
 	shell := newLedger(pick(random, 0, 50, 20_000, mostPrinted), pick(random, 0, 0, 500, 30_000))
 	shell.terminal = random.IntN(4) == 0
 	if shell.terminal {
-		shell.printed[1], request["tty"] = 0, true
+		shell.printed[1] = 0
+		request["tty"] = true
 	}
 	command := fmt.Sprintf("%s head -c %d text >&2 & head -c %d text; wait $!; exec cat",
 		pick(random, "", "", "sleep 300 &", "(setsid sleep 300 &);"), shell.printed[1]*width, shell.printed[0]*width)
@@ -208,7 +209,8 @@ func (s *soak) write(shell *ledger, patience time.Duration, request args, length
 		return
 	}
 	r, answered := s.send(shell, patience, request, args{"stdin": in.text, "newline": false})
-	in.taken, in.refused = answered && r.Code == "", r.Code != ""
+	in.taken = answered && r.Code == ""
+	in.refused = r.Code != ""
 }
 
 func (s *soak) end(shell *ledger, patience time.Duration, request, how args) {

@@ -55,7 +55,8 @@ func (a *answerer) start() {
 func (a *answerer) take() (queries []screen.Query) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	queries, a.queries = a.queries, nil
+	queries = a.queries
+	a.queries = nil
 	a.busy = len(queries) > 0
 	return queries
 }

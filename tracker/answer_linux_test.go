@@ -23,7 +23,8 @@ func TestAProgramThatAsksItsTerminalIsNotWaitingForInput(t *testing.T) {
 			t.Parallel()
 			var echoed []string
 			b := newBench(t, tracker.Options{Logger: slog.New(handlerFunc{handle: func(_, text string) { echoed = append(echoed, text) }})})
-			cmd.TTY, cmd.ShowStdin = true, true
+			cmd.TTY = true
+			cmd.ShowStdin = true
 			for range 5 {
 				sh := b.start(cmd)
 				check.Equal(t, "status", b.wait(sh, untilInput).Status, tracker.StatusCompleted)

@@ -6,7 +6,7 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// A Spawn hook reads the rules of a command that it runs elsewhere, here in a container, and refuses what it cannot hold.
+// A Spawn hook reads the rules of a command that it runs elsewhere, here in a container, and refuses what it cannot enforce.
 func ExampleConfinement_Rules() {
 	containerOptions := func(cmd tracker.Command) ([]string, error) {
 		if cmd.Confine == nil {

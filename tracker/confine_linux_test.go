@@ -10,7 +10,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-func TestRulesIncludeWhatAnIsolationHolds(t *testing.T) {
+func TestRulesIncludeWhatAnIsolationEnforces(t *testing.T) {
 	t.Parallel()
 	b := newIsolatedBench(t, tracker.Options{})
 	hidden, protected := filepath.Join(b.dir, "hidden"), filepath.Join(b.dir, "protected")

@@ -96,9 +96,9 @@ func (d *externalDriver) pump(r io.Reader, sink func([]byte)) {
 	}
 }
 
-// Wait cannot tell how much output a reader still holds. If an output does not end
+// Wait cannot tell how much output a reader has buffered. If an output does not end
 // with the process, a child has it open. All that was written before the exit is then
-// taken to have arrived once the output falls quiet, or has given more than a pipe holds.
+// taken to have arrived once the output falls quiet, or has given more than fits in a pipe.
 func (d *externalDriver) Wait() (proc.Exit, error) {
 	const quiet, pipeSize = 200 * time.Millisecond, 2 << 20
 	exit, err := d.process.Wait()
@@ -147,7 +147,7 @@ func (d *externalDriver) Members() []int { return []int{d.PID()} }
 func (d *externalDriver) SignalAll(signals ...syscall.Signal) bool { return d.SignalGroup(signals[0]) }
 func (d *externalDriver) SignalGroup(sig syscall.Signal) bool      { return d.process.Signal(sig) == nil }
 
-// Purge gives up on whatever still holds the outputs.
+// Purge gives up on whatever still has the outputs open.
 func (d *externalDriver) Purge()            { d.purge() }
 func (d *externalDriver) ResumeSupervisor() {}
 func (d *externalDriver) Drain()            {}

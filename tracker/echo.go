@@ -50,7 +50,8 @@ func (r *Reader) override(stdin, stdout bool, n int) {
 	}
 	if now && !before {
 		e := event{kind: outputRangeEvent, from: s.lengths(), to: s.lengths()}
-		if left := r.left(); s.stdoutShown.on > 0 {
+		if s.stdoutShown.on > 0 {
+			left := r.left()
 			e.from = [2]int64{left[Stdout].place, left[Stderr].place}
 		}
 		s.events.post(e)
@@ -76,7 +77,8 @@ func (s *Shell) echoSpans(taken [2][]span) {
 	e := event{kind: outputRangeEvent}
 	for stream, spans := range taken {
 		if n := len(spans); n > 0 {
-			e.from[stream], e.to[stream] = spans[n-1].from, spans[n-1].to
+			e.from[stream] = spans[n-1].from
+			e.to[stream] = spans[n-1].to
 		}
 	}
 	s.mu.Lock()
@@ -94,7 +96,8 @@ func (s *Shell) echoOutput(from, to [2]int64) {
 		part := text.Part{Source: s.source(Stream(stream), max(from[stream], s.echoed[stream])), End: to[stream]}
 		for more := true; more && part.Offset < part.End; {
 			piece := part.Read(text.View{Max: maxEcho, Cut: part.End-part.Offset > maxEchoBacklog})
-			part.Offset, more = piece.Next, piece.More
+			part.Offset = piece.Next
+			more = piece.More
 			if len(piece.Text) > 0 {
 				s.logEcho(part.Name, piece.Text)
 			}

@@ -91,7 +91,7 @@ func TestEchoesComeInOrderAndOutsideLocks(t *testing.T) {
 	check.Equal(t, "the events", heard, []string{"stdin x", "stdout xx", "stdin y", "stderr yy", "exit"})
 }
 
-func TestASlowLogHoldsUpNoOutputAndLosesNone(t *testing.T) {
+func TestASlowLogDelaysNoOutputAndLosesNone(t *testing.T) {
 	const size = 500_000
 	var echoed int
 	proceed := make(chan struct{})

@@ -33,7 +33,8 @@ func (s *Shell) follow() {
 			final.Exceeded = s.state.Exceeded
 			final.Err = cmp.Or(final.Err, s.state.Err)
 		}
-		s.state, s.gone = final, exit.Alone
+		s.state = final
+		s.gone = exit.Alone
 		close(s.done)
 	})
 
@@ -64,7 +65,7 @@ func (s *Shell) release() {
 		l.End()
 	}
 	s.mu.Lock()
-	s.postOutput() // A split character that was held back is output now.
+	s.postOutput() // A split character that was pending is output now.
 	s.mu.Unlock()
 	s.tracker.retire(s)
 }
@@ -87,9 +88,11 @@ func (s *Shell) finalState(exit proc.Exit, err error) Snapshot {
 	switch {
 	case final.Err != nil: // It outlived SIGKILL, and stays an error.
 	case err != nil:
-		final.Status, final.Err = StatusError, err
+		final.Status = StatusError
+		final.Err = err
 	case s.streamErr != nil && (exit.Signal == 0 || !errors.Is(s.streamErr, errAbandoned)):
-		final.Status, final.Err = StatusError, s.streamErr
+		final.Status = StatusError
+		final.Err = s.streamErr
 	case s.sent[syscall.SIGTERM] || s.sent[syscall.SIGKILL] || s.sent[exit.Signal]:
 		final.Status = StatusTerminated
 	case exit.Code == 0 && exit.Signal == 0:

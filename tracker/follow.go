@@ -46,7 +46,7 @@ func (e *GapError) Error() string {
 }
 
 // Follow returns a reader of one stream's bytes as they were written, from the first. It
-// moves no Reader, and however slowly it is read, it never holds up the shell.
+// moves no Reader, and however slowly it is read, it never delays the shell.
 //
 // Read waits for output. It returns io.EOF after the last byte, once the shell and its background
 // children have gone; a *GapError in place of bytes that were not retained; ctx's error once that

@@ -58,7 +58,7 @@ func TestFollowReportsAGapAndGoesOn(t *testing.T) {
 	check.Equal(t, "the rest", []string{string(head), string(tail)}, []string{"ab", "mnopqrstuvwxyz"})
 }
 
-func TestFollowHoldsItsShellUntilItEnds(t *testing.T) {
+func TestFollowRetainsItsShellUntilItEnds(t *testing.T) {
 	for name, end := range map[string]func(io.ReadCloser, context.CancelFunc){
 		"end of file": func(r io.ReadCloser, _ context.CancelFunc) { _, _ = io.ReadAll(r) },
 		"Close":       func(r io.ReadCloser, _ context.CancelFunc) { _ = r.Close() },

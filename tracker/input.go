@@ -100,7 +100,8 @@ func (s *Shell) noteInput(p []byte, show bool) {
 		s.postOutput() // What the caller may be answering comes first.
 		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
 	}
-	s.inputs, s.hadInput = s.inputs+1, s.hadInput || len(p) > 0
+	s.inputs++
+	s.hadInput = s.hadInput || len(p) > 0
 	s.noteActivity()
 }
 
@@ -123,7 +124,8 @@ func (s *Shell) writeQueue() {
 	for len(in.queue) > 0 {
 		p := in.queue[0]
 		if len(p) > step {
-			p, in.queue[0] = p[:step], p[step:]
+			in.queue[0] = p[step:]
+			p = p[:step]
 		} else {
 			in.queue[0], in.queue = nil, in.queue[1:]
 		}
@@ -171,6 +173,7 @@ func (in *input) isClosed() bool {
 func (in *input) takeFresh() (fresh bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	fresh, in.fresh = in.fresh, false
+	fresh = in.fresh
+	in.fresh = false
 	return fresh
 }

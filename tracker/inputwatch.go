@@ -89,7 +89,8 @@ func (s *Shell) setInputWatch(pause time.Duration) {
 func (w *inputWatch) rest() {
 	if w.set {
 		w.timer.Stop()
-		w.set, w.soon = false, false
+		w.set = false
+		w.soon = false
 		watchedShells.Add(-1)
 	}
 }
@@ -100,7 +101,8 @@ func (s *Shell) watchInput() {
 	s.mu.Lock()
 	w.lastLook = time.Now()
 	if w.soon {
-		w.lastActive, w.soon = w.lastLook, false
+		w.lastActive = w.lastLook
+		w.soon = false
 	}
 	s.mu.Unlock()
 	settled := s.announceWaiting() || s.input.isClosed()

@@ -20,7 +20,7 @@ type Limits struct {
 	Processes int
 }
 
-// check returns an error unless this system can hold a shell to the limits.
+// check returns an error unless this system can enforce the limits.
 func (l Limits) check() error {
 	if l.Memory < 0 || l.Processes < 0 {
 		return errors.New("a limit on a shell's memory or processes cannot be negative")
@@ -52,7 +52,7 @@ const (
 // well under 1% of a processor: the sum of what each limitWatch has added.
 var idleLookPause atomic.Int64
 
-// A limitWatch holds one shell to its limits. Its looks never overlap.
+// A limitWatch enforces one shell's limits. Its looks never overlap.
 type limitWatch struct {
 	shell   *Shell
 	process *proc.Process
@@ -92,7 +92,8 @@ func (w *limitWatch) look() Resource {
 	}
 	pause := busyLookPause
 	share := busyLookPause + time.Duration(processes)*5*time.Millisecond
-	if used := resident; w.limits.Memory > 0 {
+	if w.limits.Memory > 0 {
+		used := resident
 		if used > w.limits.Memory {
 			used = w.process.Memory()
 			if used > w.limits.Memory {

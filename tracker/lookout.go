@@ -15,7 +15,7 @@ type lookout struct {
 	until  *Until
 	began  time.Time
 
-	returns uint64        // the reader's count, as of which the fields below hold
+	returns uint64        // the reader's count, as of which the fields below are true
 	watch   *search.Watch // nil until the first search
 	blank   [2]int64      // what is unread before these offsets has no text
 	stopped bool          // the search has run out of time
@@ -73,11 +73,12 @@ func (l *lookout) finish(outcome Outcome) (Outcome, error) {
 	if err := l.ctx.Err(); err != nil {
 		return Outcome{}, err
 	}
-	outcome.Behind, outcome.unmatched = behind && l.stopped, l.watch
+	outcome.Behind = behind && l.stopped
+	outcome.unmatched = l.watch
 	return outcome, nil
 }
 
-// hasOutput reports whether Until.Output or Until.Bytes holds.
+// hasOutput reports whether Until.Output or Until.Bytes is met.
 func (l *lookout) hasOutput() bool {
 	r, until := l.reader, l.until
 	if !until.Output && (until.Bytes == 0 || r.unreadBytes() < int64(until.Bytes)) {

@@ -75,7 +75,8 @@ func TestAStoppedSupervisorEndsItsShellWithTheHost(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, tracker.Options{})
 	host := exec.Command(self(t), "echo $PPID >> pids; exec "+sleeper)
-	host.Dir, host.Env = b.dir, []string{"CHILD=host"}
+	host.Dir = b.dir
+	host.Env = []string{"CHILD=host"}
 	check.Must(t, host.Start())
 	pids := b.sleepers(2)
 	supervisor, err := os.FindProcess(pids[0])
@@ -137,7 +138,8 @@ func TestNothingSurvivesWhereProcessesAreHidden(t *testing.T) {
 	t.Run("the host is killed", func(t *testing.T) {
 		b := newBench(t, tracker.Options{})
 		host := exec.Command(self(t), all)
-		host.Dir, host.Env = b.dir, []string{"CHILD=host"}
+		host.Dir = b.dir
+		host.Env = []string{"CHILD=host"}
 		check.Must(t, host.Start())
 		pids := b.sleepers(9)
 		check.Must(t, host.Process.Kill())

@@ -75,7 +75,7 @@ func TestAnObserverMayAnswerAShell(t *testing.T) {
 	check.Equal(t, "events", d.of(sh.ID()), "[start]a? [waitingForInput][waitingForInput]xx\n[exit]")
 }
 
-func TestAStalledSubscriberHoldsUpNothing(t *testing.T) {
+func TestAStalledSubscriberDelaysNothing(t *testing.T) {
 	b := newBench(t, tracker.Options{})
 	events := b.Subscribe(t.Context())
 	b.exit(b.line("head -c 40000000 /dev/zero"))
@@ -83,7 +83,8 @@ func TestAStalledSubscriberHoldsUpNothing(t *testing.T) {
 	var kinds []tracker.EventKind
 	var bytes int
 	for e := range events {
-		kinds, bytes = append(kinds, e.Kind), bytes+len(e.Output)
+		kinds = append(kinds, e.Kind)
+		bytes += len(e.Output)
 	}
 	check.Equal(t, "the first and the last", []tracker.EventKind{kinds[0], kinds[len(kinds)-1]}, []tracker.EventKind{tracker.EventStart, tracker.EventExit})
 	check.Equal(t, "it was told of the loss", slices.Contains(kinds, tracker.EventMissed), true)
@@ -96,7 +97,8 @@ func TestASlowObserverIsToldOfOutputThatWasNotRetained(t *testing.T) {
 	b := newBench(t, tracker.Options{OutputPerStream: 8000})
 	var heard [][2]int64
 	b.Observe(func(e tracker.Event) {
-		if sh, _ := b.Get(e.Shell.ID); e.Kind == tracker.EventStart {
+		sh, _ := b.Get(e.Shell.ID)
+		if e.Kind == tracker.EventStart {
 			check.Eventually(t, "all output", func() bool { return strings.HasSuffix(string(sh.Stdout()), "end") })
 		} else if e.Kind != tracker.EventExit {
 			heard = append(heard, [2]int64{e.Offset, int64(len(e.Output) - e.Missed)})

@@ -21,7 +21,7 @@ type fake struct {
 	stdout   *io.PipeReader
 	fatal    syscall.Signal
 	exit     chan tracker.Exit
-	heldOpen bool // a child of it keeps stdout open
+	keptOpen bool // a child of it keeps stdout open
 }
 
 func newFake(fatal syscall.Signal) *fake {
@@ -41,7 +41,7 @@ func (f *fake) Signal(sig syscall.Signal) error {
 
 func (f *fake) Wait() (tracker.Exit, error) {
 	exit := <-f.exit
-	if !f.heldOpen {
+	if !f.keptOpen {
 		_ = f.stdin.Close()
 	}
 	return exit, nil
@@ -74,10 +74,10 @@ func TestRegister(t *testing.T) {
 	}
 }
 
-func TestAForeignChildThatHoldsTheOutputDelaysNoExit(t *testing.T) {
+func TestAForeignChildThatKeepsTheOutputOpenDelaysNoExit(t *testing.T) {
 	b := newBench(t, tracker.Options{Clock: hasty{}})
 	p := newFake(0)
-	p.heldOpen = true
+	p.keptOpen = true
 	p.exit <- tracker.Exit{Code: 5}
 	sh, _ := b.Register(tracker.Command{}, p)
 	if got := b.exit(sh); got.Exit.Code != 5 || !got.Live() {

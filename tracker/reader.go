@@ -30,7 +30,7 @@ func (s Stream) String() string {
 // Format is how output is rendered.
 type Format int
 
-// The formats. Text and Raw hold back a split character until it is whole, and
+// The formats. Text and Raw keep back a split character until it is whole, and
 // turn invalid bytes into U+FFFD.
 const (
 	// Text drops escape sequences, turns CRLF into LF and NUL into U+FFFD, and
@@ -97,7 +97,8 @@ func (o *Output) add(stream Stream, piece text.Piece) {
 	if piece.Omitted.Bytes > 0 {
 		o.Omitted = append(o.Omitted, Range{stream, piece.Omitted.Offset, piece.Omitted.Bytes})
 	}
-	o.More, o.Binary = o.More || piece.More, o.Binary || piece.Binary
+	o.More = o.More || piece.More
+	o.Binary = o.Binary || piece.Binary
 }
 
 // Reader is a place in a shell's output. Each Read returns what no earlier one

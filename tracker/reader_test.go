@@ -67,7 +67,7 @@ func TestAWaitSeesWhatIsGivenBack(t *testing.T) {
 	reader := tracker.Unstable.Reader(sh, "")
 	first, _ := reader.Read(tracker.View{Max: 6})
 	check.Equal(t, "the other read", b.read(sh), "other\n")
-	time.AfterFunc(20*time.Millisecond, func() { tracker.Unstable.Unread(reader, first) }) // It holds before or during the wait.
+	time.AfterFunc(20*time.Millisecond, func() { tracker.Unstable.Unread(reader, first) }) // It may come before or during the wait.
 	b.await(sh, "first")
 	outcome, err := reader.Wait(t.Context(), tracker.Until{Pattern: regexp.MustCompile("other")})
 	check.Must(t, err)
@@ -142,7 +142,7 @@ func TestCostlyWorkEndsWithItsContextOrTracker(t *testing.T) {
 			_, err := tracker.Unstable.Reader(sh, "").Wait(ctx, tracker.Until{Pattern: costly, Timeout: time.Hour})
 			waited <- err
 		}()
-		time.Sleep(50 * time.Millisecond) // so that they have likely begun, though it holds either way
+		time.Sleep(50 * time.Millisecond) // so that they have likely begun, though it passes either way
 		want := context.Canceled
 		if end == "cancel" {
 			cancel()

@@ -53,8 +53,8 @@ func (t *Tracker) takeOldest(name string) *Shell {
 	older := g.finished[:len(g.finished)-1]
 	i := slices.IndexFunc(older, func(s *Shell) bool { return s.retains == 0 && !s.hasUnread() })
 	if i < 0 {
-		// Every candidate has unread output or is held. A held one is about to be read, and
-		// can then be forgotten at no loss, so held ones do not count against the limit.
+		// Every candidate has unread output or is retained. A retained one is about to be read, and
+		// can then be forgotten at no loss, so retained ones do not count against the limit.
 		free := slices.DeleteFunc(slices.Clone(older), func(s *Shell) bool { return s.retains > 0 })
 		if len(free) < t.opts.FinishedShells {
 			return nil

@@ -202,7 +202,8 @@ func (s *Shell) noteActivity() {
 func (s *Shell) attach(d driver, cmd Command) {
 	pid := d.PID()
 	s.mu.Lock()
-	s.driver, s.state.PID = d, pid
+	s.driver = d
+	s.state.PID = pid
 	s.mu.Unlock()
 	close(s.attached)
 	if cmd.Stdin != nil {

@@ -57,7 +57,8 @@ func (s *Shell) noteSignal(sig syscall.Signal) {
 	if s.sent == nil {
 		s.sent = map[syscall.Signal]bool{}
 	}
-	s.sent[sig], s.state.Signaled = true, true
+	s.sent[sig] = true
+	s.state.Signaled = true
 }
 
 // Terminate sends SIGTERM to the shell and every descendant, and SIGKILL after

@@ -31,7 +31,9 @@ func (t *Tracker) Start(ctx context.Context, cmd Command) (*Shell, error) {
 		if t.opts.Spawn == nil {
 			return t.spawn(s, cmd)
 		}
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = nil, nil, nil // The tracker serves them.
+		cmd.Stdin = nil
+		cmd.Stdout = nil
+		cmd.Stderr = nil // The tracker serves them.
 		p, err := t.opts.Spawn(ctx, cmd)
 		if err != nil {
 			return nil, err

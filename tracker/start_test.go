@@ -17,7 +17,9 @@ func TestLittleIsKeptOfAFailedStart(t *testing.T) {
 	} {
 		b := newBench(t, tracker.Options{})
 		var heard string
-		cmd.Label, cmd.Description, cmd.OnExit = long, long, func(s tracker.Snapshot) { heard = s.Command }
+		cmd.Label = long
+		cmd.Description = long
+		cmd.OnExit = func(s tracker.Snapshot) { heard = s.Command }
 		if _, err := b.Start(t.Context(), cmd); err == nil || len(err.Error()) > 16<<10 {
 			t.Errorf("a long %s: got %.200v", name, err)
 		}

@@ -12,7 +12,7 @@ var errAbandoned = errors.New("the shell was killed while a write waited")
 
 // A tee passes a shell's output on to Command.Stdout and Stderr.
 type tee struct {
-	// abandoned is closed when the shell is killed, which a writer that blocks must not hold up.
+	// abandoned is closed when the shell is killed, which a writer that blocks must not delay.
 	abandoned chan struct{}
 	abandon   func()
 

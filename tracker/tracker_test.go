@@ -313,7 +313,8 @@ func TestLifeCycleUnderConcurrentCalls(t *testing.T) {
 			out, _ := tracker.Unstable.Reader(sh, "").Read(tracker.View{Format: tracker.Exact, Max: most})
 			mu.Lock()
 			defer mu.Unlock()
-			statuses[status], read = true, read+len(out.Stdout)+len(out.Stderr)
+			statuses[status] = true
+			read = read + len(out.Stdout) + len(out.Stderr)
 		}
 		ctx := context.Background()
 		actions := []func(){

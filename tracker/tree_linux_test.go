@@ -51,7 +51,9 @@ func TestNoDescendantSurvivesTheHost(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, tracker.Options{})
 	host := exec.Command(self(t), escapees)
-	host.Dir, host.Env, host.SysProcAttr = b.dir, []string{"CHILD=host"}, &syscall.SysProcAttr{Setpgid: true}
+	host.Dir = b.dir
+	host.Env = []string{"CHILD=host"}
+	host.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	check.Must(t, host.Start())
 	pids := b.sleepers(8)
 	_ = syscall.Kill(-host.Process.Pid, syscall.SIGKILL)

@@ -85,5 +85,6 @@ func (u *unread) giveBack(spans []span) {
 			merged = append(merged, s)
 		}
 	}
-	u.returned, u.place = merged[:len(merged)-1], merged[len(merged)-1].from
+	u.returned = merged[:len(merged)-1]
+	u.place = merged[len(merged)-1].from
 }

@@ -76,7 +76,8 @@ type Outcome struct {
 func (o Outcome) limit(part text.Part) text.Part {
 	if o.unmatched != nil {
 		if end := o.unmatched.Searched(part.Log, part.Offset); end < part.End {
-			part.End, part.Final = end, false
+			part.End = end
+			part.Final = false
 		}
 	}
 	return part
@@ -181,7 +182,8 @@ func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.blockedSince.IsZero() {
-		s.blockedSince, s.longestQuiet = now, 0
+		s.blockedSince = now
+		s.longestQuiet = 0
 	}
 	// An event loop that was woken meanwhile shows only what is left of its timer.
 	s.longestQuiet = max(s.longestQuiet, verdict.Quiet)

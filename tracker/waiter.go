@@ -63,6 +63,7 @@ func (w *waiter) sleep(ctx context.Context, d time.Duration) (woken bool) {
 	w.shell.tracker.opts.Clock.Sleep(ctx, d, w.signal)
 	w.shell.mu.Lock()
 	defer w.shell.mu.Unlock()
-	woken, w.woken = w.woken, false
+	woken = w.woken
+	w.woken = false
 	return woken
 }

@@ -20,7 +20,8 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{dir: t.TempDir()}
 	run := func(name string, args ...string) *process {
 		cmd := exec.Command(name, args...)
-		cmd.Dir, cmd.Env = c.dir, []string{"HOME=" + c.dir}
+		cmd.Dir = c.dir
+		cmd.Env = []string{"HOME=" + c.dir}
 		return start(t, cmd)
 	}
 	store, peer := "http://127.0.0.1:"+freePort(t), "http://127.0.0.1:"+freePort(t)

@@ -98,7 +98,8 @@ func newPod(t *testing.T, secrets map[string]map[string]string, seccomp *specs.L
 		case "ConfigMap":
 			p.sources[m.Metadata.Name] = m.Data
 		case "StatefulSet":
-			p.podSpec, claims = m.Spec.Template.Spec, m.Spec.VolumeClaimTemplates
+			p.podSpec = m.Spec.Template.Spec
+			claims = m.Spec.VolumeClaimTemplates
 		}
 	}
 	for _, v := range p.Volumes {

@@ -28,7 +28,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// binDir holds shellhost, as the Dockerfile builds it.
+// binDir has shellhost, as the Dockerfile builds it.
 var binDir string
 
 func TestMain(m *testing.M) {
@@ -135,14 +135,15 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill() // It may have ended.
 		<-p.done
-		if text := read(t, p.log); t.Failed() {
+		text := read(t, p.log)
+		if t.Failed() {
 			t.Logf("%s:\n%s", cmd.Args[0], text[max(0, len(text)-3000):])
 		}
 	})
 	return p
 }
 
-// await waits until ready holds, and stops the test if the process ends first.
+// await waits until ready is true, and stops the test if the process ends first.
 func (p *process) await(t *testing.T, ready func() bool) {
 	t.Helper()
 	check.Eventually(t, p.Args[0]+" is ready", func() bool {

@@ -59,7 +59,8 @@ func (r *runningPod) curl(t *testing.T, scheme, host, port, path string, args ..
 			cmd := exec.Command("nsenter", "--net", "--target", fmt.Sprint(state.PID),
 				"curl", "--disable", "-sS", "--max-time", "60", "--connect-to", "::127.0.0.1:", "--write-out", "\n%{http_code}",
 				fmt.Sprintf("%s://%s:%d%s", strings.ToLower(scheme), host, p.ContainerPort, path))
-			cmd.Args, cmd.Env = append(cmd.Args, args...), []string{"PATH=/usr/bin"}
+			cmd.Args = append(cmd.Args, args...)
+			cmd.Env = []string{"PATH=/usr/bin"}
 			return cmd
 		}
 	}
@@ -120,7 +121,7 @@ func TestThePodServes(t *testing.T) {
 		got := r.shell(t, `set -e; id -u; pwd; git init -q; git status --short; echo written >>~/go/pkg/mod/baked; cat ~/go/pkg/mod/baked`)
 		check.Equal(t, "reply", got, reply{Status: abi.StatusCompleted, Stdout: "10001\n/data/work\nfrom the image\nwritten\n"})
 	})
-	t.Run("shells are held", func(t *testing.T) {
+	t.Run("shells are confined", func(t *testing.T) {
 		for _, command := range []string{"cat /etc/shellhost/tls/tls.key", "printenv SHELLHOST_TOKEN", "touch /data/outside"} {
 			check.Equal(t, "the status of "+command, r.shell(t, command).Status, abi.StatusError)
 			output(t, r.exec("sh", "-c", command)) // A failure would prove nothing if it failed outside the sandbox too.

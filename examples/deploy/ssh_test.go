@@ -55,7 +55,7 @@ func TestShellsEndWithTheConnection(t *testing.T) {
 			for _, name := range []string{"host", "background", "daemon", "foreground"} {
 				p, err := os.FindProcess(b.awaitPID(t, name))
 				check.Must(t, errors.Join(err, p.Signal(syscall.Signal(0))))
-				t.Cleanup(func() { _ = p.Kill() }) // It holds a pidfd, so this cannot reach another process.
+				t.Cleanup(func() { _ = p.Kill() }) // It has a pidfd, so this cannot reach another process.
 				processes[name] = p
 			}
 			end(t, b, c)

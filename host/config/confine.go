@@ -28,7 +28,7 @@ func (f *File) Confine() {
 // LoadSandboxed is Load, but confines and isolates every plugin, and fails if an entry opts out. Those
 // with an open grant also get a loopback of their own, and may ask, unless their entry says otherwise.
 func LoadSandboxed(path string) (*File, error) {
-	const refusal = "plugin %s has %s: false, but --sandbox holds every plugin; remove the one or the other"
+	const refusal = "plugin %s has %s: false, but --sandbox applies to every plugin; remove the one or the other"
 	d := newDecoder(path)
 	f, err := d.load()
 	if err != nil {

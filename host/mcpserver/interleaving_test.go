@@ -227,7 +227,8 @@ func (p *player) audit() (approved int) {
 	for word, times := range ran {
 		most := 1
 		if !strings.HasPrefix(word, "free") {
-			most, approved = p.allowed[word], approved+times
+			most = p.allowed[word]
+			approved += times
 		}
 		if times > most {
 			p.t.Errorf("%s ran %d times, and was allowed %d", word, times, most)

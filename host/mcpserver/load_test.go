@@ -47,7 +47,8 @@ func (a agent) work(ctx context.Context, calls int) error {
 		case 1, 2:
 			got, err = a.call(ctx, "shellMessage", object{"shellId": cat.ShellID, "stdin": mark, "waitFor": mark + "\n", "timeout": 50_000})
 		case 3:
-			stdout, count = "", 1
+			stdout = ""
+			count = 1
 			got, err = a.call(ctx, "listShells", object{"status": "running"})
 		}
 		if err == nil && (got.Stdout != stdout || got.Stderr != stderr || got.Count != count || got.Code != "") {

@@ -70,7 +70,8 @@ func (r *progressReporter) add(p host.Progress) {
 func (r *progressReporter) take() (reports []host.Progress, paced bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	reports, r.waiting = r.waiting, nil
+	reports = r.waiting
+	r.waiting = nil
 	return reports, r.count >= progressBurst
 }
 

@@ -64,7 +64,8 @@ func TestAnotherClientCannotAnswer(t *testing.T) {
 		q := ann.question()
 		answer, status := func(word string) string { return response(q, word) }, http.StatusAccepted
 		if revision >= firstStateless {
-			answer, status = func(word string) string { return ann.call(2, oneAsked, repeating(q, word)) }, http.StatusBadRequest
+			answer = func(word string) string { return ann.call(2, oneAsked, repeating(q, word)) }
+			status = http.StatusBadRequest
 		}
 		a, err := ann.site.do(t.Context(), "/mcp", "bob", answer("once"),
 			sessionHeader, ann.id, revisionHeader, revision, "Mcp-Method", methodCallTool, "Mcp-Name", "p-run")
@@ -162,7 +163,8 @@ func TestRepeatGetsProgressAndCanCancel(t *testing.T) {
 		s.send(s.call(1, commands, nil))
 		repeat, meta := repeating(s.question(), "once"), metaWith(formCapabilities)
 		s.send(cancellation(1)) // This request is over.
-		meta["progressToken"], repeat["_meta"] = "second", meta
+		repeat["_meta"] = meta
+		meta["progressToken"] = "second"
 		drop := s.send(s.call(2, commands, repeat))
 		check.Equal(t, "the token of the progress", s.next().Params.ProgressToken, "second")
 		awaitShells(t, s.client, tracker.StatusRunning, 1)

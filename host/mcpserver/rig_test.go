@@ -122,11 +122,13 @@ func (h *askingHost) open(t *testing.T, transport, revision string) *session {
 	})
 	if transport == "http" {
 		s.site = serveClients(t, map[string]*host.Client{"agent": s.client}, HTTPOptions{})
-		s.stop, s.wait = s.site.stop, s.site.wait
+		s.stop = s.site.stop
+		s.wait = s.site.wait
 		return s
 	}
 	s.pipes = servePipes(t, s.client)
-	s.stop, s.wait = s.pipes.stop, s.pipes.wait
+	s.stop = s.pipes.stop
+	s.wait = s.pipes.wait
 	s.streams.Go(func() { s.hear(s.pipes.lines, "") })
 	return s
 }

@@ -118,7 +118,8 @@ func TestResultEncodingsAgree(t *testing.T) {
 		result := &host.Result{StructuredContent: raw, IsError: rapid.Bool().Draw(t, "isError")}
 		text := string(raw)
 		if rapid.Bool().Draw(t, "own content") {
-			result.Content, text = json.RawMessage("[\n{\"type\":\"text\",\"text\":\"own\"}]"), "own"
+			result.Content = json.RawMessage("[\n{\"type\":\"text\",\"text\":\"own\"}]")
+			text = "own"
 		}
 		whole := &callResult{ResultType: rapid.SampledFrom([]string{"", "complete"}).Draw(t, "resultType"), tool: result}
 		spliced, _ := whole.MarshalJSON()

@@ -149,7 +149,8 @@ func appendError(buf []byte, rawID json.RawMessage, err error) []byte {
 	// The SDK gives no code to a request that is out of turn.
 	fault := invalidRequest(err.Error())
 	if coded, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		fault.Code, fault.Data = coded.Code, coded.Data
+		fault.Code = coded.Code
+		fault.Data = coded.Data
 	}
 	// It also quotes bad params whole, however large.
 	const keep = 500

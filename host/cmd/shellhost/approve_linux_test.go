@@ -70,7 +70,7 @@ func TestTheSandboxIsEnforcedOnAReload(t *testing.T) {
 	check.Equal(r, "whether the workspace is writable", r.made("made"), true)
 	s.runs("! echo {} >dotfiles/config.yaml")
 	r.configure("plugins: {shell: {confine: false}}")
-	r.fails("--sandbox holds every plugin", "reload")
+	r.fails("--sandbox applies to every plugin", "reload")
 	s.runs("! echo {} >dotfiles/config.yaml")
 }
 

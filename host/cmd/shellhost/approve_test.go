@@ -142,7 +142,8 @@ func TestTheLineInARefusalWorksInABareTerminal(t *testing.T) {
 	refusal := s.question("touch one")
 	r.contains("the refusal", refusal.Message, "shellhost approve "+refusal.ApprovalID)
 	cmd := r.program("sh", "-c", regexp.MustCompile("`(.*)`").FindStringSubmatch(refusal.Message)[1])
-	cmd.Dir, cmd.Env = "/", []string{"PATH=/usr/bin:/bin"}
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=/usr/bin:/bin"}
 	r.onTerminal(cmd).finish(confirm, "y\r", 0)
 	s.runs("touch one")
 }

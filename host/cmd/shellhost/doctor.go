@@ -10,6 +10,7 @@ import (
 
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/doctor"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/config"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -25,7 +26,13 @@ Exits with 1 if it cannot do one of them.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			findings, err := doctor.Examine(cmd.Context(), tracker.Options{})
+			untrusted, err := untrustedByDefault()
+			if err != nil { // A broken configuration is one reason to run this command.
+				if untrusted, err = untrustedFolders(new(config.File)); err != nil {
+					return err
+				}
+			}
+			findings, err := doctor.Examine(cmd.Context(), tracker.Options{}, untrusted)
 			if err != nil {
 				return err
 			}

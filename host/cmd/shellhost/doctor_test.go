@@ -11,7 +11,8 @@ func TestDoctor(t *testing.T) {
 	doctor := func(args ...string) (string, error) {
 		var out strings.Builder
 		cmd := doctorCommand()
-		cmd.SilenceErrors, cmd.SilenceUsage = true, true
+		cmd.SilenceErrors = true
+		cmd.SilenceUsage = true
 		cmd.SetOut(&out)
 		cmd.SetArgs(append([]string{}, args...))
 		err := cmd.ExecuteContext(t.Context())

@@ -58,7 +58,8 @@ func inspectCommand() *cobra.Command {
 			source := wasm.Source{Name: moduleName(path), Wasm: data}
 			if m != nil {
 				plugin, _ := m.Plugin() // Read has checked it.
-				source.Config, source.Memory = plugin.Config, plugin.Memory
+				source.Config = plugin.Config
+				source.Memory = plugin.Memory
 			}
 			module, err := wasm.Load(cmd.Context(), source)
 			if err != nil {

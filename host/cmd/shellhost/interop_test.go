@@ -97,7 +97,8 @@ func TestForeignClients(t *testing.T) {
 	target, err := url.Parse(endpoint)
 	check.Must(r, err)
 	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(p *httputil.ProxyRequest) {
-		p.Out.URL, p.Out.Host = target, p.In.Host
+		p.Out.URL = target
+		p.Out.Host = p.In.Host
 		p.Out.Header.Set("Authorization", "Bearer "+interopToken)
 	}})
 	defer proxy.Close()

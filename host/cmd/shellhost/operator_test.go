@@ -119,7 +119,8 @@ func TestRecentKeepsEveryLiveShell(t *testing.T) {
 	for i := range shells {
 		shells[i].PID = i
 	}
-	shells[0].Status, shells[1].Background = abi.StatusRunning, 1
+	shells[0].Status = abi.StatusRunning
+	shells[1].Background = 1
 	if kept := recent(shells); len(kept) != recentShells+2 || kept[1].PID != 1 || kept[2].PID != 5 {
 		t.Errorf("kept %+v", kept)
 	}

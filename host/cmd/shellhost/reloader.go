@@ -83,7 +83,8 @@ func (r *reloader) apply(ctx context.Context, h *host.Host) (done control.Reload
 	if err != nil {
 		return done, err
 	}
-	r.hadFile, r.modules = next.exists, modules
+	r.hadFile = next.exists
+	r.modules = modules
 
 	done.Warnings = next.warnings
 	if next.exists {

@@ -39,7 +39,8 @@ func (r *rig) program(name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), check.Patience)
 	r.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Env = r.dir, r.env
+	cmd.Dir = r.dir
+	cmd.Env = r.env
 	return cmd
 }
 
@@ -48,7 +49,8 @@ func (r *rig) run(args ...string) (stdout, stderr string, code int) {
 	r.Helper()
 	var out, errOut bytes.Buffer
 	cmd := r.program("shellhost", args...)
-	cmd.Stdout, cmd.Stderr = &out, &errOut
+	cmd.Stdout = &out
+	cmd.Stderr = &errOut
 	err := cmd.Run()
 	if cmd.ProcessState == nil {
 		r.Fatal(err)

@@ -36,7 +36,8 @@ func testCommand() *cobra.Command {
 			played := 0
 			failed := 0
 			err := runner.Run(ctx, args[0], args[1:], opts, func(r runner.Result) {
-				played, failed = played+1, failed+min(len(r.Failures), 1)
+				played++
+				failed += min(len(r.Failures), 1)
 				fmt.Fprintf(out, "%-8s %s\n", r.Verdict, render.Line(r.Path))
 				for _, failure := range r.Failures {
 					fmt.Fprintf(out, "    %s\n", strings.ReplaceAll(render.Text(failure), "\n", "\n    "))

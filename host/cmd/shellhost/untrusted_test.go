@@ -151,3 +151,19 @@ func TestSetupRefusesABinaryThatConfinedShellsCanReplace(t *testing.T) {
 	r.contains("the refusal", setup("--confine"), "could replace", "go install")
 	r.contains("the settings", setup("--sandbox"), `"command"`, r.dir+"/shellhost")
 }
+
+func TestDoctorRunsNothingFromAFolderThatShellsWrite(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	marker := filepath.Join(t.TempDir(), "ran")
+	for _, name := range []string{"bash", "sh", "cat", "sleep", "stty"} {
+		r.putProgram(r.dir+"/.venv/bin/"+name, "echo "+name+" >>"+marker+"; exit 1")
+	}
+	r.prependPath(r.dir + "/.venv/bin")
+	out, _, _ := r.run("doctor")
+	if !strings.HasPrefix(out, "ok    start") {
+		t.Errorf("doctor said %q", out)
+	}
+	ran, _ := os.ReadFile(marker)
+	check.Equal(t, "the planted programs that ran", string(ran), "")
+}

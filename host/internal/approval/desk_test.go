@@ -230,7 +230,8 @@ func (r *rig) interleave(random *rand.Rand) (ran int) {
 				mu.Lock()
 				defer mu.Unlock()
 				count := tallies[q.Command]
-				ran, count.ran = ran+1, count.ran+1
+				ran++
+				count.ran++
 				if !count.always && count.ran > count.once {
 					r.t.Errorf("%s got through %d times on %d answers", q.Command, count.ran, count.once)
 				}

@@ -28,14 +28,16 @@ func (s Store) mustHave(t *testing.T, q Question, want bool) {
 
 func TestAKeptAnswerCoversExactlyItsQuestion(t *testing.T) {
 	s, asked := newStore(t), command("git push")
-	asked.Env, asked.Description = map[string]string{"A": "1"}, "why"
+	asked.Env = map[string]string{"A": "1"}
+	asked.Description = "why"
 	check.Must(t, s.keep(asked))
 	info, err := os.Stat(string(s))
 	check.Must(t, err)
 	check.Equal(t, "mode", info.Mode(), 0o600)
 
 	reworded := asked
-	reworded.Description, reworded.Tool = "another reason", "another tool"
+	reworded.Description = "another reason"
+	reworded.Tool = "another tool"
 	s.mustHave(t, reworded, true)
 	for _, change := range []func(*Question){
 		func(q *Question) { q.Client = "other" },
@@ -68,7 +70,10 @@ func TestVersion1StillOpens(t *testing.T) {
 	s := Store(filepath.Join(t.TempDir(), "approvals.json"))
 	check.Must(t, os.WriteFile(string(s), stored, 0o600))
 	push, site := command("git push"), command("any command")
-	push.Argv, push.Env, push.Stdin, push.TTY = []string{"git", "push"}, map[string]string{"B": "é", "A": "<1>"}, "y\n", true
+	push.Argv = []string{"git", "push"}
+	push.Env = map[string]string{"B": "é", "A": "<1>"}
+	push.Stdin = "y\n"
+	push.TTY = true
 	site.Destination = "example.com:443"
 	s.mustHave(t, push, true)
 	s.mustHave(t, site, true)

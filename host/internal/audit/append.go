@@ -30,7 +30,7 @@ func (f *File) append(l line) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(l) // It holds only strings and numbers.
+	_ = encoder.Encode(l) // It has only strings and numbers.
 	if torn {
 		return f.put(append([]byte{'\n'}, text.Bytes()...))
 	}

@@ -1,5 +1,5 @@
 // Package audit appends a JSON line to a file for each thing that a client does
-// to a shell. A line never holds input, output or environment values.
+// to a shell. A line never contains input, output or environment values.
 package audit
 
 import (
@@ -76,7 +76,8 @@ func (f *File) open() error {
 		_ = file.Close()
 		return err
 	}
-	_, _ = f.file.Close(), f.reader.Close() // Every write was checked.
+	_ = f.file.Close()
+	_ = f.reader.Close() // Every write was checked.
 	f.file = file
 	f.opened = info
 	f.reader = reader

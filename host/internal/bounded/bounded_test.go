@@ -50,7 +50,10 @@ func TestProcessSubstitution(t *testing.T) {
 
 func TestNamedPipe(t *testing.T) {
 	defer goleak.VerifyNone(t)
-	defer func(open, read time.Duration) { openTime, readTime = open, read }(openTime, readTime)
+	defer func(open, read time.Duration) {
+		openTime = open
+		readTime = read
+	}(openTime, readTime)
 	path := filepath.Join(t.TempDir(), "pipe")
 	check.Must(t, syscall.Mkfifo(path, 0o600))
 
@@ -63,7 +66,8 @@ func TestNamedPipe(t *testing.T) {
 	openTime = 500 * time.Millisecond
 	wantRefusal(t, path, 1<<20, "for writing within the limit of 500ms")
 
-	openTime, readTime = time.Minute, time.Millisecond
+	openTime = time.Minute
+	readTime = time.Millisecond
 	silent, err := os.OpenFile(path, os.O_RDWR, 0)
 	check.Must(t, err)
 	defer silent.Close()

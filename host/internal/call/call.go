@@ -143,7 +143,8 @@ func resultOf(refusal *abi.Refusal) *wasm.Result {
 func (c *call) serve(ctx context.Context, function string, request []byte) []byte {
 	c.served++
 	c.servingSince = c.Now()
-	c.Hint, c.Warning = "", ""
+	c.Hint = ""
+	c.Warning = ""
 	var subject event.Subject
 	reply, refusal := c.dispatch(ctx, function, request, &subject)
 	c.Leave()

@@ -87,7 +87,8 @@ func firstToExit(shells []*tracker.Shell) *tracker.Shell {
 	earliest := time.Time{}
 	for _, shell := range shells {
 		if end := shell.Snapshot().EndTime; !end.IsZero() && (earliest.IsZero() || end.Before(earliest)) {
-			first, earliest = shell, end
+			first = shell
+			earliest = end
 		}
 	}
 	return first

@@ -37,7 +37,8 @@ func (c *call) list(request []byte) (*abi.ListReply, *abi.Refusal) {
 		entry := translate.Process(s, now, translate.MaxShown)
 		if shell, ok := c.tracker.Get(s.ID); ok {
 			j := launch.JobOf(shell)
-			entry.Name, entry.Session = j.Name, j.Session
+			entry.Name = j.Name
+			entry.Session = j.Session
 			if s.Live() {
 				addActivity(&entry, shell)
 			}

@@ -128,7 +128,8 @@ func (c *call) read(reader *tracker.Reader, o *abi.Options, reply *abi.ShellRepl
 	if out.More && v.Format == tracker.Screen {
 		translate.Warn(reply, "time ran out before all output was drawn, so this is an earlier screen: ask for it again to go on")
 	}
-	out.Stdout, out.Stderr = nil, nil
+	out.Stdout = nil
+	out.Stderr = nil
 	c.reads = append(c.reads, read{reader, out})
 	return nil
 }

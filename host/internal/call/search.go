@@ -26,7 +26,8 @@ func (c *call) search(ctx context.Context, m *message, reply *abi.ShellReply) *a
 		translate.Warn(reply, "matchCount covers only the output that is still retained, and omitted has the rest")
 	}
 	if len(found.Left) > 0 {
-		reply.More, reply.NextOffset = true, &found.Left[0].Offset
+		reply.More = true
+		reply.NextOffset = &found.Left[0].Offset
 		translate.Warn(reply, "search ran out of time, so matchCount covers only a part of the output: search again "+howToGoOn(found.Left)+
 			", and if that gets no further, raise timeout or simplify the pattern")
 	}

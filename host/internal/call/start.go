@@ -34,7 +34,8 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 	if waits || reused {
 		matched := reused && matchedBefore(ctx, shell, until)
 		if matched {
-			until.Timeout, until.Pattern = 0, nil
+			until.Timeout = 0
+			until.Pattern = nil
 		}
 		reader := tracker.Unstable.Reader(shell, c.Source.Plugin)
 		if reply, refusal = c.wait(ctx, reader, until); refusal == nil {
@@ -43,7 +44,8 @@ func (c *call) start(ctx context.Context, request []byte, subject *event.Subject
 		if refusal != nil {
 			return nil, refusal
 		}
-		reply.Matched, reply.Reused = reply.Matched || matched, reused
+		reply.Matched = reply.Matched || matched
+		reply.Reused = reused
 		c.review(shell, reply, until)
 	}
 	reply.Mode = abi.ModeAsync

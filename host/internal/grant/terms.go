@@ -142,7 +142,8 @@ func (t *Terms) Stale(was Started, req *abi.StartRequest, sameSandbox bool) stri
 	}
 	// A running sandbox follows a reload in these.
 	running := *was.Terms.Confine
-	running.Ask, running.Publish = t.Confine.Ask, t.Confine.Publish
+	running.Ask = t.Confine.Ask
+	running.Publish = t.Confine.Publish
 	if running.Loopback && t.Confine.Loopback {
 		running.Reach = t.Confine.Reach
 	}

@@ -64,7 +64,8 @@ func (c *Caller) askToRun(ctx context.Context, q approval.Question) *abi.Refusal
 	case ok:
 		refusal = abi.Refuse(abi.CodeApprovalNeeded, "%s needs the user's approval, and has not run. You cannot give that yourself. Tell the user: %s "+
 			"Once they have approved, repeat this call with the same arguments.", what, c.launcher.opts.HowToApprove(pending.ID))
-		refusal.ApprovalID, c.Pending = pending.ID, refusal
+		c.Pending = refusal
+		refusal.ApprovalID = pending.ID
 	case ctx.Err() != nil:
 		return translate.Refusal(ctx.Err())
 	case errors.Is(err, approval.ErrNo):
@@ -72,10 +73,12 @@ func (c *Caller) askToRun(ctx context.Context, q approval.Question) *abi.Refusal
 	case errors.Is(err, approval.ErrTooLong):
 		refusal.Message += "; shorten its command, env, stdinContent or description"
 	case errors.Is(err, approval.ErrTooMany):
-		refusal.Code, refusal.Message = abi.CodeLimit, refusal.Message+"; wait until they have answered some"
+		refusal.Code = abi.CodeLimit
+		refusal.Message += "; wait until they have answered some"
 	}
 	if c.Warning != "" {
-		refusal.Message, c.Warning = refusal.Message+" (Also, "+c.Warning+".)", ""
+		refusal.Message += " (Also, " + c.Warning + ".)"
+		c.Warning = ""
 	}
 	return refusal
 }

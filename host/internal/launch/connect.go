@@ -154,7 +154,8 @@ func (c *Caller) stopAsking() {
 			for _, conn := range a.waiting {
 				close(conn.verdict)
 			}
-			a.asks, a.waiting = false, nil
+			a.asks = false
+			a.waiting = nil
 			a.job.binding.ledger.mu.Unlock()
 		}
 	}

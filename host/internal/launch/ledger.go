@@ -40,7 +40,8 @@ func (j *Job) exit(final tracker.Snapshot) {
 	defer book.mu.Unlock()
 	book.exits++
 	j.exited = book.exits
-	j.cwd, j.warning = cwd, warning
+	j.cwd = cwd
+	j.warning = warning
 	j.end = &abi.Ended{ShellID: final.ID, Command: phrase.Clip(final.Command, shownBytes), Status: abi.Status(final.Status), ExitCode: translate.Exit(final).ExitCode, Name: j.Name}
 	book.queue(j)
 }

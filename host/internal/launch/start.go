@@ -154,8 +154,12 @@ func (s *start) command(j *Job) tracker.Command {
 	tracker.Unstable.SetTag(&cmd, j)
 	cmd.Group = j.source.Plugin
 	cmd.Description = phrase.Clip(s.Description, translate.MaxShown)
-	cmd.TTY, cmd.Rows, cmd.Cols = s.TTY, s.Rows, s.Cols
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Stdin, s.Stdout, s.Stderr
+	cmd.TTY = s.TTY
+	cmd.Rows = s.Rows
+	cmd.Cols = s.Cols
+	cmd.Stdin = s.Stdin
+	cmd.Stdout = s.Stdout
+	cmd.Stderr = s.Stderr
 	cmd.CloseStdin = cmd.CloseStdin || j.unconfined
 	cmd.ShowStdin = s.ShowStdIn != nil && *s.ShowStdIn
 	cmd.ShowStdout = s.ShowStdout != nil && *s.ShowStdout

@@ -71,7 +71,7 @@ func TestStartUpFilesThatMisbehave(t *testing.T) {
 		"heeds the flag":           `[ "$SHELLHOST_LOGIN" ] || exec tmux`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			long := strings.Repeat("x", 100_000) // It is more than a pipe holds.
+			long := strings.Repeat("x", 100_000) // It is more than fits in a pipe.
 			own, _ := account(t, "bash", map[string]string{".profile": "export A=" + long + "\n" + profile})
 			env, err := Environ(t.Context(), own, nil)
 			check.Must(t, err)

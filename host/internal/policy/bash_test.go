@@ -63,7 +63,8 @@ func (l lab) run(t rapid.TB, cmd tracker.Command) [][]string {
 		argv = []string{cmp.Or(cmd.Shell, l.bash), "-c", "--", cmd.Line}
 	}
 	process := exec.Command(argv[0], argv[1:]...)
-	process.Dir, process.Env = l.workspace, []string{"PATH=" + l.bin, "RECORDS=" + records, "HOME=" + l.root}
+	process.Dir = l.workspace
+	process.Env = []string{"PATH=" + l.bin, "RECORDS=" + records, "HOME=" + l.root}
 	_ = process.Run() // the records are the result
 	files, _ := filepath.Glob(records + "/*")
 	var ran [][]string
@@ -131,8 +132,8 @@ func TestAcceptedLinesMeanWhatBashTakesThemToMean(t *testing.T) {
 	})
 }
 
-// holdToGrant runs line if it is accepted, and reports whether it was.
-func (l lab) holdToGrant(t rapid.TB, p *Policy, line string) bool {
+// runIfAllowed runs line if it is accepted, and reports whether it was.
+func (l lab) runIfAllowed(t rapid.TB, p *Policy, line string) bool {
 	cmd, refusal := p.Start(&abi.StartRequest{Command: line})
 	if refusal != nil {
 		return false
@@ -161,7 +162,7 @@ func TestWhateverIsAcceptedRunsOnlyWhatWasApproved(t *testing.T) {
 	accepted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		for _, tail := range rapid.SliceOfN(joined(oneOf(oddTokens...), 1, 6, ""), 8, 8).Draw(t, "lines") {
-			if l.holdToGrant(t, p, "ok "+tail) {
+			if l.runIfAllowed(t, p, "ok "+tail) {
 				accepted++
 			}
 		}
@@ -183,7 +184,7 @@ func FuzzLine(f *testing.F) {
 		if strings.Contains(line, "\x00") {
 			t.Skip("the request decoder refuses NUL")
 		}
-		l.holdToGrant(t, closed, line)
+		l.runIfAllowed(t, closed, line)
 		// Never run: an open grant may accept anything.
 		if cmd, refusal := guarded.Start(&abi.StartRequest{Command: line}); refusal == nil && cmd.Line != line {
 			t.Fatalf("an open grant changed %q to %q", line, cmd.Line)

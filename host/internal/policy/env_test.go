@@ -83,7 +83,8 @@ func TestGitAsksNobody(t *testing.T) {
 	} {
 		cmd := start(t, p, abi.StartRequest{Command: step[0]})
 		sh := exec.Command("sh", "-c", cmd.Line)
-		sh.Dir, sh.Env = cmd.Dir, cmd.Env
+		sh.Dir = cmd.Dir
+		sh.Env = cmd.Env
 		if out, err := sh.CombinedOutput(); err != nil || !strings.Contains(string(out), step[1]) {
 			t.Errorf("%s: %v\n%s", step[0], err, out)
 		}
@@ -137,7 +138,8 @@ func TestGitKeepsTheUsersEntries(t *testing.T) {
 	} {
 		cmd := start(t, p, abi.StartRequest{Command: "git config user.name; git var GIT_EDITOR; git var GIT_PAGER", Env: c.env})
 		sh := exec.Command("sh", "-c", cmd.Line)
-		sh.Dir, sh.Env = cmd.Dir, cmd.Env
+		sh.Dir = cmd.Dir
+		sh.Env = cmd.Env
 		if out, _ := sh.CombinedOutput(); !strings.HasPrefix(string(out), c.want) {
 			t.Errorf("with %v: got %q, want %q", c.env, out, c.want)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// hints checks that a hint holds want, or that both are empty.
+// hints checks that a hint contains want, or that both are empty.
 func hints(t *testing.T, what, got, want string) {
 	t.Helper()
 	if !strings.Contains(got, want) || want == "" && got != "" {

@@ -28,7 +28,7 @@ type spelling struct {
 	bare []byte // text, with each quoted byte replaced by 0
 }
 
-// spell removes the quoting from a word. It fails if the word holds an
+// spell removes the quoting from a word. It fails if the word contains an
 // expansion. (Word.Lit will not do: it leaves the backslash in \ls.)
 func spell(parts []syntax.WordPart) (spelling, error) {
 	var s spelling

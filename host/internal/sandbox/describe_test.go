@@ -46,14 +46,15 @@ func hasAll(t *testing.T, text string, parts ...string) {
 }
 
 func TestAHookGetsTheRulesAndNeedsNothingOfThisMachine(t *testing.T) {
-	pretendKernel(t, nil, errors.New("this kernel cannot hold files"))
+	pretendKernel(t, nil, errors.New("this kernel cannot restrict files"))
 	actual := *sandbox.IsolationSupport
 	*sandbox.IsolationSupport = func() error { return errors.New("no namespaces") }
 	t.Cleanup(func() { *sandbox.IsolationSupport = actual })
 	e := newFolders(t)
 	g := grant.Confine{Write: []string{".", ".envrc"}, Hide: []string{".env"}, Protect: []string{"Makefile"}, Loopback: true, Reach: []string{"example.com"}}
 	cfg := e.sandboxes(g)
-	cfg.Hooked, cfg.Sensitive = true, []view.File{{Path: e.work + "/host.yaml"}, {}}
+	cfg.Hooked = true
+	cfg.Sensitive = []view.File{{Path: e.work + "/host.yaml"}, {}}
 	check.Must(t, cfg.Check())
 	s, err := cfg.Open("p", g, "ann", e.work, sandbox.Hooks{})
 	check.Must(t, err)

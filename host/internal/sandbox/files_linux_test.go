@@ -211,7 +211,8 @@ func TestProtectedFiles(t *testing.T) {
 }
 
 func withOwnFiles(s *site) {
-	s.cfg.Protected, s.cfg.AuditFile = []string{s.work + "/host.yaml"}, s.work+"/audit.jsonl"
+	s.cfg.Protected = []string{s.work + "/host.yaml"}
+	s.cfg.AuditFile = s.work + "/audit.jsonl"
 	s.cfg.Environ = append(s.cfg.Environ, "BASH_ENV="+s.work+"/dot/env")
 	_ = os.WriteFile(s.work+"/p.wasm", shell.Wasm(), 0o644) // Without it the host does not load.
 	s.cfg.Plugins = append(s.cfg.Plugins, host.Plugin{Name: "p", Path: s.work + "/p.wasm"})

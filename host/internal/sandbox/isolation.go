@@ -150,7 +150,8 @@ func (s *Sandbox) giveUpCopy(path string, cause error) (replaced bool) {
 	}
 	for _, store := range s.isolation.stores {
 		if store.Target == path && !store.Empty {
-			store.Empty, replaced = true, true
+			store.Empty = true
+			replaced = true
 		}
 	}
 	s.cfg.Logger.Warn("isolated shells get an empty store, as no copy of the user's can be made; it may contain a mount, or shellhost doctor names the cause",

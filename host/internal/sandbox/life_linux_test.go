@@ -103,7 +103,7 @@ func TestIsolatedProcesses(t *testing.T) {
 		}
 		check.Equal(t, "the number of sets of capabilities", len(sets), 4)
 		for _, set := range sets {
-			if held, err := strconv.ParseUint(set, 16, 64); err != nil || held&^allowed != 0 {
+			if kept, err := strconv.ParseUint(set, 16, 64); err != nil || kept&^allowed != 0 {
 				t.Errorf("a shell has the capabilities %s", set)
 			}
 		}

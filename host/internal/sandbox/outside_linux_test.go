@@ -98,7 +98,8 @@ func TestWhatAGrantNamesInTheWorkspaceDoesNotRunOutside(t *testing.T) {
 	t.Parallel()
 	s := plantedSite(t, "PATH=$ROOT/extra:/usr/bin:/bin")
 	g := &s.cfg.Plugins[0].Grant
-	g.Allow, g.BinPath = []string{"git *"}, []string{".venv/bin"}
+	g.Allow = []string{"git *"}
+	g.BinPath = []string{".venv/bin"}
 	hasAll(t, s.open(t).reply(t, abi.StartRequest{Command: "git --version && git --version", Unconfined: true}).Stdout, "git version")
 
 	// These share the workspace with a confined plugin.

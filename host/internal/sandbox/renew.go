@@ -85,7 +85,8 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 				t.hooks = now.hooks
 				t.succeeded = true
 				if !fresh.Network {
-					t.Policy, t.publish = now.Policy, now.publish
+					t.Policy = now.Policy
+					t.publish = now.publish
 				}
 			})
 		}
@@ -111,7 +112,8 @@ func (s *Sandbox) Retire(reach []egress.Rule, machine bool) {
 	}
 	s.amend(nil, func(t *terms) {
 		if !machine {
-			t.Allow, t.Ask = reach, t.Ask && t.succeeded
+			t.Allow = reach
+			t.Ask = t.Ask && t.succeeded
 		}
 		t.succeeded = false
 	})

@@ -80,7 +80,9 @@ func TestRenewKeepsASandboxUnlessItsFilesDiffer(t *testing.T) {
 	first := b.renew(nil, b.sandboxes(g), g)
 	waiting := b.start(first, "echo shared >/tmp/f; until [ -e go ]; do sleep 0.01; done; cat /tmp/f; echo >p.wasm")
 
-	g.Reach, g.Ask, g.Publish = []string{"example.com"}, true, []int{}
+	g.Reach = []string{"example.com"}
+	g.Ask = true
+	g.Publish = []int{}
 	cfg := b.sandboxes(g)
 	cfg.Sensitive = []view.File{{Path: b.work + "/p.wasm", What: "a plugin"}}
 	before := first.Describe()

@@ -82,7 +82,8 @@ func (s *site) outside(t *testing.T, line string) string {
 	t.Helper()
 	const helpers = `repo() { git init -q "$1" && (cd "$1" && echo a >a && git add . && git commit -qm one); }; `
 	cmd := exec.Command("bash", "-c", helpers+line)
-	cmd.Dir, cmd.Env = s.work, s.cfg.Environ
+	cmd.Dir = s.work
+	cmd.Env = s.cfg.Environ
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("outside, %s: %v: %s", line, err, out)

@@ -17,7 +17,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// A confinedClient is a client whose shells a test expects the kernel to hold.
+// A confinedClient is a client whose shells a test expects the kernel to confine.
 type confinedClient struct{ *host.Client }
 
 func confiningHost(t testing.TB, cfg host.Config) *host.Host {
@@ -57,7 +57,8 @@ func (c confinedClient) finish(t testing.TB, req abi.StartRequest) (abi.Status, 
 		if reply.Completed {
 			return reply.Status, out
 		}
-		tool, args = "shellMessage", abi.MessageRequest{ShellID: reply.ShellID}
+		tool = "shellMessage"
+		args = abi.MessageRequest{ShellID: reply.ShellID}
 	}
 }
 
@@ -119,7 +120,7 @@ func TestRealWorkRunsConfined(t *testing.T) {
 	}
 }
 
-func TestConfinementHolds(t *testing.T) {
+func TestConfinementIsEnforced(t *testing.T) {
 	t.Parallel()
 	check.Need(t, "bash")
 	e := newFolders(t)
@@ -155,7 +156,8 @@ func TestConfinementHolds(t *testing.T) {
 		c.may(t, "touch out/closed")
 		c.mayNot(t, "touch closed")
 
-		grant.Confine, grant.Unconfined = nil, true
+		grant.Confine = nil
+		grant.Unconfined = true
 		newClient(t, newHost(t, grant), "ann").may(t, "touch ../closed")
 	})
 	t.Run("private folders", func(t *testing.T) {

@@ -67,11 +67,11 @@ func confinementWarnings(t *testing.T, cfg host.Config) string {
 }
 
 func TestConfinementFailsClosed(t *testing.T) {
-	pretendKernel(t, nil, errors.New("this kernel cannot hold files"))
+	pretendKernel(t, nil, errors.New("this kernel cannot restrict files"))
 	e := newFolders(t)
 	for _, grant := range []host.Grant{{Allow: []string{"ls"}}, confinedTo(host.Confine{})} {
 		_, err := host.New(t.Context(), e.config(grant))
-		if err == nil || !strings.Contains(err.Error(), "plugin shell is confined, but this kernel cannot hold files; confine: false opts out") {
+		if err == nil || !strings.Contains(err.Error(), "plugin shell is confined, but this kernel cannot restrict files; confine: false opts out") {
 			t.Errorf("%+v: %v", grant, err)
 		}
 	}
@@ -83,13 +83,13 @@ func TestConfinementFailsClosed(t *testing.T) {
 }
 
 func TestConfinementWarnsOfAnOlderKernel(t *testing.T) {
-	pretendKernel(t, []string{"a hold on signals"}, nil)
-	if log := confinementWarnings(t, newFolders(t).config(confinedTo(host.Confine{}))); !strings.Contains(log, `WARN msg="this kernel lacks a hold on signals" plugin=shell`) {
+	pretendKernel(t, []string{"control of signals"}, nil)
+	if log := confinementWarnings(t, newFolders(t).config(confinedTo(host.Confine{}))); !strings.Contains(log, `WARN msg="this kernel lacks control of signals" plugin=shell`) {
 		t.Error(log)
 	}
 }
 
-func TestConfinementRefusesWhatItCannotHold(t *testing.T) {
+func TestConfinementRefusesWhatItCannotEnforce(t *testing.T) {
 	pretendKernel(t, nil, nil)
 	e := newFolders(t)
 	e.link(t, "work/build", "../home/projects")
@@ -124,7 +124,7 @@ func TestConfinementRefusesWhatItCannotHold(t *testing.T) {
 	check.Must(t, err)
 	defer h.Close()
 	if _, err := h.Client("ann", host.ClientOptions{Workspace: e.root + "/other"}); err == nil || !strings.Contains(err.Error(), "the host's cache") {
-		t.Errorf("a client's workspace holds the compiled plugins: %v", err)
+		t.Errorf("a client's workspace contains the compiled plugins: %v", err)
 	}
 }
 

@@ -56,7 +56,8 @@ func (l *shellList) expect() {
 	if now.Sub(l.lastStart) > longestStart {
 		l.starting = 0
 	}
-	l.starting, l.lastStart = l.starting+1, now
+	l.starting++
+	l.lastStart = now
 }
 
 // add lists a shell, which is nil if its start has failed.
@@ -225,7 +226,8 @@ func (l *shellList) tell(shell *tracker.Shell, test func(refusal) bool) []refusa
 	defer l.mu.Unlock()
 	for i, r := range l.refusals {
 		if slices.Contains(passed, r) {
-			l.refusals[i].shell, l.refusals[i].told = shell, true
+			l.refusals[i].shell = shell
+			l.refusals[i].told = true
 		}
 	}
 	return passed

@@ -15,7 +15,7 @@ import (
 
 func TestStoresAreWarmAndStayUnchanged(t *testing.T) {
 	t.Parallel()
-	// In these, @ is the folder that holds the home. inside is where the tool looks, and real is the user's store.
+	// In these, @ is the folder that contains the home. inside is where the tool looks, and real is the user's store.
 	for _, c := range []struct{ name, variable, file, text, link, inside, real string }{
 		{name: "cache", inside: "${XDG_CACHE_HOME:-~/.cache}", real: "home/.cache"},
 		{name: "go", inside: "${GOMODCACHE:-${GOPATH:-~/go}/pkg/mod}", real: "home/go/pkg/mod"},
@@ -91,7 +91,8 @@ func TestNpmReadsTheSameSettingsInside(t *testing.T) {
 		cfg := e.config(confinedTo(confine))
 		cfg.Environ = append(cfg.Environ, "HOST=h.test")
 		outside := exec.Command("sh", "-c", line)
-		outside.Dir, outside.Env = e.work, cfg.Environ
+		outside.Dir = e.work
+		outside.Env = cfg.Environ
 		want, err := outside.Output()
 		check.Must(t, err)
 		check.Equal(t, "npm has read the file", strings.Contains(string(want), "https://h.test/a/"), true)

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A shell appends fields to its file, each after a NUL, which no value can hold. A dump is the fields
+// A shell appends fields to its file, each after a NUL, which no value can contain. A dump is the fields
 // beginMark, the folder, the variables, the list of functions, their text, and endMark. Before it, lostMark
 // and a name stand for each function that could not be restored.
 const beginMark, endMark, lostMark = "begin", "end", "lost"
@@ -43,7 +43,8 @@ func parseDump(text string, dialect dialect) (*dump, error) {
 	var fields [6]string
 	for i := len(fields) - 1; i >= 0; i-- {
 		at := strings.LastIndexByte(text, 0)
-		fields[i], text = text[at+1:], text[:max(at, 0)]
+		fields[i] = text[at+1:]
+		text = text[:max(at, 0)]
 	}
 	d.dir = strings.Clone(strings.TrimSuffix(fields[1], "\n"))
 	if fields[0] != beginMark || fields[5] != endMark || !filepath.IsAbs(d.dir) {

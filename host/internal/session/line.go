@@ -98,7 +98,8 @@ func (r *reading) note(call *syntax.CallExpr, name string, canWrap bool) {
 		args[i] = literal(arg)
 	}
 	if (name == "builtin" || name == "command") && len(args) > 0 {
-		name, args = args[0], args[1:]
+		name = args[0]
+		args = args[1:]
 	}
 	switch {
 	case name == "trap":

@@ -8,14 +8,14 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// heldBack has the variables with which bash would not read BASH_ENV, or would print it. The script sets them instead.
-var heldBack = []string{"BASH_ENV", "POSIXLY_CORRECT", "POSIX_PEDANTIC", "SSH_CLIENT", "SSH2_CLIENT", "SHELLOPTS"}
+// deferred has the variables with which bash would not read BASH_ENV, or would print it. The script sets them instead.
+var deferred = []string{"BASH_ENV", "POSIXLY_CORRECT", "POSIX_PEDANTIC", "SSH_CLIENT", "SSH2_CLIENT", "SHELLOPTS"}
 
 // withStartup returns a copy of an environment in which bash runs the script before its line.
 func (r *Run) withStartup(env []string) []string {
 	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(heldBack, name)
+		return slices.Contains(deferred, name)
 	})
 	if len(r.before.functions) > 0 {
 		env = append(env, "BASH_FUNC_"+definer+"%%="+definerBody)
@@ -56,7 +56,7 @@ func (r *Run) restore(cmd *tracker.Command, lineChanged bool, last string) strin
 	}
 	s.run("unset -v BASH_ENV")
 	for _, entry := range cmd.Env {
-		if name, _, _ := strings.Cut(entry, "="); name != "SHELLOPTS" && slices.Contains(heldBack, name) {
+		if name, _, _ := strings.Cut(entry, "="); name != "SHELLOPTS" && slices.Contains(deferred, name) {
 			s.run("export", quote(entry))
 		}
 	}
@@ -129,7 +129,7 @@ func (s *script) restoreFunctions(st *state, file string) {
 	if len(st.functions) == 0 {
 		return
 	}
-	// A body can hold patterns that parse only with extglob, and a name that POSIX forbids.
+	// A body can contain patterns that parse only with extglob, and a name that POSIX forbids.
 	s.line(temp + "extglob=-u " + temp + "posix=${POSIXLY_CORRECT+x}")
 	s.run("shopt -q extglob && " + temp + "extglob=-s")
 	s.run("shopt -s extglob")
@@ -167,7 +167,8 @@ func (s *script) restoreVariables(variables []variable, unset []string, hasStart
 func (s *script) restoreVariable(v variable) {
 	kind, flags := "", v.flags
 	if i := strings.IndexAny(flags, "aAn"); i >= 0 {
-		kind, flags = flags[i:i+1], flags[:i]+flags[i+1:]
+		kind = flags[i : i+1]
+		flags = flags[:i] + flags[i+1:]
 	}
 	switch {
 	case flags == "x" && kind == "" && v.set:

@@ -56,8 +56,13 @@ func (r *rig) spawn(cmd tracker.Command) (got result) {
 	r.t.Helper()
 	var stdout, stderr strings.Builder
 	c := exec.CommandContext(context.Background(), cmd.Shell, "-c", cmd.Line)
-	c.Args[0], c.Dir, c.Env, c.Stdout, c.Stderr = filepath.Base(cmd.Shell), cmd.Dir, cmd.Env, &stdout, &stderr
-	if err := c.Run(); c.ProcessState == nil {
+	c.Args[0] = filepath.Base(cmd.Shell)
+	c.Dir = cmd.Dir
+	c.Env = cmd.Env
+	c.Stdout = &stdout
+	c.Stderr = &stderr
+	err := c.Run()
+	if c.ProcessState == nil {
 		r.t.Fatal(err)
 	}
 	if status := c.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {

@@ -25,7 +25,8 @@ func (s saver) dump() string {
 		variables = `() { %emulate -L zsh; for 1 in ${(k)parameters[(R)(scalar|integer)*export*]}; do %print -r -- "export $1=${(qq)${(P)1}}"; done; }`
 		functions = `%printf '\0\0\0`
 	case posix:
-		variables, functions = `%export -p`, `%printf '\0\0\0`
+		variables = `%export -p`
+		functions = `%printf '\0\0\0`
 	}
 	return s.expand(`{ %printf '\0`+beginMark+`\0' && %pwd && %printf '\0' && `+variables+` && `+functions+endMark+`'; } >>`) + s.file
 }
@@ -67,7 +68,7 @@ func (s saver) beforeProgram(operator string) string {
 	return code + " " + operator + " "
 }
 
-// aside returns a command that saves if a condition holds, and leaves $?, $_ and all else as they were.
+// aside returns a command that saves if a condition is true, and leaves $?, $_ and all else as they were.
 // That takes a subshell. The loop over nothing keeps its status from set -e and from an ERR trap.
 func (s saver) aside(condition string) string {
 	return quietly(`( `+s.expand(`%set -- "$?"; `)+condition+`{ `+s.last()+s.expand(`; } || %:; %exit "$1" )`)) +

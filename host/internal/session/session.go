@@ -194,7 +194,8 @@ func (s *Set) finish(r *Run, started bool, after *state, dir string) string {
 	defer s.mu.Unlock()
 	own := r.session
 	if after != nil && r.number > own.newest && r.number == slices.Max(own.running) {
-		own.state, own.dir = after, dir
+		own.state = after
+		own.dir = dir
 	}
 	own.running = slices.DeleteFunc(own.running, func(number uint64) bool { return number == r.number })
 	if started {

@@ -63,7 +63,8 @@ func (s *scanner) until(stops string) string {
 
 func (s *scanner) take(n int) (taken string) {
 	n = min(n, len(s.text))
-	taken, s.text = s.text[:n], s.text[n:]
+	taken = s.text[:n]
+	s.text = s.text[n:]
 	return taken
 }
 

@@ -100,7 +100,8 @@ func (c *console) flush() {
 	if dropped := c.lines - maxLogLines; dropped > 0 {
 		c.logger.Warn("plugin logged too much in one call", "plugin", c.plugin, "dropped", dropped)
 	}
-	c.lines, c.printed = 0, nil
+	c.lines = 0
+	c.printed = nil
 }
 
 func tail[S string | []byte](s S, n int) S { return s[max(len(s)-n, 0):] }

@@ -85,7 +85,8 @@ func (in *instance) run(c *call, export string, input []byte) (output []byte, er
 	in.memory.shortage = nil
 	defer func() {
 		if in.aborted != nil && recover() != nil { // from outside the guest, where wazero does not catch it
-			output, err = nil, in.aborted
+			output = nil
+			err = in.aborted
 		}
 		in.console.flush()
 		in.call = nil
@@ -112,7 +113,8 @@ func (in *instance) enter(export string, input []byte) ([]byte, error) {
 	var code [1]uint64
 	err := in.entry.CallWithStack(in.ctx, code[:])
 	if in.call.computed() > deepCall {
-		in.entry, in.entryName = nil, ""
+		in.entry = nil
+		in.entryName = ""
 	}
 	switch message := in.block(k.failure); {
 	case err != nil:

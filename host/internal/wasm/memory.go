@@ -37,7 +37,8 @@ func newMemory(limit, initial int64, abort func(error)) (_ *memory, err error) {
 	if !isSpaceLimited() {
 		reserve := int(limit+pageSize-1) &^ (pageSize - 1)
 		if m.mapping, err = mapPages(2*reserve + kernelBase); err == nil {
-			m.guest, m.kernel = m.mapping[:0:reserve], m.mapping[reserve:reserve]
+			m.guest = m.mapping[:0:reserve]
+			m.kernel = m.mapping[reserve:reserve]
 			return m, nil
 		}
 	}
@@ -49,7 +50,8 @@ func newMemory(limit, initial int64, abort func(error)) (_ *memory, err error) {
 		m.unmap()
 		return nil, err
 	}
-	m.kernel, m.guest = m.kernel[:0], m.guest[:0]
+	m.kernel = m.kernel[:0]
+	m.guest = m.guest[:0]
 	return m, nil
 }
 
@@ -93,7 +95,8 @@ func (m *memory) unmap() {
 		_ = unix.Munmap(m.mapping)
 	} else {
 		enlarged.Add(-int64(cap(m.kernel) + cap(m.guest)))
-		_, _ = unix.Munmap(m.kernel[:cap(m.kernel)]), unix.Munmap(m.guest[:cap(m.guest)])
+		_ = unix.Munmap(m.kernel[:cap(m.kernel)])
+		_ = unix.Munmap(m.guest[:cap(m.guest)])
 	}
 	*m = memory{}
 }

@@ -38,7 +38,8 @@ func exporting(list, call string) Source {
 
 func TestLoadRefusesByName(t *testing.T) {
 	small, trapping := probe(), probe()
-	small.Memory, trapping.Config["listTraps"] = 64<<10, "yes"
+	small.Memory = 64 << 10
+	trapping.Config["listTraps"] = "yes"
 	for _, c := range []struct {
 		want   string
 		source Source

@@ -101,13 +101,17 @@ func checkBlock(text []byte) error {
 	var needs string
 	switch b.Type {
 	case "text":
-		whole, needs = b.Text != nil, "text"
+		whole = b.Text != nil
+		needs = "text"
 	case "image", "audio":
-		whole, needs = b.Data != nil && b.MIMEType != "", "data and mimeType"
+		whole = b.Data != nil && b.MIMEType != ""
+		needs = "data and mimeType"
 	case "resource_link":
-		whole, needs = b.URI != "" && b.Name != "", "uri and name"
+		whole = b.URI != "" && b.Name != ""
+		needs = "uri and name"
 	case "resource":
-		whole, needs = b.Resource.URI != "" && (b.Resource.Text != nil || b.Resource.Blob != nil), "a resource with uri, and text or blob"
+		whole = b.Resource.URI != "" && (b.Resource.Text != nil || b.Resource.Blob != nil)
+		needs = "a resource with uri, and text or blob"
 	default:
 		return fmt.Errorf("the type %.100q is none of text, image, audio, resource_link and resource", b.Type)
 	}

@@ -96,12 +96,14 @@ func (b *Backlog) All(ctx context.Context) iter.Seq2[any, int] {
 // pop takes what comes next, if anything: a count of dropped events, or else an event.
 func (b *Backlog) pop() (event any, missed int, ok bool) {
 	if len(b.entries) == 0 {
-		missed, b.missed = b.missed, 0
+		missed = b.missed
+		b.missed = 0
 		return nil, missed, missed > 0
 	}
 	first := &b.entries[0]
 	if first.missed > 0 {
-		missed, first.missed = first.missed, 0
+		missed = first.missed
+		first.missed = 0
 		return nil, missed, true
 	}
 	event = first.event

@@ -1,5 +1,5 @@
-// Package confine has the kernel hold a process and its descendants: Landlock
-// holds their files and signals, seccomp their sockets, and a View what is mounted
+// Package confine has the kernel restrict a process and its descendants: Landlock
+// limits their files and signals, seccomp their sockets, and a View what is mounted
 // for them. This package prepares the rules; the supervisor applies them to the thread that forks.
 package confine
 

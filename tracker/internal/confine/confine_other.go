@@ -10,7 +10,7 @@ import (
 
 var errUnsupported = errors.New("confinement needs Linux, and this is " + runtime.GOOS)
 
-// Support reports that nothing can be held here.
+// Support reports that nothing can be confined here.
 func Support() (lacking []string, err error) { return nil, errUnsupported }
 
 // Rules cannot be made here.

@@ -28,16 +28,16 @@ const (
 // socketsVersion is the first that can tell one Unix socket from another.
 const socketsVersion = 9
 
-// newerParts is what Landlock gained after its first version. Where lack is empty, shells are held as tightly without it.
+// newerParts is what Landlock gained after its first version. Where lack is empty, shells are confined as tightly without it.
 var newerParts = []struct {
 	version        int
 	rights, scopes uint64
 	lack           string
 }{
 	{2, unix.LANDLOCK_ACCESS_FS_REFER, 0, "Landlock's right to move files between folders (Linux 5.19), so a confined shell cannot"},
-	{3, unix.LANDLOCK_ACCESS_FS_TRUNCATE, 0, "Landlock's hold on truncation (Linux 6.2), so a confined shell can empty any file of its user's"},
-	{5, unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, 0, "Landlock's hold on device ioctls (Linux 6.10), so a confined shell can control the devices that it can read"},
-	{6, 0, unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET, "Landlock's hold on signals (Linux 6.12), so a confined shell can signal any process of its user's"},
+	{3, unix.LANDLOCK_ACCESS_FS_TRUNCATE, 0, "Landlock's control of truncation (Linux 6.2), so a confined shell can empty any file of its user's"},
+	{5, unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, 0, "Landlock's control of device ioctls (Linux 6.10), so a confined shell can control the devices that it can read"},
+	{6, 0, unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET, "Landlock's control of signals (Linux 6.12), so a confined shell can signal any process of its user's"},
 	{socketsVersion, useSocket, 0, ""},
 }
 

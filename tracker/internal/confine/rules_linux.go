@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Support returns an error if this kernel cannot hold files and sockets, and
+// Support returns an error if this kernel cannot restrict files and sockets, and
 // otherwise names the newer parts that it lacks.
 func Support() (lacking []string, err error) {
 	version, err := landlockVersion()
@@ -26,11 +26,11 @@ var landlockVersion = sync.OnceValues(func() (int, error) {
 	}
 	version, err := abiVersion()
 	if err != nil {
-		return 0, fmt.Errorf("this kernel cannot hold files: Landlock needs Linux 5.13, landlock in its lsm= list, and a container that permits it (%w)", err)
+		return 0, fmt.Errorf("this kernel cannot restrict files: Landlock needs Linux 5.13, landlock in its lsm= list, and a container that permits it (%w)", err)
 	}
 	// A kernel that has filters gets as far as reading this null one.
 	if err := unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, 0, 0, 0); !errors.Is(err, unix.EFAULT) {
-		return 0, fmt.Errorf("this kernel cannot hold sockets: it offers no seccomp filters (%w)", err)
+		return 0, fmt.Errorf("this kernel cannot restrict sockets: it offers no seccomp filters (%w)", err)
 	}
 	return version, nil
 })
@@ -104,7 +104,7 @@ func (r *Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err 
 	return file, r.filter, func() { file.Close() }, nil
 }
 
-// Close frees the ruleset. Processes that it holds stay held.
+// Close frees the ruleset. Processes that it confines stay confined.
 func (r *Rules) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -31,7 +31,7 @@ func newRules(t testing.TB, spec confine.Spec) *confine.Rules {
 	return r
 }
 
-// run runs a program under a supervisor, held by r unless that is nil, and returns its output.
+// run runs a program under a supervisor, confined by r unless that is nil, and returns its output.
 func (y yard) run(t testing.TB, r *confine.Rules, argv ...string) (string, error) {
 	t.Helper()
 	var (
@@ -205,13 +205,13 @@ func TestRootKeepsFewPowers(t *testing.T) {
 	y, r := newYard(t, ""), newRules(t, confine.Spec{})
 	out, err := y.run(t, r, "sh", "-c", "grep CapPrm /proc/self/status")
 	check.Must(t, err)
-	var held uint64
-	_, err = fmt.Sscanf(out, "CapPrm: %x", &held)
+	var kept uint64
+	_, err = fmt.Sscanf(out, "CapPrm: %x", &kept)
 	check.Must(t, err)
 	const roundLandlock = 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_PERFMON | 1<<unix.CAP_SYS_MODULE | 1<<unix.CAP_SYS_RAWIO |
 		1<<unix.CAP_SYS_PTRACE | 1<<unix.CAP_BPF | 1<<unix.CAP_DAC_READ_SEARCH | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_NET_ADMIN
-	if held&roundLandlock != 0 {
-		t.Errorf("it holds %#x", held)
+	if kept&roundLandlock != 0 {
+		t.Errorf("it has %#x", kept)
 	}
 
 	// A disk of this test's own, with a number that no driver has: opening it never reads anything.

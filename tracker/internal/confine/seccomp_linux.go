@@ -44,12 +44,12 @@ var (
 // sockets says which kinds of socket may be made.
 type sockets struct {
 	inet    bool
-	unix    bool // Landlock then holds what they reach
+	unix    bool // Landlock then limits what they reach
 	listing bool // the netlink socket that lists the sockets of a network, as ss does
 }
 
 // newFilter returns the seccomp program, as an array of struct sock_filter.
-// Sockets are held here because Landlock knows only some protocols.
+// Sockets are filtered here because Landlock knows only some protocols.
 func newFilter(may sockets, isolated bool) []byte {
 	only := func(allowed bool, b block) block {
 		if allowed {

@@ -134,7 +134,8 @@ func TestSystemCalls(t *testing.T) {
 	const ok, denied, varies = "", "EACCES", "varies" // with how the kernel was built
 	scoped, connected := denied, "EISCONN"
 	if confine.FiltersUnixSockets() {
-		scoped, connected = "EPERM", denied
+		scoped = "EPERM"
+		connected = denied
 	}
 	for _, c := range []struct{ name, target, free, inet, none string }{
 		{"tcp", listen("tcp", "127.0.0.1:0"), ok, ok, denied},

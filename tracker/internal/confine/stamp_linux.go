@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A stamp tells whether the rules made for a path still fit it. Rules hold
+// A stamp tells whether the rules made for a path still fit it. Rules refer to
 // inodes, not names, so they miss whatever is created or replaced later.
 type stamp struct {
 	root     folder

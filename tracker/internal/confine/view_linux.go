@@ -143,7 +143,7 @@ func (v *View) mount(m Mount, files *opened) error {
 	if isMount && v.placed[where] == now {
 		return nil
 	}
-	// Nothing can be mounted over a file or folder that has been removed, and nothing in it needs holding.
+	// Nothing can be mounted over a file or folder that has been removed, and nothing in it needs protecting.
 	if isMount && stat.Nlink == 0 && m.Source != "" {
 		if _, err := v.holder(holder.Request{Op: holder.Unmount}, at); err != nil {
 			return err
@@ -172,7 +172,8 @@ func (v *View) attach(m Mount, at, source int, files *opened) (_ int, err error)
 	case Readable:
 		attributes = unix.MOUNT_ATTR_RDONLY
 	case Protected:
-		source, attributes = at, unix.MOUNT_ATTR_RDONLY
+		source = at
+		attributes = unix.MOUNT_ATTR_RDONLY
 	case Pinned, Anchored:
 		source = at
 	case Hidden:

@@ -70,7 +70,8 @@ func (y *layout) each(p []byte, offset int64, f func(p []byte, pos int64) error)
 		if err := f(p[:n], pos); err != nil {
 			return err
 		}
-		p, offset = p[n:], offset+n
+		p = p[n:]
+		offset += n
 	}
 	return nil
 }

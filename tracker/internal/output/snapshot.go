@@ -127,7 +127,9 @@ func (s *Snapshot) Backward(offset, least int64, f func(p []byte, offset int64) 
 func (s *Snapshot) LineStart(offset int64, n int, reach int64) (start int64, found bool) {
 	reached := s.Backward(offset, offset-reach, func(p []byte, at int64) bool {
 		for i := LastIndexByte(p, '\n'); i >= 0 && !found; i = LastIndexByte(p[:i], '\n') {
-			start, found, n = at+int64(i)+1, n == 0, n-1
+			start = at + int64(i) + 1
+			found = n == 0
+			n--
 		}
 		return !found
 	})

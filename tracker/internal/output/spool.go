@@ -33,7 +33,8 @@ func (s *Spool) allocate() (block int64, err error) {
 		}
 	}
 	if n := len(s.free); n > 0 {
-		block, s.free = s.free[n-1], s.free[:n-1]
+		block = s.free[n-1]
+		s.free = s.free[:n-1]
 		return block, nil
 	}
 	s.size += blockSize

@@ -56,7 +56,8 @@ func (s *store) inBlocks(p []byte, pos int64, transfer func(*os.File, []byte, in
 		if err != nil {
 			return err
 		}
-		p, pos = p[n:], pos+int64(n)
+		p = p[n:]
+		pos += int64(n)
 	}
 	return nil
 }

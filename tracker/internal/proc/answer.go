@@ -64,7 +64,8 @@ func (p *Process) Answer(answer []byte) bool {
 		}
 		n, err := p.in.Write(answer[:min(len(answer), maxUnreadAnswers/2)])
 		t.answers.Add(1)
-		answer, t.unreadAnswers = answer[n:], t.unreadAnswers+n
+		answer = answer[n:]
+		t.unreadAnswers += n
 		if err != nil {
 			return false
 		}

@@ -19,7 +19,7 @@ import (
 // serve its network, and to let an overlay copy files that are read-only.
 var holderCapabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_DAC_OVERRIDE}
 
-var errHolderGone = errors.New("the process that holds the namespaces has ended")
+var errHolderGone = errors.New("the process that keeps the namespaces open has ended")
 
 // Holder is the host's end of a holder. It is safe for concurrent use.
 type Holder struct {
@@ -49,7 +49,7 @@ func StartHolder(ownNetwork bool) (*Holder, error) {
 	if ownNetwork {
 		attributes.Cloneflags |= unix.CLONE_NEWNET
 	}
-	// In a user namespace root would lose its hold on other users' files.
+	// In a user namespace root would lose its power over other users' files.
 	ownUsers := !isCapableRoot()
 	if ownUsers {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
@@ -194,7 +194,7 @@ func (h *Holder) exchange(request holder.Request, files []int) holderReply {
 		}
 	}
 	_ = h.socket.Close() // Its late reply must not pass for that of the next request.
-	return holderReply{err: fmt.Errorf("the process that holds the namespaces gave no answer in %v", patience)}
+	return holderReply{err: fmt.Errorf("the process that keeps the namespaces open gave no answer in %v", patience)}
 }
 
 // call is a confine.Holder.

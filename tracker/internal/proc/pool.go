@@ -49,7 +49,8 @@ func (p *Pool) takeIdle() (c *supervisorConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if n := len(p.idle); n > 0 {
-		c, p.idle = p.idle[n-1], p.idle[:n-1]
+		c = p.idle[n-1]
+		p.idle = p.idle[:n-1]
 	}
 	return c
 }

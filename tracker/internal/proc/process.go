@@ -131,7 +131,8 @@ func (p *Process) sessionEmpty(exact bool) bool {
 func (p *Process) noteExit(gone bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.exited, p.gone = true, gone
+	p.exited = true
+	p.gone = gone
 	if gone && p.conn != nil {
 		p.pool.put(p.conn)
 		p.conn = nil

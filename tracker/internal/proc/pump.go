@@ -118,7 +118,8 @@ func (p *pump) leavePoller() bool {
 		return false
 	}
 	_ = p.file.Close()
-	p.fd, p.file = fd, nil
+	p.fd = fd
+	p.file = nil
 	resizePipe(fd, largePipe)
 	return true
 }

@@ -58,9 +58,11 @@ func openEnds(pool *Pool, spec Spec) (e ends, err error) {
 			var pipe [2]int
 			if pipe, err = newPipe(); err == nil {
 				e.all = append(e.all, pipe[:]...)
-				e.ours[i], e.theirs[i] = pipe[0], pipe[1]
+				e.ours[i] = pipe[0]
+				e.theirs[i] = pipe[1]
 				if i == 0 {
-					e.ours[i], e.theirs[i] = pipe[1], pipe[0]
+					e.ours[i] = pipe[1]
+					e.theirs[i] = pipe[0]
 				}
 			}
 		}

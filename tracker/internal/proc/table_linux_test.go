@@ -15,7 +15,10 @@ func TestALeaderIsFoundThoughItWasReadBeforeItsSessionBegan(t *testing.T) {
 	stdin, err := cmd.StdinPipe()
 	check.Must(t, err)
 	check.Must(t, cmd.Start())
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
 	pid := cmd.Process.Pid
 	count := func() int {
 		tree, _ := members(scope{session: pid}, true)

@@ -61,7 +61,8 @@ func (t *terminal) fits(p []byte, k keys) int {
 func (t *terminal) typed(p []byte, k keys) {
 	t.entered = k.rawEnter && bytes.HasSuffix(p, []byte("\r"))
 	if i := bytes.LastIndexAny(p, k.lineEnds); i >= 0 {
-		t.column, p = 0, p[i+1:]
+		t.column = 0
+		p = p[i+1:]
 	}
 	t.column += len(p)
 }

@@ -1,4 +1,4 @@
-// Package check holds the helpers that the tests of all packages share.
+// Package check has the helpers that the tests of all packages share.
 //
 // It is under testdata because no internal folder is visible to tracker, host
 // and plugins alike, and it must not become part of the module's API.
@@ -18,10 +18,10 @@ import (
 // so that a failure is a message and not a hang.
 const Patience = time.Minute
 
-// Eventually waits until the condition holds, and stops the test if it never does.
-func Eventually(t testing.TB, what string, holds func() bool) {
+// Eventually waits until the condition is true, and stops the test if it never does.
+func Eventually(t testing.TB, what string, met func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(Patience); !met(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting: %s", what)
 		}

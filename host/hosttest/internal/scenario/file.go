@@ -48,7 +48,7 @@ func Find(paths ...string) ([]string, error) {
 			return nil, fmt.Errorf("%s: %w", root, err)
 		}
 		if len(files) == before {
-			return nil, fmt.Errorf("%s holds no scenario files (*.yaml or *.yml)", root)
+			return nil, fmt.Errorf("%s contains no scenario files (*.yaml or *.yml)", root)
 		}
 	}
 	return files, nil

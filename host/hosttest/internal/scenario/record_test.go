@@ -43,7 +43,8 @@ steps:
 		for _, c := range step.commands {
 			var actions []script.Action
 			for _, a := range c.WrittenOut().Actions {
-				a.Where, a.Reading = "", nil
+				a.Where = ""
+				a.Reading = nil
 				if a.Verb != script.Sleep { // the pace is the machine's
 					actions = append(actions, a)
 				}

@@ -39,7 +39,7 @@ type Session struct {
 	refusals refusals
 	refused  []string // what the host has refused in the last call
 	hasUser  bool
-	scratch  string // holds the kept answers, and the workspace if the session made it
+	scratch  string // has the kept answers, and the workspace if the session made it
 	plugin   string
 	host     *host.Host
 	client   *host.Client
@@ -162,7 +162,7 @@ func (s *Session) Wait(ctx context.Context, d time.Duration) {
 		case <-time.After(d):
 		case <-ctx.Done():
 		}
-	case s.Player.Recording(): // Its time is real, and must not hold up an interrupt.
+	case s.Player.Recording(): // Its time is real, and must not delay an interrupt.
 		for ; d > time.Second && ctx.Err() == nil; d -= time.Second {
 			s.Player.Advance(time.Second)
 		}

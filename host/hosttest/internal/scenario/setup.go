@@ -79,7 +79,8 @@ func (s *Setup) pickModule(path string, plugins []host.Plugin) (host.Plugin, err
 		return host.Plugin{}, fmt.Errorf("%s must list one plugin with a path, or one whose path ends in %s", path, name)
 	}
 	// A pin is for the module that was released, not for each build that is tested.
-	plugins[0].Path, plugins[0].SHA256 = s.module, ""
+	plugins[0].Path = s.module
+	plugins[0].SHA256 = ""
 	return plugins[0], nil
 }
 
@@ -101,7 +102,7 @@ func (s *Setup) pickDeclared(path string, plugins []host.Plugin) (host.Plugin, e
 
 // makeFolders gives cfg the folders that are the session's own.
 func (s *Session) makeFolders(cfg *host.Config, setup Setup) (err error) {
-	// The name always has the same length, as output that holds it is counted and cut by bytes.
+	// The name always has the same length, as output that contains it is counted and cut by bytes.
 	scratch := filepath.Join(os.TempDir(), "shellhost-test-"+strings.ToLower(rand.Text()[:10]))
 	if err := os.Mkdir(scratch, 0o700); err != nil {
 		return err

@@ -21,7 +21,7 @@ type source struct {
 	fed    int
 	closed bool
 
-	held               [2]string // output that may be the beginning of the workspace's path
+	pending            [2]string // output that may be the beginning of the workspace's path
 	watched, listening []int
 }
 
@@ -45,11 +45,12 @@ func (s *source) Look(patience time.Duration) (actions []script.Action, reading 
 		more = out.More && exited
 	}
 	for stream, verb := range []script.Verb{script.Stdout, script.Stderr} {
-		data, keep := s.held[stream]+output[stream], 0
+		data, keep := s.pending[stream]+output[stream], 0
 		if output[stream] != "" && !exited && !state.WaitingForInput {
 			keep = splitPath(data, s.recorder.workspace)
 		}
-		data, s.held[stream] = data[:len(data)-keep], data[len(data)-keep:]
+		s.pending[stream] = data[len(data)-keep:]
+		data = data[:len(data)-keep]
 		if data != "" {
 			actions = append(actions, script.Action{Verb: verb, Data: data})
 		}
@@ -108,7 +109,7 @@ func (s *source) CloseInput() {
 
 func (s *source) Signal(sig syscall.Signal) {
 	if s.shell.Signal(sig) && sig == syscall.SIGKILL {
-		// The script dies at once, and the next command may need what this one holds.
+		// The script dies at once, and the next command may need this one's port or lock.
 		_, _ = s.reader.Wait(context.Background(), tracker.Until{Timeout: time.Second})
 	}
 }

@@ -115,7 +115,10 @@ func (p *proxySession) sendBody(req *http.Request) (finish func() bool) {
 		result <- sent
 	}()
 	return func() bool {
-		setDeadlines := func(t time.Time) { _, _ = c.SetReadDeadline(t), s.SetWriteDeadline(t) }
+		setDeadlines := func(t time.Time) {
+			_ = c.SetReadDeadline(t)
+			_ = s.SetWriteDeadline(t)
+		}
 		close(finished)
 		setDeadlines(time.Unix(1, 0))
 		defer setDeadlines(time.Time{})

@@ -178,7 +178,10 @@ func TestAnIdleTunnelUsesNoPipe(t *testing.T) {
 
 func TestSilentConnectionsMakeWay(t *testing.T) {
 	serve(t, listen(t, remote+":443"), echo)
-	s := newSandbox(t, "*.test", options{limits: func(l *limits) { l.connections, l.perDestination = 4, 3 }})
+	s := newSandbox(t, "*.test", options{limits: func(l *limits) {
+		l.connections = 4
+		l.perDestination = 3
+	}})
 	working := s.tunnel("a.test:443")
 	for range 20 {
 		s.proxy().send("GET http://a.te")
@@ -198,7 +201,10 @@ func TestSilentConnectionsMakeWay(t *testing.T) {
 
 func TestSilenceIsBoundedInTime(t *testing.T) {
 	serve(t, listen(t, remote+":80"), func(*wire) { <-t.Context().Done() })
-	s := newSandbox(t, "a.test", options{limits: func(l *limits) { l.request, l.halfClosed = 200*time.Millisecond, 20*time.Millisecond }})
+	s := newSandbox(t, "a.test", options{limits: func(l *limits) {
+		l.request = 200 * time.Millisecond
+		l.halfClosed = 20 * time.Millisecond
+	}})
 	s.proxy().send("GET http://a.te")
 	s.open(stubAddr.String()).send("\x00\x20")
 	_ = s.open("a.test:80").Close()

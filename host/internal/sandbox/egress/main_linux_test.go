@@ -44,7 +44,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv(inNamespaces) == "" {
 		again := exec.Command("/proc/self/exe", os.Args[1:]...)
 		again.Env = append(os.Environ(), inNamespaces+"=1")
-		again.Stdout, again.Stderr = os.Stdout, os.Stderr
+		again.Stdout = os.Stdout
+		again.Stderr = os.Stderr
 		again.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET,
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}},
@@ -201,7 +202,8 @@ func (s *sandbox) fakeResolver(zone map[string][]string) {
 					m.Answers = append(m.Answers, dnsmessage.Resource{Header: header, Body: &dnsmessage.AAAAResource{AAAA: addr.As16()}})
 				}
 			}
-			m.Response, m.RecursionAvailable = true, true
+			m.Response = true
+			m.RecursionAvailable = true
 			reply, _ := m.Pack()
 			_, _ = conn.WriteTo(reply, from)
 		}
@@ -218,7 +220,8 @@ func (s *sandbox) run(line string) (output string, ok bool) {
 		}
 	}
 	var out strings.Builder
-	cmd.Stdout, cmd.Stderr = &out, &out
+	cmd.Stdout = &out
+	cmd.Stderr = &out
 	var err error
 	s.enter(func() { err = cmd.Start() })
 	check.Must(s.t, err)

@@ -61,7 +61,10 @@ func TestAServerOnAllAddressesIsNotTakenForAName(t *testing.T) {
 
 func TestListenersAreBounded(t *testing.T) {
 	serve(t, listen(t, remote+":443"), says("served"))
-	s := newSandbox(t, "*.test", options{limits: func(l *limits) { l.listeners, l.listening = 2, 300*time.Millisecond }})
+	s := newSandbox(t, "*.test", options{limits: func(l *limits) {
+		l.listeners = 2
+		l.listening = 300 * time.Millisecond
+	}})
 	wires := []*wire{s.begin("a.test:443"), s.begin("b.test:443"), s.begin("c.test:443")}
 	for _, w := range wires {
 		check.Equal(t, "each in its turn", w.rest(), "served")

@@ -146,7 +146,8 @@ func (p *poller) close() {
 	for fd := range p.handlers {
 		closeListener(fd)
 	}
-	p.handlers, p.listening = nil, nil
+	p.handlers = nil
+	p.listening = nil
 	p.mu.Unlock()
 	_ = p.epoll.Close()
 }

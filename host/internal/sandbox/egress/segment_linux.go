@@ -88,7 +88,8 @@ func (s syn) repeated() []byte { return packet(s.from, s.at, s.header) }
 func (s syn) refusal() []byte {
 	header := make([]byte, tcpHeader)
 	binary.BigEndian.PutUint32(header[tcpAck:], binary.BigEndian.Uint32(s.header[tcpSequence:])+1)
-	header[tcpLength], header[tcpFlags] = tcpHeader/4<<4, flagRST|flagACK
+	header[tcpLength] = tcpHeader / 4 << 4
+	header[tcpFlags] = flagRST | flagACK
 	return packet(s.at, s.from, header)
 }
 

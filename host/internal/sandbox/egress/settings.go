@@ -78,6 +78,7 @@ func (*Gateway) Environ() map[string]string {
 		set(name, "")
 	}
 	// These would override ResolvConf.
-	env["LOCALDOMAIN"], env["RES_OPTIONS"] = "", ""
+	env["LOCALDOMAIN"] = ""
+	env["RES_OPTIONS"] = ""
 	return env
 }

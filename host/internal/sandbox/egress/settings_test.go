@@ -13,7 +13,8 @@ func TestHostsKeepsOnlyLoopback(t *testing.T) {
 	machine := "127.0.0.1\tlocalhost app.test # mine\r\n10.0.0.5 db.test\n#127.0.0.1 old\n0.0.0.0 ads.test\n127.77.1.0 taken.test\nnonsense here\n::1 ip6-localhost"
 	want := start + "127.0.0.1 app.test\n::1 ip6-localhost\n"
 	if name := hostName(); name != "" {
-		machine, want = "10.0.0.9 "+name+"\n"+machine, want+"127.0.0.1 "+name+"\n"
+		machine = "10.0.0.9 " + name + "\n" + machine
+		want = want + "127.0.0.1 " + name + "\n"
 		check.Equal(t, "with the machine's name", string(Hosts([]byte("127.0.1.1 "+name))), start+"127.0.1.1 "+name+"\n")
 	}
 	check.Equal(t, "hosts", string(Hosts([]byte(machine))), want)

@@ -60,7 +60,8 @@ func (pool *pipePool) put(p *pipe, empty bool) {
 		pool.idle = append(pool.idle, p)
 		return
 	}
-	_, _ = unix.Close(p.r), unix.Close(p.w)
+	_ = unix.Close(p.r)
+	_ = unix.Close(p.w)
 	pool.open--
 }
 
@@ -114,7 +115,8 @@ func splice(dst net.Conn, out, in syscall.RawConn, limit int) (n int, err error)
 		} else if buffer != nil {
 			buffers.Put(buffer)
 		}
-		p, buffer = nil, nil
+		p = nil
+		buffer = nil
 	}
 	waitErr := in.Read(func(fd uintptr) bool {
 		p = pipes.get()

@@ -105,7 +105,8 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 	}
 	for _, dir := range slices.Sorted(maps.Keys(e.Plan.Protected)) {
 		if paths.Within(dir, entry) || paths.Within(dir, target) {
-			protected, why = dir, e.Plan.Protected[dir]
+			protected = dir
+			why = e.Plan.Protected[dir]
 			break
 		}
 	}

@@ -51,7 +51,7 @@ func isGitDir(dir string) bool {
 	return err == nil && paths.IsFolder(filepath.Join(dir, "objects"))
 }
 
-// gitLinkOf returns the path that a .git file holds, or else that of the .git itself.
+// gitLinkOf returns the path that a .git file contains, or else that of the .git itself.
 func gitLinkOf(files *view.Reader, dotGit string) string {
 	if path, ok := strings.CutPrefix(files.Text(dotGit), "gitdir: "); ok {
 		return join(filepath.Dir(dotGit), strings.TrimRight(path, "\r\n"))

@@ -12,7 +12,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
 
-// npmSettings are the keys of npm and pnpm that are known to hold no secret.
+// npmSettings are the keys of npm and pnpm that are known to contain no secret.
 var npmSettings = slices.Concat(
 	// Which packages are taken, and from where.
 	strings.Fields(`allow-directory allow-file allow-git allow-remote also before block-exotic-subdeps cpu dev engine-strict
@@ -51,7 +51,7 @@ var (
 	// urlParts are the scheme, the host with its port, and what follows. It divides them as npm does, and net/url does not.
 	urlParts = lazy.Regexp(`(?is)^(https?:[/\\]*|[a-z][a-z\d+.-]*://)?(?:[^/\\?#]*@)?([^/\\?#]*)(.*)`)
 	urlHost  = lazy.Regexp(`^([\pL\d_.${}-]*|\[[\da-fA-F:.]+\])(:(\d*|\$\{\w+\}))?$`)
-	// urlLateHost matches a host's name after a password that has a slash. A path may hold an @ too, as in /feed@Release/.
+	// urlLateHost matches a host's name after a password that has a slash. A path may contain an @ too, as in /feed@Release/.
 	urlLateHost     = lazy.Regexp(`@([^/]*[.:]|localhost)`)
 	urlUserVariable = lazy.Regexp(`^(\w+://)[^/]*\$\{[^/]*@`)
 	urlPastHost     = lazy.Regexp(`[^:/][/?#]`)
@@ -116,7 +116,8 @@ func (n *Npmrc) Update(path string, anew bool) error {
 	}
 	size, err := file.WriteString(n.withoutSecrets(text))
 	if err = cmp.Or(err, file.Truncate(int64(size)), file.Close()); err == nil {
-		n.written, n.Exists = written, text != ""
+		n.written = written
+		n.Exists = text != ""
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func TestTheCopyOfAnNpmrc(t *testing.T) {
 	}
 }
 
-// The fuzzer chooses what surrounds a secret in each of the places where an .npmrc holds one.
+// The fuzzer chooses what surrounds a secret in each of the places where an .npmrc has one.
 func FuzzNpmrcKeepsNoSecret(f *testing.F) {
 	for _, around := range []string{"", "a:b@c", "/", "1/", "#", ";", `\#`, "?", `"`, " ", "${A}"} {
 		f.Add("registry=https://r.test/\r\nfund='no'", around, around)

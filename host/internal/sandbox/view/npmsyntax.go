@@ -78,7 +78,8 @@ func npmExpand(s string, env []string, until *regexp.Regexp) string {
 		before := done + s[from:at[0]]
 		value := environ.Get(env, s[at[2]:at[3]])
 		if value != "" && s[at[0]] != '\\' && (until == nil || !until.MatchString(before)) {
-			done, from = before+value, at[1]
+			done = before + value
+			from = at[1]
 		}
 	}
 	return done + s[from:]

@@ -105,8 +105,9 @@ func (f storeFinder) node() []*Store {
 		environ.Get(f.env, "NPM_CONFIG_CACHE"), npm["cache"]))
 	// Of two spellings npm takes whichever comes last, so they must agree.
 	for _, s := range all {
-		if capitals := *s; strings.ToUpper(s.variable) != s.variable && environ.Get(f.env, strings.ToUpper(s.variable)) != "" {
-			capitals.variable = strings.ToUpper(s.variable)
+		if upper := strings.ToUpper(s.variable); upper != s.variable && environ.Get(f.env, upper) != "" {
+			capitals := *s
+			capitals.variable = upper
 			all = append(all, &capitals)
 		}
 	}
@@ -171,7 +172,8 @@ func (f storeFinder) java() []*Store {
 	maven := &Store{name: "maven", variable: "MAVEN_OPTS", option: "-Dmaven.repo.local=", home: cmp.Or(repository, cmp.Or(paths.Below(m2, "repository")...)), chosen: len(f.Homes) > 1}
 	for option := range strings.FieldsSeq(environ.Get(f.env, maven.variable)) {
 		if path, ok := strings.CutPrefix(option, maven.option); ok {
-			maven.home, maven.chosen = path, true
+			maven.home = path
+			maven.chosen = true
 		}
 	}
 	return []*Store{

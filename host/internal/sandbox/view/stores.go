@@ -21,7 +21,7 @@ const EmptyStores = SystemTemp + "/.stores"
 type Store struct {
 	name     string
 	variable string // empty if the store cannot be moved
-	option   string // if set, the variable holds options, and this begins the one for the store
+	option   string // if set, the variable lists options, and this begins the one for the store
 	// home is the variable's value for the user's store, and Path is the folder below it that the tool writes.
 	home, Path string
 	Target     string // where Path led when the store was found
@@ -57,8 +57,8 @@ func FindStores(env []string, l *Layout, hidden []string) []*Store {
 	}
 	for _, s := range all {
 		s.Target = paths.Resolve(s.Path)
-		holdsOthers := slices.ContainsFunc(slices.Concat(l.Homes, PrivateAreas), func(dir string) bool { return paths.Within(s.Target, dir) })
-		s.Empty = !paths.IsFolder(s.Target) || paths.WithinAny(hidden, s.Target) || holdsOthers
+		containsOthers := slices.ContainsFunc(slices.Concat(l.Homes, PrivateAreas), func(dir string) bool { return paths.Within(s.Target, dir) })
+		s.Empty = !paths.IsFolder(s.Target) || paths.WithinAny(hidden, s.Target) || containsOthers
 	}
 	slices.SortStableFunc(all, func(a, b *Store) int { return cmp.Compare(len(a.Target), len(b.Target)) })
 	return all

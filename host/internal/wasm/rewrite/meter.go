@@ -109,7 +109,8 @@ func (m *meter) function(r *reader, out []byte) []byte {
 
 // decode fills m.code and m.repeat, and returns the cost of all the instructions.
 func (m *meter) decode(r *reader) (total int) {
-	m.code, m.repeat = m.code[:0], m.repeat[:0]
+	m.code = m.code[:0]
+	m.repeat = m.repeat[:0]
 	m.frames = append(m.frames[:0], frame{at: -1})
 	for len(m.frames) > 0 && r.err == nil {
 		i := len(m.code)

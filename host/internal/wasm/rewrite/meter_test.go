@@ -82,7 +82,9 @@ func TestMeteredCodeDoesTheSameAndIsCheckedOften(t *testing.T) {
 		var last, gap uint64
 		tick := func(m api.Module) {
 			steps := m.ExportedGlobal("g0").Get()
-			guest, last, gap = m, steps, max(gap, steps-last)
+			gap = max(gap, steps-last)
+			last = steps
+			guest = m
 		}
 		got := outcome(t, mustRewrite(t, wasm).Wasm, tick)
 		if want := outcome(t, wasm, noTick); got != want {

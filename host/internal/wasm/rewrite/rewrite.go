@@ -168,7 +168,8 @@ func split(wasm []byte) (sections [sectionCount][]byte, names []byte, err error)
 				names = body[custom.pos:]
 			}
 		} else if i := slices.Index(allowed, id); i >= 0 {
-			sections[id], allowed = body, allowed[i+1:]
+			sections[id] = body
+			allowed = allowed[i+1:]
 		} else {
 			r.fail(fmt.Errorf("section %d is out of order, or not in WebAssembly 2.0", id))
 		}

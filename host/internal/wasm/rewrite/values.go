@@ -70,7 +70,8 @@ func (c *valueCounter) step(r *reader, i int) {
 		if top.isLoop {
 			c.loops--
 		}
-		c.scopes, c.height = c.scopes[:len(c.scopes)-1], top.base+top.results
+		c.scopes = c.scopes[:len(c.scopes)-1]
+		c.height = top.base + top.results
 		c.stretch++
 	case opBr, opBrIf, opBrTable:
 		for _, label := range c.targets(r, i) {

@@ -62,7 +62,8 @@ func (f *QueryFinder) Find(found []Query, p []byte, most int) []Query {
 			f.next -= int64(len(p))
 			return f.Find(found, p, most)
 		}
-		f.open, rest = f.open[:0], p[n-had:]
+		f.open = f.open[:0]
+		rest = p[n-had:]
 	}
 	for {
 		rest = rest[text.SkipColours(rest):]

@@ -89,7 +89,8 @@ func (f *echoFinder) find(c *text.Cleaner) (seen []sighting) {
 			if !ok {
 				break
 			}
-			at.echoer, pos = i, at.End
+			at.echoer = i
+			pos = at.End
 			seen = append(seen, at)
 			if !at.whole {
 				break
@@ -167,7 +168,9 @@ func spelt(cleaned []byte, pos int, want string, editor bool) (end, n int) {
 		case editor && margin && bytes.HasPrefix(cleaned[pos:], []byte("...")):
 			size = len("...")
 		case strings.HasPrefix(want[n:], string(cleaned[pos:pos+size])):
-			n, end, margin = n+size, pos+size, false
+			n += size
+			end = pos + size
+			margin = false
 		case r == '\n':
 			margin = true
 		case !unicode.IsSpace(r) && (!editor || !margin || isWord(r)):
@@ -205,12 +208,14 @@ func (f *echoFinder) isPrompt(before string, began bool) bool {
 // settle notes the offsets of the echo of an echoer's first phrase, and stops looking for that.
 func (f *echoFinder) settle(c *text.Cleaner, s sighting) {
 	e := &f.echoers[s.echoer]
-	e.phrases, e.began = e.phrases[1:], true
+	e.phrases = e.phrases[1:]
+	e.began = true
 	start := len(bytes.TrimRight(c.Text[:s.Start], " \t\n")) // Indents and blank lines are echo too.
 	from := max(f.offset, min(c.After(start), c.Oldest(s.Start, s.End)))
 	to := c.Newest(s.Start, s.End)
 	if n := len(f.settled); n > 0 && from <= f.settled[n-1].Offset+f.settled[n-1].Bytes {
-		from, f.settled = f.settled[n-1].Offset, f.settled[:n-1]
+		from = f.settled[n-1].Offset
+		f.settled = f.settled[:n-1]
 	} else {
 		from = max(f.offset, c.Oldest(s.Start, s.End))
 	}

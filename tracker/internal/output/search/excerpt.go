@@ -45,7 +45,8 @@ func (s *scan) keepLongLine(line longLine, pos int) bool {
 	// Clean all of a line that can be returned, and otherwise as far as the end of the clip.
 	keep, until := line.length, line.length
 	if line.length > s.most {
-		keep, until = 2*clipLength, min(line.length, pos+clipLength)
+		keep = 2 * clipLength
+		until = min(line.length, pos+clipLength)
 	}
 	if !t.reach(until, keep) {
 		return false
@@ -88,7 +89,8 @@ func (s *scan) withContext(line []byte, next int64) []byte {
 	var before, after [][]byte
 	reach := int64(s.most) + output.ChunkSize
 	s.log.Inspect(output.NoEnd, func(now *output.Snapshot) {
-		before, after = nil, nil // Inspect may call this twice.
+		before = nil
+		after = nil // Inspect may call this twice.
 		if first, found := now.LineStart(s.offset, s.context, reach); first < s.offset {
 			before = text.Lines(now, s.sizes, first, s.offset, s.context+1, reach)
 			if !found && len(before) > 0 {

@@ -39,7 +39,8 @@ func (s *scan) longLine() {
 		}
 		s.Count++
 	}
-	s.offset, s.line = line.next, s.line+1
+	s.offset = line.next
+	s.line++
 }
 
 // confirm runs the pattern over a line in which the filter found something, and returns about where it matches, or -1.
@@ -74,7 +75,8 @@ func (s *scan) measure() (line longLine, ok bool) {
 			last = true
 			line.next = c.Next + int64(i) + 1
 		} else if c.Next+int64(len(p)) == s.runEnd {
-			last, line.next = s.ended, s.runEnd
+			last = s.ended
+			line.next = s.runEnd
 		}
 		c.Feed(p, last)
 		if c.Frame != line.frame {
@@ -92,7 +94,8 @@ func (s *scan) measure() (line longLine, ok bool) {
 		c.Drop(pos)
 		dropped += pos
 	}
-	line.end, line.length = c.Next, dropped+len(c.Text)
+	line.end = c.Next
+	line.length = dropped + len(c.Text)
 	return line, true
 }
 

@@ -220,7 +220,8 @@ func sequence(parts []needles) needles {
 			}
 		}
 		consider(run)
-		run, broken = part, true
+		run = part
+		broken = true
 		if part.fit == somewhere {
 			consider(part)
 			run = empty

@@ -76,7 +76,8 @@ func TestSearchAndPagesAgreeWithText(t *testing.T) {
 			if page.Next <= s.Offset || len(page.Text) > most {
 				t.Fatalf("a page at %d has %d bytes, and ends at %d", s.Offset, len(page.Text), page.Next)
 			}
-			pages, s.Offset = append(pages, page.Text...), page.Next
+			pages = append(pages, page.Text...)
+			s.Offset = page.Next
 		}
 		head, tail, _ := strings.Cut(outputtest.MarkerLine().ReplaceAllString(string(cut.Text), "\n\x00"), "\x00")
 		for name, shown := range map[string]string{"pages": string(pages), "cut": head + string(omitted.Text) + tail} {

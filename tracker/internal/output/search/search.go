@@ -143,7 +143,8 @@ func (s *scan) linesOf(raw []byte, clean bool) {
 			s.redrawn()
 			return
 		}
-		cleaned, offsetOf = c.Text, c.After
+		cleaned = c.Text
+		offsetOf = c.After
 	}
 	counted := 0
 	moveTo := func(pos int) {

@@ -128,7 +128,8 @@ func TestSearchGoesOnFromWhereItStopped(t *testing.T) {
 	for rest := (output.Range{Offset: 0, Bytes: l.Len()}); rest.Bytes > 0; rounds++ {
 		s := New(compile(`7\d*7$`), 0, 1<<24, always)
 		_, rest = s.Scan(outputtest.SourceAt(l, rest.Offset))
-		matches, count = append(matches, s.Matches...), count+s.Count
+		matches = append(matches, s.Matches...)
+		count += s.Count
 	}
 	check.Equal(t, "it stopped early", rounds > 1, true)
 	check.Equal(t, "count", count, whole.Count)

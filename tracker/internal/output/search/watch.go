@@ -176,7 +176,8 @@ func (w *Watch) feed(p *watched) bool {
 		p.inFrame = false
 		p.behind = true
 		p.begin(from, text.MaxRows)
-		p.window.MovedAt, p.seen = p.seen, p.window.Next
+		p.window.MovedAt = p.seen
+		p.seen = p.window.Next
 		return w.feed(p)
 	}
 	return true

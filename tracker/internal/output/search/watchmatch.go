@@ -37,7 +37,8 @@ func (w *Watch) searchFrame(p *watched) {
 	}
 	// A frame is complete, whatever is left of its chunk.
 	behind, ok := p.behind, true
-	p.behind, p.unfinished = false, true
+	p.behind = false
+	p.unfinished = true
 	c.ShowFrame(false, func(start int) {
 		p.inFrame, ok = w.searchIn(p, text.Extent{Start: start, End: len(c.Text)}, anywhere)
 		ok = w.meter.spend(int64(len(c.Text)-start)) && ok
@@ -46,7 +47,8 @@ func (w *Watch) searchFrame(p *watched) {
 	if p.inFrame && p.echo.active(c) || p.echo.awaitsTerminal() {
 		c.ShowFrame(true, func(int) { p.inFrame, ok = w.search(p) })
 	}
-	p.behind, p.unfinished = behind, !ok
+	p.behind = behind
+	p.unfinished = !ok
 }
 
 // searchIn looks in a range of the window for a match that ends after least, and that has text of the part.

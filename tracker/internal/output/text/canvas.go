@@ -121,7 +121,8 @@ func (v *canvas) put(char []byte, offset int64, kind cellKind) {
 	r.newest = offset
 	r.newline = none
 	v.home = false
-	v.dirtyFrom, v.dirtyTo = min(v.dirtyFrom, v.first+v.row), max(v.dirtyTo, v.first+v.row)
+	v.dirtyFrom = min(v.dirtyFrom, v.first+v.row)
+	v.dirtyTo = max(v.dirtyTo, v.first+v.row)
 }
 
 // widthOf returns how many cells a character needs. It returns zero once it has dealt with one that needs none.
@@ -191,7 +192,8 @@ func (c cell) hasText() bool { return c.kind == written || c.kind == invalid }
 // eraseFrom erases a row from a column on.
 func (v *canvas) eraseFrom(r *row, col int) {
 	v.erase(r, col, len(r.cells))
-	r.cells, r.wrapped = r.cells[:min(col, len(r.cells))], r.wrapped && col >= v.width
+	r.cells = r.cells[:min(col, len(r.cells))]
+	r.wrapped = r.wrapped && col >= v.width
 	r.erased = r.erased || col == 0
 }
 
@@ -200,14 +202,16 @@ func (v *canvas) afford(work int) bool { return v.owner == nil || v.owner.afford
 func (v *canvas) newRow() row {
 	r := row{newest: none, newline: none}
 	if c := v.owner; c != nil {
-		r.cells, c.spare = c.spare[:0], nil
+		r.cells = c.spare[:0]
+		c.spare = nil
 	}
 	return r
 }
 
 // nextRow goes to the start of the next row. The rows of the bottom margin stay below it.
 func (v *canvas) nextRow() {
-	v.row, v.col = v.row+1, 0
+	v.row++
+	v.col = 0
 	if v.row == len(v.rows) {
 		v.rows = append(v.rows, v.newRow())
 	} else if v.margin > 0 && v.first+v.row == v.top+v.owner.height()-v.margin && v.afford(v.margin) {
@@ -225,7 +229,8 @@ func (v *canvas) lineFeed(offset int64) {
 		v.quiet++
 	}
 	v.nextRow()
-	v.straight, v.home = false, false
+	v.straight = false
+	v.home = false
 }
 
 // carriageReturn goes to the start of the row. A progress line that is too wide means the start of its
@@ -268,7 +273,8 @@ func (v *canvas) editRows(final byte, n int) {
 		return
 	}
 	v.owner.endFrame()
-	v.col, v.owner.afterCR = 0, false
+	v.col = 0
+	v.owner.afterCR = false
 	if final == 'M' {
 		n = min(n, len(v.rows)-v.row)
 		v.rows = append(slices.Delete(v.rows, v.row, v.row+n), blankRows(n, false)...)

@@ -109,7 +109,8 @@ func (c *Cleaner) Feed(p []byte, last bool) {
 				n = 1
 			}
 		}
-		p, c.Next = p[n:], c.Next+int64(n)
+		p = p[n:]
+		c.Next += int64(n)
 		if c.state == ground && !c.afterCR {
 			c.Settled = c.Next
 		}
@@ -186,7 +187,8 @@ func (c *Cleaner) emit(p []byte, o origin) {
 	offset := c.Next
 	if c.canvas != nil {
 		n := c.draw(p, o)
-		p, offset = p[n:], offset+int64(n)
+		p = p[n:]
+		offset += int64(n)
 		if len(p) == 0 {
 			return
 		}

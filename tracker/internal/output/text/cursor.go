@@ -38,7 +38,8 @@ func (c *Cleaner) up(n int) {
 			v.prepend(blankRows(missing, true))
 		}
 	}
-	v.row, v.col = max(0, v.row-n), min(v.col, v.width-1)
+	v.row = max(0, v.row-n)
+	v.col = min(v.col, v.width-1)
 }
 
 func (c *Cleaner) down(n int) {
@@ -64,7 +65,8 @@ func (c *Cleaner) goTo(row int, unknown bool) {
 	if missing := row + 1 - len(v.rows); missing > 0 && c.afford(2*missing) {
 		v.rows = append(v.rows, blankRows(missing, unknown)...)
 	}
-	v.row, v.col = max(0, min(row, len(v.rows)-1)), min(v.col, v.width-1)
+	v.row = max(0, min(row, len(v.rows)-1))
+	v.col = min(v.col, v.width-1)
 	c.evict()
 }
 
@@ -110,7 +112,8 @@ func (c *Cleaner) toRow(n int) {
 func (c *Cleaner) setMargin(bottom int) {
 	c.toRow(0)
 	v := c.canvas
-	v.col, v.margin = 0, 0
+	v.col = 0
+	v.margin = 0
 	if v.terminal && bottom > 1 {
 		v.margin = max(0, c.height()-bottom)
 	}
@@ -124,7 +127,8 @@ func (c *Cleaner) restore() {
 		v.savedRow = v.first + v.row
 		v.savedCol = 0
 	}
-	v.row, v.col = v.savedRow-v.first, v.savedCol
+	v.row = v.savedRow - v.first
+	v.col = v.savedCol
 }
 
 func (c *Cleaner) eraseInDisplay(mode int32) {
@@ -153,7 +157,8 @@ func (c *Cleaner) eraseInDisplay(mode int32) {
 // newPage follows the clearing of the screen. What was on it stays, out of the cursor's reach.
 func (c *Cleaner) newPage() {
 	if v := c.canvas; v != nil {
-		v.row, v.col = 0, 0 // Blank rows before the cursor would be kept.
+		v.row = 0
+		v.col = 0 // Blank rows before the cursor would be kept.
 		c.close()
 	}
 	if c.Line < len(c.Text) || len(c.Text) == 0 && len(c.lead) > 0 {

@@ -54,7 +54,8 @@ func (p *passage) add(text []byte, offset int64, o origin) {
 	n, follows := len(p.spans), false
 	if n > 0 {
 		end := p.spans[n-1].at(len(p.Text))
-		follows, p.Mixed = end == offset && p.spans[n-1].origin == o, p.Mixed || offset < end
+		follows = end == offset && p.spans[n-1].origin == o
+		p.Mixed = p.Mixed || offset < end
 	}
 	if !follows {
 		p.spans = append(p.spans, span{offset, int32(len(p.Text)), o})
@@ -79,7 +80,8 @@ func (p *passage) Truncate(pos int) {
 func (p *passage) dropFront(pos int) {
 	p.Start = p.Resume(pos)
 	if pos == len(p.Text) {
-		p.spans, p.Mixed = p.spans[:0], false
+		p.spans = p.spans[:0]
+		p.Mixed = false
 	} else {
 		p.spans = slices.Delete(p.spans, 0, p.spanOf(pos))
 		p.spans[0].offset = p.spans[0].at(pos)

@@ -88,7 +88,8 @@ func ReadBoth(parts [2]Part, view View) (pieces [2]Piece) {
 	}
 	small, large := 0, 1
 	if parts[0].Len() > parts[1].Len() {
-		small, large = 1, 0
+		small = 1
+		large = 0
 	}
 	smallFits := read(small, view.Max/2)
 	largeFits := read(large, view.Max-len(pieces[small].Text))
@@ -130,7 +131,8 @@ func (s Source) Ready(format Format) (ready bool, next int64) {
 			return
 		}
 		if start, end := now.Run(s.Offset); start > s.Offset || end < now.End {
-			ready, next = true, s.Offset
+			ready = true
+			next = s.Offset
 			return
 		}
 		c := now.newCleaner(format, s.Offset)

@@ -50,7 +50,8 @@ func TestEveryByteIsReturnedOrOmitted(t *testing.T) {
 			}
 			head, tail := written[place:piece.Next], []byte(nil)
 			if skipped := piece.Omitted; skipped.Bytes > 0 {
-				head, tail = written[place:skipped.Offset], written[skipped.Offset+skipped.Bytes:piece.Next]
+				head = written[place:skipped.Offset]
+				tail = written[skipped.Offset+skipped.Bytes : piece.Next]
 				if from, to := gap(l); !view.Cut && (skipped.Offset < from-3 || skipped.Offset+skipped.Bytes > to+3) {
 					t.Fatalf("omitted %v, but only %d to %d is lost", skipped, from, to)
 				}

@@ -85,7 +85,8 @@ func (r reader) forward(offset int64, view View) (piece Piece) {
 			piece.Text = append(piece.Text, first.Text...)
 		}
 		if !fits || r.Stale() {
-			piece.Next, piece.More = first.Next, true
+			piece.Next = first.Next
+			piece.More = true
 			return piece
 		}
 		if !r.gapAfter(c) {

@@ -43,7 +43,8 @@ type redrawing struct {
 // NewRedrawer returns a cleaner of Text that follows the cursor on a terminal of these sizes, or on none.
 func NewRedrawer(offset int64, sizes []Size) *Cleaner {
 	c := NewCleaner(Text, offset)
-	c.follows, c.Sizes = true, sizes
+	c.follows = true
+	c.Sizes = sizes
 	return c
 }
 
@@ -85,7 +86,8 @@ func (c *Cleaner) open() *canvas {
 }
 
 func (c *Cleaner) fit(v *canvas) {
-	v.width, v.terminal = maxCols, len(c.Sizes) > 0
+	v.width = maxCols
+	v.terminal = len(c.Sizes) > 0
 	if v.terminal {
 		v.width = max(2, min(c.size().Cols, maxCols))
 	}
@@ -99,7 +101,8 @@ func (c *Cleaner) lift(end int) *canvas {
 		start = c.Boundary(end-maxCols/2, +1)
 	}
 	v := &canvas{rows: blankRows(1, false), dirtyFrom: math.MaxInt, dirtyTo: math.MinInt}
-	v.rows[0].cells, c.spare = c.spare[:0], nil
+	v.rows[0].cells = c.spare[:0]
+	c.spare = nil
 	c.fit(v)
 	if start == 0 && len(c.lead) > 0 {
 		before := NewRedrawer(c.Start-int64(len(c.lead)), c.Sizes)
@@ -140,7 +143,8 @@ func (v *canvas) prepend(rows []row) {
 	v.row += len(rows)
 	v.first -= len(rows)
 	if slices.ContainsFunc(rows, func(r row) bool { return r.newest >= v.owner.shown }) {
-		v.dirtyFrom, v.dirtyTo = v.first, max(v.dirtyTo, v.first+len(rows)-1)
+		v.dirtyFrom = v.first
+		v.dirtyTo = max(v.dirtyTo, v.first+len(rows)-1)
 	}
 }
 
@@ -148,7 +152,8 @@ func (v *canvas) prepend(rows []row) {
 func (c *Cleaner) evict() {
 	for v := c.canvas; len(v.rows) > MaxRows+1 && v.row > 0; {
 		c.addRow(&v.rows[0], true)
-		c.spare, v.rows[0].cells = v.rows[0].cells, nil
+		c.spare = v.rows[0].cells
+		v.rows[0].cells = nil
 		v.rows = v.rows[1:]
 		v.row--
 		v.first++
@@ -178,7 +183,8 @@ func (c *Cleaner) draw(p []byte, o origin) (n int) {
 			}
 			v.put(p[n:n+size], offset, written)
 		}
-		n, offset = n+size, offset+int64(size)
+		n += size
+		offset += int64(size)
 		if len(v.rows) > MaxRows+1 {
 			c.evict()
 		}
@@ -189,7 +195,8 @@ func (c *Cleaner) draw(p []byte, o origin) (n int) {
 // close moves all of the canvas back to the text.
 func (c *Cleaner) close() {
 	c.addRows(0, len(c.canvas.rows)-1)
-	c.spare, c.canvas = c.canvas.rows[0].cells, nil
+	c.spare = c.canvas.rows[0].cells
+	c.canvas = nil
 	c.Line = output.LastIndexByte(c.Text, '\n') + 1
 }
 

@@ -37,7 +37,8 @@ func (c *Cleaner) endFrame() {
 func (c *Cleaner) MarkShown() {
 	c.shown = c.Next
 	if v := c.canvas; v != nil {
-		v.dirtyFrom, v.dirtyTo = math.MaxInt, math.MinInt
+		v.dirtyFrom = math.MaxInt
+		v.dirtyTo = math.MinInt
 	}
 }
 

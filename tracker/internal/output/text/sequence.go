@@ -199,6 +199,7 @@ func (c *Cleaner) move(final byte, p params) {
 	default:
 		return
 	}
-	c.afterCR, c.canvas.straight = false, false
+	c.afterCR = false
+	c.canvas.straight = false
 	c.canvas.home = (final == 'H' || final == 'f') && n == 1 && p.count(1) == 1
 }

@@ -41,7 +41,8 @@ func disinherit() syscall.Errno {
 	header := [2]uint32{capabilityVersion3}
 	var sets [2]struct{ effective, permitted, inheritable uint32 }
 	_, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
-	sets[0].inheritable, sets[1].inheritable = 0, 0
+	sets[0].inheritable = 0
+	sets[1].inheritable = 0
 	if errno == 0 {
 		_, _, errno = syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0)
 	}

@@ -98,7 +98,8 @@ func configure(context int, o option) error {
 	command := uintptr(setString)
 	value := text(o.value)
 	if o.value == "" {
-		command, value = setFlag, nil
+		command = setFlag
+		value = nil
 	}
 	_, err := result(syscall.Syscall6(sysFsconfig, uintptr(context), command, uintptr(unsafe.Pointer(text(o.key))), uintptr(unsafe.Pointer(value)), 0, 0))
 	return err

@@ -52,7 +52,8 @@ func (f *childFinder) signal(s *supervisor, signals ...syscall.Signal) {
 		}
 	}
 	// Ids are given out in a cycle, so most descendants closely follow the first process, or else zero.
-	f.reach, reached = max(f.reach, firstReach), false
+	f.reach = max(f.reach, firstReach)
+	reached = false
 	try(first, min(first+f.reach, maxPID))
 	try(1, min(first, f.reach))
 	switch {

@@ -100,7 +100,8 @@ func (s *supervisor) serve() bool {
 		event = spawn(request, files)
 	}
 	if event.Kind == Started {
-		s.leader, s.group = event.Value, event.Value
+		s.leader = event.Value
+		s.group = event.Value
 		event.Ticks = int(s.userTime/Tick + s.systemTime/Tick)
 	}
 	s.mu.Unlock()
@@ -230,7 +231,8 @@ func (s *supervisor) reap(leaderStatus *syscall.WaitStatus) (alone bool) {
 		s.userTime += usage.Utime.Nano()
 		s.systemTime += usage.Stime.Nano()
 		if pid == s.leader {
-			s.leader, *leaderStatus = 0, status
+			s.leader = 0
+			*leaderStatus = status
 		}
 	}
 }

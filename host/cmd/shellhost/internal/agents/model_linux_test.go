@@ -123,7 +123,8 @@ func (messages) answer(w io.Writer, t turn, arguments object) {
 	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": "Done."}, "end_turn"
 	if t.calls() {
 		block = object{"type": "tool_use", "id": "toolu_1", "name": t.tool, "input": object{}}
-		delta, stop = object{"type": "input_json_delta", "partial_json": encode(arguments)}, "tool_use"
+		delta = object{"type": "input_json_delta", "partial_json": encode(arguments)}
+		stop = "tool_use"
 	}
 	usage := object{"input_tokens": 1, "output_tokens": 1}
 	sendEvent(w, "message_start", object{"message": object{
@@ -169,7 +170,8 @@ func (responses) read(path string, body []byte) (t turn, isTurn bool, err error)
 	for _, item := range request.Input {
 		switch item.Type {
 		case "tool_search_output":
-			t.tool, t.searched = findInNamespaces(item.Tools), true
+			t.tool = findInNamespaces(item.Tools)
+			t.searched = true
 		case "function_call_output":
 			t.result = string(item.Output)
 		}

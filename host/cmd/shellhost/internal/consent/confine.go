@@ -67,7 +67,7 @@ func (g *Grant) files() {
 		g.allowConfined(dangerous, func(other *Grant) bool { return other.writes(path) }, "write to %s", place(path)).implied = g.plugin.Grant.Confine == nil
 	}
 	for _, path := range g.confine.Show {
-		g.allowConfined(gravest, func(other *Grant) bool { return hasPath(other.confine.Show, path) }, "read %s, which is otherwise hidden since it holds credentials (show)", place(path))
+		g.allowConfined(gravest, func(other *Grant) bool { return hasPath(other.confine.Show, path) }, "read %s, which is otherwise hidden since it has credentials (show)", place(path))
 	}
 	// A parent does not stand in for these, since they may be links that lead out of it.
 	for _, path := range g.confine.Hide {

@@ -143,7 +143,7 @@ func (g *Grant) sort(keep func(term) bool) (powers, restraints []term) {
 func (g *Grant) Request() (r Request) {
 	powers, restraints := g.sort(func(t term) bool { return !t.implied })
 	r.section("It asks to:", powers)
-	r.section("It is held to this:", restraints)
+	r.section("It has these restrictions:", restraints)
 	if !g.canStart() {
 		r.Text += "It may run no command.\n"
 	}
@@ -157,7 +157,7 @@ func (g *Grant) Beyond(old *Grant) (r Request) {
 	for i := range lifted {
 		lifted[i].weight = dangerous
 	}
-	r.section("It would no longer be held to this:", lifted)
+	r.section("It would lose these restrictions:", lifted)
 	r.section("It now asks to:", gained)
 	return r
 }
@@ -171,7 +171,7 @@ func (g *Grant) ShortOf(old *Grant) string {
 	}
 	var r Request
 	r.section("It no longer asks to:", lost)
-	r.section("It would now be held to this:", added)
+	r.section("It would gain these restrictions:", added)
 	return r.Text
 }
 

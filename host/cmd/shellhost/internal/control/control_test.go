@@ -67,7 +67,8 @@ func TestLostOutputIsCounted(t *testing.T) {
 	<-shell.Done()
 	var sent, lost int64
 	check.Must(t, Logs(t.Context(), listed, LogOptions{Raw: true}, func(c Chunk) error {
-		sent, lost = sent+int64(len(c.Data)), lost+c.Lost
+		sent += int64(len(c.Data))
+		lost += c.Lost
 		return nil
 	}))
 	if lost == 0 || sent+lost != written {

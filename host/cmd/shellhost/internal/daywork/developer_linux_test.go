@@ -77,7 +77,8 @@ func newDeveloper(t *testing.T, path string) *developer {
 func (d *developer) outside(t *testing.T, dir, line string) string {
 	t.Helper()
 	cmd := exec.Command("bash", "-c", line)
-	cmd.Dir, cmd.Env = dir, d.env
+	cmd.Dir = dir
+	cmd.Env = d.env
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("outside, %s: %v: %s", line, err, out)
@@ -85,7 +86,7 @@ func (d *developer) outside(t *testing.T, dir, line string) string {
 	return string(out)
 }
 
-// homeFiles describes all in the home folder, but for shellhost's own cache and the folder that holds it.
+// homeFiles describes all in the home folder, but for shellhost's own cache and the folder that contains it.
 func (d *developer) homeFiles(t *testing.T) map[string]string {
 	all := map[string]string{}
 	home := os.DirFS(d.home)
@@ -117,7 +118,9 @@ func (d *developer) startAgent(t *testing.T, binary, workspace string) agent {
 	log, err := os.Create(filepath.Join(d.root, "log"))
 	check.Must(t, err)
 	defer log.Close()
-	cmd.Dir, cmd.Env, cmd.Stderr = workspace, d.env, log
+	cmd.Dir = workspace
+	cmd.Env = d.env
+	cmd.Stderr = log
 	t.Cleanup(func() {
 		if text, _ := os.ReadFile(log.Name()); t.Failed() || strings.Contains(string(text), "WARN") {
 			t.Errorf("the host's log:\n%s", text)
@@ -159,6 +162,6 @@ func (a agent) run(t *testing.T, line, want string) {
 	t.Helper()
 	reply, out := a.finish(t, line)
 	if reply.Status != abi.StatusCompleted || reply.Hint != "" || !strings.Contains(out, want) {
-		t.Fatalf("%s\nstatus: %s\nhint: %s\noutput, which should hold %q:\n%s", line, reply.Status, reply.Hint, want, out)
+		t.Fatalf("%s\nstatus: %s\nhint: %s\noutput, which should contain %q:\n%s", line, reply.Status, reply.Hint, want, out)
 	}
 }

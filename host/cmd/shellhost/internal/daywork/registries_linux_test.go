@@ -114,12 +114,16 @@ func (r *registries) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 func (r *registries) take() (downloads, credentials []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	downloads, credentials, r.downloads, r.credentials = r.downloads, r.credentials, nil, nil
+	downloads = r.downloads
+	credentials = r.credentials
+	r.downloads = nil
+	r.credentials = nil
 	return downloads, credentials
 }
 
 func (r *registries) addArchive(tool, name, page string, body []byte) {
-	r.pages[page], r.archives[page] = body, tool+" "+name
+	r.pages[page] = body
+	r.archives[page] = tool + " " + name
 }
 
 func (r *registries) addModule(t *testing.T, name string, number int) {

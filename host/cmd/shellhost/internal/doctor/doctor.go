@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -33,7 +34,7 @@ type Finding struct {
 var trials = []struct {
 	name           string
 	try            func(*examiner, context.Context) error
-	holds, without string
+	works, without string
 }{
 	{"start", (*examiner).starts, "a command ran", "no shell can be used"},
 	{"clean-up", (*examiner).cleanUp, "a daemon that left its process group ended with its shell", "descendants may outlive a terminate"},
@@ -53,14 +54,17 @@ var trials = []struct {
 const namespaces = "isolation"
 
 // Examine runs each trial on a tracker with these options. It touches only
-// temporary folders, loopback listeners and processes of its own.
-func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err error) {
+// temporary folders, loopback listeners and processes of its own, and runs no program from an untrusted folder.
+func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untrusted) (findings []Finding, err error) {
 	dir, err := os.MkdirTemp("", "shellhost-doctor-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	e := &examiner{opts: opts, tracker: tracker.New("doctor", opts)}
+	e := &examiner{opts: opts, tracker: tracker.New("doctor", opts), path: untrusted.SearchPath(os.Getenv("PATH")), shell: "/bin/sh"}
+	if bash, ok := untrusted.LookPath("bash", e.path); ok {
+		e.shell = bash
+	}
 	defer func() { err = errors.Join(err, e.tracker.Close()) }()
 	if e.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
@@ -73,7 +77,8 @@ func Examine(ctx context.Context, opts tracker.Options) (findings []Finding, err
 			if err := trial.try(e, ctx); err != nil {
 				finding.Detail = fmt.Sprintf("%v; so %s", err, trial.without)
 			} else {
-				finding.OK, finding.Detail = true, trial.holds
+				finding.OK = true
+				finding.Detail = trial.works
 			}
 			cancel()
 		}
@@ -101,13 +106,14 @@ type examiner struct {
 	opts    tracker.Options
 	tracker *tracker.Tracker
 	dir     string
+	path    string // the PATH of every trial
+	shell   string
 }
 
 func (e *examiner) start(ctx context.Context, cmd tracker.Command) (*tracker.Shell, error) {
 	cmd.Dir = e.dir
-	if path := os.Getenv("PATH"); path != "" {
-		cmd.Env = []string{"PATH=" + path}
-	}
+	cmd.Shell = e.shell
+	cmd.Env = []string{"PATH=" + e.path}
 	return e.tracker.Start(ctx, cmd)
 }
 
@@ -125,8 +131,8 @@ func (e *examiner) succeeds(ctx context.Context, cmd tracker.Command) (bool, err
 	}
 }
 
-func poll(ctx context.Context, holds func() bool) bool {
-	for !holds() {
+func poll(ctx context.Context, met func() bool) bool {
+	for !met() {
 		select {
 		case <-ctx.Done():
 			return false

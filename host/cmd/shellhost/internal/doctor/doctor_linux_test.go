@@ -20,7 +20,7 @@ func TestNamesAKernelWithoutSubreapers(t *testing.T) {
 		return
 	}
 	check.DenySubreapers(t)
-	findings, err := Examine(t.Context(), tracker.Options{})
+	findings, err := Examine(t.Context(), tracker.Options{}, nil)
 	check.Must(t, err)
 	if f := findings[0]; f.OK || !strings.Contains(f.Detail, "no subreapers") || !strings.Contains(f.Detail, "no shell can be used") {
 		t.Errorf("got %+v", f)

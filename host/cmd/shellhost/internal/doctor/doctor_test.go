@@ -20,7 +20,7 @@ func failures(t *testing.T, opts tracker.Options) string {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("XDG_CACHE_HOME", temp)
-	findings, err := Examine(t.Context(), opts)
+	findings, err := Examine(t.Context(), opts, nil)
 	if err != nil || len(findings) != len(trials) {
 		t.Fatal(findings, err)
 	}
@@ -37,7 +37,7 @@ func failures(t *testing.T, opts tracker.Options) string {
 	return strings.Join(failed, " ")
 }
 
-func TestAllHolds(t *testing.T) {
+func TestAllWorks(t *testing.T) {
 	if got := failures(t, tracker.Options{}); got != "" {
 		t.Errorf("failed: %s", got)
 	}
@@ -49,7 +49,7 @@ func TestNoticesWhatIsLostWithoutASupervisor(t *testing.T) {
 	}
 }
 
-func TestNoticesConfinementThatDoesNotHold(t *testing.T) {
+func TestNoticesConfinementThatDoesNotWork(t *testing.T) {
 	l := &examiner{tracker: tracker.New("test", tracker.Options{}), dir: t.TempDir()}
 	defer l.tracker.Close()
 	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {

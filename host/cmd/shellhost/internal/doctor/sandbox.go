@@ -36,7 +36,7 @@ func (e *examiner) hosted(ctx context.Context, p host.Plugin, line string, files
 	}()
 	h, err := host.New(ctx, host.Config{
 		Plugins: []host.Plugin{p}, Workspace: filepath.Join(e.dir, "work"), CacheDir: cache, NoSupervisor: e.opts.NoSupervisor, Spawn: e.opts.Spawn,
-		Environ: []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(e.dir, "home")},
+		Shell: e.shell, Environ: []string{"PATH=" + e.path, "HOME=" + filepath.Join(e.dir, "home")},
 	})
 	if err != nil {
 		return reply, err

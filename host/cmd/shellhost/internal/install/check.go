@@ -36,7 +36,8 @@ func (f *File) Check(ctx context.Context, changes ...*Change) (warning, err erro
 	var changed, others, rivals []host.Plugin
 	for _, p := range cfg.Plugins {
 		if i := slices.IndexFunc(changes, func(c *Change) bool { return c.Name == p.Name }); i >= 0 {
-			p.Path, p.Wasm = "", changes[i].Module.wasm
+			p.Path = ""
+			p.Wasm = changes[i].Module.wasm
 			changed = append(changed, p)
 			continue
 		}

@@ -217,6 +217,7 @@ func (f *File) discard(entry *document.Value, inForce *config.File) {
 	used := slices.ContainsFunc(inForce.Host.Plugins, func(p host.Plugin) bool { return p.Path != "" && paths.Resolve(p.Path) == paths.Resolve(path) })
 	if store, err := f.store(); err == nil && filepath.Dir(path) == store && !used {
 		// A file that stays behind does no harm, and the folder goes only if it is empty.
-		_, _ = os.Remove(path), os.Remove(store)
+		_ = os.Remove(path)
+		_ = os.Remove(store)
 	}
 }

@@ -69,7 +69,7 @@ func FromConfig(path string, data []byte) (*Manifest, host.Plugin, error) {
 	}
 	switch {
 	case len(names) > 1:
-		return nil, none, fmt.Errorf("%s has %d plugins (%s), and a module holds one; give it a file of its own", path, len(names), strings.Join(names, ", "))
+		return nil, none, fmt.Errorf("%s has %d plugins (%s), and a module is one; give it a file of its own", path, len(names), strings.Join(names, ", "))
 	case len(names) == 0 || names[0] == host.BuiltinName:
 		return nil, none, fmt.Errorf("%s has no plugin to pack; it needs one under plugins, with a path", path)
 	}

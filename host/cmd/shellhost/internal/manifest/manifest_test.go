@@ -38,7 +38,8 @@ func TestFormat1IsWrittenAndRead(t *testing.T) {
 	check.Must(t, err)
 	got, err := m.Plugin()
 	check.Must(t, err)
-	want.Path, want.SHA256 = "", ""
+	want.Path = ""
+	want.SHA256 = ""
 	check.Equal(t, "the plugin", got, want)
 }
 

@@ -72,7 +72,8 @@ func (l *logWriter) drain() {
 func (l *logWriter) take() (lines bytes.Buffer, dropped int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines, dropped = l.queued, l.dropped
+	lines = l.queued
+	dropped = l.dropped
 	l.queued = bytes.Buffer{}
 	l.dropped = 0
 	if lines.Len() == 0 && dropped == 0 {

@@ -25,7 +25,7 @@ const maxManifest = 4 << 20
 // imageFile is where an image, as hyper-mcp's plugins are published, has its module.
 const imageFile = "/plugin.wasm"
 
-var errNoModule = errors.New("it holds no plugin: that is a layer of type " + layerType + ", or an image with " + imageFile)
+var errNoModule = errors.New("it contains no plugin: that is a layer of type " + layerType + ", or an image with " + imageFile)
 
 // A listing is an image's manifest, or an index of them.
 type listing struct{ Layers, Manifests []spec.Descriptor }
@@ -88,7 +88,7 @@ func fetchModule(ctx context.Context, repository *remote.Repository, layers []sp
 		return l.MediaType != layerType && !strings.HasSuffix(l.MediaType, "+wasm")
 	})
 	if len(modules) > 1 {
-		return nil, fmt.Errorf("it holds %d modules, and a plugin is one", len(modules))
+		return nil, fmt.Errorf("it contains %d modules, and a plugin is one", len(modules))
 	} else if len(modules) == 1 {
 		layers = modules
 	}

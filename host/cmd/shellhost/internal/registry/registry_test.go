@@ -103,7 +103,8 @@ func TestOtherLayouts(t *testing.T) {
 	s.fetches(s.ref(), module)
 
 	attestation := s.layers()
-	attestation.Platform, built.Platform = &spec.Platform{Architecture: "unknown"}, &spec.Platform{Architecture: "arm64"}
+	attestation.Platform = &spec.Platform{Architecture: "unknown"}
+	built.Platform = &spec.Platform{Architecture: "arm64"}
 	s.tag(listing{Manifests: []spec.Descriptor{attestation, built}})
 	s.fetches(s.ref(), module)
 
@@ -111,9 +112,9 @@ func TestOtherLayouts(t *testing.T) {
 	s.fetches(s.ref(), module)
 
 	s.layers(layer("plugin.wasm", module), layer(".wh.plugin.wasm", ""))
-	s.refuses(s.ref(), "holds no plugin")
+	s.refuses(s.ref(), "contains no plugin")
 	s.layers(s.put(layerType, []byte("a")), s.put(layerType, []byte("b")))
-	s.refuses(s.ref(), "holds 2 modules")
+	s.refuses(s.ref(), "contains 2 modules")
 	s.layers(layer("plugin.wasm", strings.Repeat("0", limit+1)))
 	s.refuses(s.ref(), "too large")
 	s.layers(layer("padding", strings.Repeat("0", 2*limit), "plugin.wasm", module))

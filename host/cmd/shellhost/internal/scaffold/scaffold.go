@@ -85,7 +85,7 @@ func (l Language) Write(dir string) (name string, err error) {
 	}
 	for _, entry := range entries {
 		if _, clash := files[entry.Name()]; clash || !strings.HasPrefix(entry.Name(), ".") {
-			return "", fmt.Errorf("%s already holds %s, and nothing is overwritten; name a new or empty folder", dir, entry.Name())
+			return "", fmt.Errorf("%s already contains %s, and nothing is overwritten; name a new or empty folder", dir, entry.Name())
 		}
 	}
 	return name, os.CopyFS(dir, files)

@@ -48,7 +48,7 @@ func TestNothingIsOverwritten(t *testing.T) {
 		kept, _ := os.ReadFile(filepath.Join(dir, file))
 		entries, _ := os.ReadDir(dir)
 		if string(kept) != "mine" || (err != nil) != wantRefusal || wantRefusal && len(entries) != 1 {
-			t.Errorf("beside %s: got %v, %d entries, and the file holds %q", file, err, len(entries), kept)
+			t.Errorf("beside %s: got %v, %d entries, and the file has %q", file, err, len(entries), kept)
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (d *document) record(path []string, value any) bool {
 		var ok bool
 		table, ok = table[key].(map[string]any)
 		if !ok {
-			d.err = fmt.Errorf("%s should hold names and their values", strings.Join(path[:i+1], "."))
+			d.err = fmt.Errorf("%s should contain names and their values", strings.Join(path[:i+1], "."))
 			return false
 		}
 	}

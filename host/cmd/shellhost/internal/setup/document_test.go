@@ -110,20 +110,20 @@ func TestWhatCannotBeEditedIsAnError(t *testing.T) {
 		text, want string
 	}{
 		{jsonSyntax{}, "{\n\"x\" 1}", "line 2, column 5"},
-		{jsonSyntax{}, "[]", "does not hold a JSON object"},
+		{jsonSyntax{}, "[]", "does not contain a JSON object"},
 		{jsonSyntax{}, "\xff\xfe{\x00}\x00", "line 1, column 1"},
-		{jsonSyntax{}, `{"s": []}`, "s should hold names"},
+		{jsonSyntax{}, `{"s": []}`, "s should contain names"},
 		{jsonSyntax{}, `{"s": {"h": {"l": "a"}}}`, "s.h.l should be a list"},
 		{tomlSyntax{}, "x = 0\ny = ", "line 2"},
 		{tomlSyntax{}, "[s]\n[s]", "already"},
-		{tomlSyntax{}, "[[s.h]]", "s.h should hold names"},
+		{tomlSyntax{}, "[[s.h]]", "s.h should contain names"},
 	} {
 		if _, err := edited(c.syntax, c.text, setList); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("editing %q: got %v, want an error with %q", c.text, err, c.want)
 		}
 	}
 	if got, err := edited(jsonSyntax{}, "", func(d *document) { d.set(ours.key("k"), "\xff") }); err == nil {
-		t.Errorf("a value that JSON cannot hold was written as %s", got)
+		t.Errorf("a value that JSON cannot express was written as %s", got)
 	}
 }
 

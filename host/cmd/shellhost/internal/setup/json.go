@@ -28,7 +28,7 @@ func (s jsonSyntax) decode(text string) (map[string]any, error) {
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	} else if root.Value.Kind() != '{' {
-		return nil, errors.New("it does not hold a JSON object")
+		return nil, errors.New("it does not contain a JSON object")
 	}
 	root.Standardize()
 	decoder := json.NewDecoder(bytes.NewReader(root.Pack()))

@@ -92,7 +92,9 @@ func codex(b *testing.B, peers, dir, policy string) contender {
 		run:    func(line string) { s.expect(s.call("command/exec", command(line)), `"exitCode":0`) },
 		begin: func(line string) func() {
 			params := command("echo; " + line)
-			params["processId"], params["streamStdin"], params["streamStdoutStderr"] = "p", true, true
+			params["processId"] = "p"
+			params["streamStdin"] = true
+			params["streamStdoutStderr"] = true
 			isOutput := func(m message) bool { return m.Method == "command/exec/outputDelta" }
 			s.send("command/exec", params)
 			s.await(isOutput)

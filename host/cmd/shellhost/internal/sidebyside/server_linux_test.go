@@ -75,7 +75,10 @@ func launchIn(b *testing.B, dir string, env []string, argv ...string) *server {
 	s.pipe, theirs, err = os.Pipe()
 	check.Must(b, err)
 	defer theirs.Close()
-	s.cmd.Env, s.cmd.Dir, s.cmd.Stdout, s.cmd.Stderr = append(environment(), env...), dir, theirs, log
+	s.cmd.Env = append(environment(), env...)
+	s.cmd.Dir = dir
+	s.cmd.Stdout = theirs
+	s.cmd.Stderr = log
 	s.in, err = s.cmd.StdinPipe()
 	check.Must(b, err)
 	check.Must(b, s.cmd.Start())
