@@ -153,7 +153,6 @@ func TestSetupRefusesABinaryThatConfinedShellsCanReplace(t *testing.T) {
 }
 
 func TestDoctorRunsNothingFromAFolderThatShellsWrite(t *testing.T) {
-	t.Parallel()
 	r := newRig(t)
 	marker := filepath.Join(t.TempDir(), "ran")
 	for _, name := range []string{"bash", "sh", "cat", "sleep", "stty"} {

@@ -62,7 +62,10 @@ func abandon(root, path string) error {
 
 // sweep removes the scratch folders of hosts that were killed, which are those that nobody has locked.
 func sweep(root string) error {
-	found := children(paths.Resolve(os.TempDir()), strayPrefix)
+	var found []string
+	for _, place := range strayPlaces() {
+		found = append(found, children(place, strayPrefix)...)
+	}
 	if root != "" {
 		found = append(found, children(filepath.Join(root, runs), "")...)
 	}

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,14 +10,13 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 )
 
 const (
 	// runs is the folder in the root that has every scratch folder.
 	runs = "run"
-	// strayPrefix begins the name of a scratch folder that had to go in the temporary folder.
+	// strayPrefix begins the name of a scratch folder that could not go in the root.
 	strayPrefix = "shellhost-scratch-"
 	copyPrefix  = "copy-"
 )
@@ -85,12 +83,11 @@ func (f *folders) claimScratch() error {
 	if f.scratch != nil { // Running shells know its path.
 		return reclaim(&f.scratch, f.scratch.path(), syscall.LOCK_EX)
 	}
-	id := strings.ToLower(rand.Text()[:10])
-	if f.root != "" && reclaim(&f.scratch, filepath.Join(f.root, runs, id), syscall.LOCK_EX) == nil {
+	inRoot, path := scratchPaths(f.root)
+	if inRoot != "" && reclaim(&f.scratch, inRoot, syscall.LOCK_EX) == nil {
 		return nil
 	}
-	path := filepath.Join(paths.Resolve(os.TempDir()), strayPrefix+id)
-	f.logger.Warn("the cache directory is missing, read-only or under a write path, so confined shells get caches that do not last and that others can read", "instead", path)
+	f.logger.Warn("the cache directory is missing, full, read-only or under a write path, so confined shells get caches that do not last and that others can read", "instead", path)
 	f.root = ""
 	return reclaim(&f.scratch, path, syscall.LOCK_EX)
 }

@@ -1,11 +1,7 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -54,11 +50,10 @@ func (s *Scratch) Path(c *Config, workspace string) (string, error) {
 		root = ""
 	}
 	_ = sweep(root) // The next host tries again, and shellhost clean says what is in the way.
-	id := strings.ToLower(rand.Text()[:10])
-	if root != "" && reclaim(&s.claim, filepath.Join(root, runs, id), syscall.LOCK_EX) == nil {
+	inRoot, path := scratchPaths(root)
+	if inRoot != "" && reclaim(&s.claim, inRoot, syscall.LOCK_EX) == nil {
 		return s.claim.path(), nil
 	}
-	path := filepath.Join(paths.Resolve(os.TempDir()), strayPrefix+id)
 	if err := c.checkStray(path, workspace); err != nil {
 		return "", err
 	}
