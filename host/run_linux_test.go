@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
@@ -30,7 +29,7 @@ func TestRunIsConfined(t *testing.T) {
 
 	// A question cannot show input that is yet to be read.
 	_, err = a.Run(t.Context(), "work", host.Command{Line: "sh", Unconfined: true, Stdin: strings.NewReader("touch " + outside)})
-	runRefused(t, err, abi.CodeDenied, "unconfined")
+	runDenied(t, err, "unconfined")
 	check.Equal(t, "the questions", len(u.asked), 0)
 
 	_, err = a.Run(t.Context(), "work", host.Command{Argv: []string{"touch", outside}, Unconfined: true})

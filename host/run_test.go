@@ -30,13 +30,13 @@ func newRunner(t *testing.T, cfg host.Config, grant host.Grant) *agent {
 
 var anything = host.Grant{Allow: []string{"*"}}
 
-func runRefused(t *testing.T, err error, code abi.Code, naming string) {
+func runDenied(t *testing.T, err error, naming string) {
 	t.Helper()
 	refusal, ok := errors.AsType[*abi.Refusal](err)
 	if !ok {
 		t.Fatalf("got %v, want a refusal", err)
 	}
-	check.Equal(t, "code", refusal.Code, code)
+	check.Equal(t, "code", refusal.Code, abi.CodeDenied)
 	contains(t, refusal.Error(), naming)
 }
 
@@ -74,9 +74,9 @@ func TestRunKeepsToItsGrant(t *testing.T) {
 		host.Grant{Allow: []string{"*"}, Deny: []string{"touch denied"}, Ask: []string{"touch asked"}})
 
 	_, err := a.Run(t.Context(), "work", host.Command{Line: "touch denied"})
-	runRefused(t, err, abi.CodeDenied, "touch denied")
+	runDenied(t, err, "touch denied")
 	_, err = a.Run(t.Context(), "work", host.Command{Argv: []string{"touch", "asked"}})
-	runRefused(t, err, abi.CodeDenied, "the user said no")
+	runDenied(t, err, "the user said no")
 	check.Equal(t, "a refused command ran", a.made("denied") || a.made("asked"), false)
 
 	u.answer = host.AnswerOnce
@@ -105,7 +105,7 @@ func TestRunTakesAPluginsGrantAndANarrowedOne(t *testing.T) {
 
 	narrow := a.another("narrow", host.ClientOptions{Grants: map[string]host.Grant{"work": {Allow: []string{"ls"}, Unconfined: true}}})
 	_, err = narrow.Run(t.Context(), "work", host.Command{Line: "rm made"})
-	runRefused(t, err, abi.CodeDenied, "rm made")
+	runDenied(t, err, "rm made")
 }
 
 func TestRunNamesTheCallersMistakes(t *testing.T) {
@@ -115,7 +115,7 @@ func TestRunNamesTheCallersMistakes(t *testing.T) {
 		grant string
 		cmd   host.Command
 	}{
-		`"wrok"`:                 {"wrok", host.Command{Line: "true"}},
+		`"play"`:                 {"play", host.Command{Line: "true"}},
 		"one of Line and Argv":   {"work", host.Command{Line: "true", Argv: []string{"true"}}},
 		"needs exactly one":      {"work", host.Command{}},
 		"no-such-program-at-all": {"work", host.Command{Argv: []string{"no-such-program-at-all"}}},

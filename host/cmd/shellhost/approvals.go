@@ -64,7 +64,7 @@ func listApprovals(cmd *cobra.Command) (entries []approvalEntry, trouble error) 
 	// A host that a desktop started may have another XDG_STATE_HOME than this terminal.
 	files := []host.Approvals{host.Approvals(approval.DefaultStore())}
 	for _, h := range hosts {
-		if h.Err != nil && !errors.Is(h.Err, control.ErrOldHost) {
+		if h.Err != nil {
 			warn(cmd, fmt.Sprintf("the host with pid %d: %v", h.PID, h.Err))
 		}
 		for _, q := range h.Questions {
@@ -81,8 +81,7 @@ func listApprovals(cmd *cobra.Command) (entries []approvalEntry, trouble error) 
 		kept, err := file.List()
 		trouble = errors.Join(trouble, err)
 		for _, q := range kept {
-			_, parts, _ := strings.Cut(q.String(), "\n") // Its first line asks what has been answered.
-			entries = append(entries, approvalEntry{State: stateKept, Question: q, File: file, text: parts})
+			entries = append(entries, approvalEntry{State: stateKept, Question: q, File: file, text: q.String()})
 		}
 	}
 	return entries, trouble

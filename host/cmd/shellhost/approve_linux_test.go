@@ -52,7 +52,7 @@ func TestAnUnconfinedCommandIsNeverAlways(t *testing.T) {
 	check.Equal(r, "the status", s.call("shellStart", request).Status, abi.StatusCompleted)
 
 	call := r.program("shellhost", "call", "--sandbox", "shellStart", `{"command": "true", "unconfined": true}`)
-	r.onTerminal(call).finish("[once/no] ", "always\rno\r", exitFailure)
+	r.onTerminal(call).finish("[no/once] ", "always\rno\r", exitFailure)
 }
 
 // keepConfigInWorkspace makes the default file's folder a link to the workspace's folder dotfiles.

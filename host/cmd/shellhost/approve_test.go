@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -155,28 +153,6 @@ func TestAHostWithNoSocketNamesNoLine(t *testing.T) {
 	if strings.Contains(message, "shellhost approve") {
 		t.Errorf("the refusal names a line that cannot work: %s", message)
 	}
-}
-
-func TestAReleasedHostBreaksNoCommand(t *testing.T) {
-	r := newUser(t, askTouch)
-	listener, err := net.Listen("unix", filepath.Join(r.getenv(control.DirEnv), "1-old.sock"))
-	check.Must(r, err)
-	defer listener.Close()
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			_, _ = bufio.NewReader(conn).ReadString('\n')
-			fmt.Fprintln(conn, `{"error":"this host does not know the request \"describe\""}`)
-			conn.Close()
-		}
-	}()
-	id := r.serveStdio().question("touch one").ApprovalID
-	for command, want := range map[string]string{"approvals": "", "reload": "pid 1 needs a restart", "reload --config " + r.configFile(): ""} {
-		stdout, stderr, code := r.run(strings.Fields(command)...)
-		if code != 0 || stdout == "" || !strings.Contains(stderr, want) || want == "" && stderr != "" {
-			t.Errorf("%s exited with %d, and printed %q and %q", command, code, stdout, stderr)
-		}
-	}
-	r.output("deny", id)
 }
 
 const callPrompt = "[no/once/always] "

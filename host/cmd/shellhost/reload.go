@@ -62,7 +62,7 @@ func hostsReading(cmd *cobra.Command, configs []string) ([]control.Host, error) 
 		return hosts, err
 	}
 	return slices.DeleteFunc(hosts, func(h control.Host) bool {
-		if h.Err != nil && !errors.Is(h.Err, control.ErrOldHost) {
+		if h.Err != nil {
 			warn(cmd, fmt.Sprintf("the host with pid %d may need shellhost reload: %v", h.PID, h.Err))
 		}
 		return !slices.ContainsFunc(configs, func(config string) bool {
@@ -85,8 +85,6 @@ func reloadEach(cmd *cobra.Command, hosts []control.Host) error {
 		case err == nil:
 			printReloaded(cmd, h.PID, done)
 		case errors.Is(err, control.ErrHostGone):
-		case errors.Is(err, control.ErrOldHost):
-			warn(cmd, fmt.Sprintf("the host with pid %d needs a restart: %v", h.PID, err))
 		default:
 			failures = append(failures, fmt.Errorf("the host with pid %d was not reloaded: %w", h.PID, err))
 		}

@@ -169,9 +169,10 @@ func (r *rig) interleave(random *rand.Rand) (ran int) {
 		mu.Lock()
 		defer mu.Unlock()
 		count := tallies[q.Command]
-		if answer == Once {
+		switch answer {
+		case Once:
 			count.once += more
-		} else if answer == Always {
+		case Always:
 			count.always = true
 		}
 	}

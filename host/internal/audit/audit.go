@@ -76,8 +76,8 @@ func (f *File) open() error {
 		_ = file.Close()
 		return err
 	}
-	_ = f.file.Close()
-	_ = f.reader.Close() // Every write was checked.
+	_ = f.file.Close() // Every write was checked.
+	_ = f.reader.Close()
 	f.file = file
 	f.opened = info
 	f.reader = reader

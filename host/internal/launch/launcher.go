@@ -116,7 +116,7 @@ func (l *Launcher) TempDir(ctx context.Context, name string) (string, error) {
 		return "", errors.New("a reload has removed the plugin")
 	}
 	private, _, err := b.Sandbox.TempDir()
-	return cmp.Or(private, b.Terms.TempDir()), err
+	return cmp.Or(private, b.TempDir()), err
 }
 
 // Stop withdraws the open questions and ends the shells, also any that a start under way adds.

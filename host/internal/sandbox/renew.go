@@ -98,7 +98,7 @@ func (s *Sandbox) isLike(fresh *Sandbox) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	was, now := s.cfg, fresh.cfg
-	return !s.closed && s.Layout.IsLike(fresh.Layout) && s.Widest().IsLike(fresh.Widest()) &&
+	return !s.closed && s.IsLike(fresh.Layout) && s.Widest().IsLike(fresh.Widest()) &&
 		slices.Equal(was.Environ, now.Environ) && was.Hooked == now.Hooked && was.CacheDir == now.CacheDir && was.Root() == now.Root()
 }
 

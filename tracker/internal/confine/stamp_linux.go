@@ -25,8 +25,8 @@ func stampOf(root folder, path string, listed bool) stamp {
 	if root.lstat(path, &stat) != nil {
 		return s
 	}
-	s.dev = uint64(stat.Dev)
-	s.ino = stat.Ino //nolint:unconvert // Dev is narrower on some architectures
+	s.dev = uint64(stat.Dev) //nolint:unconvert // Dev is narrower on some architectures
+	s.ino = stat.Ino
 	if listed {
 		s.ctime = stat.Ctim
 		s.unsettled = time.Since(time.Unix(stat.Ctim.Unix())).Abs() <= tick

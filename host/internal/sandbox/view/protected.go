@@ -155,7 +155,7 @@ func (p *Plan) ProtectProject() {
 			}
 		}
 	}
-	for _, path := range p.Layout.protect {
+	for _, path := range p.protect {
 		p.protectOrNote(path, whyProtect)
 	}
 }

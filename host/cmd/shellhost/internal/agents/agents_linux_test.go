@@ -139,10 +139,11 @@ func (u *user) expect(what, text, pattern string) {
 	}
 }
 
-func (u *user) expectFile(name string, want bool) {
+// expectMade checks whether a command has made the file "made".
+func (u *user) expectMade(want bool) {
 	u.Helper()
-	_, err := os.Stat(filepath.Join(u.project, name))
-	check.Equal(u, "the project has "+name, err == nil, want)
+	_, err := os.Stat(filepath.Join(u.project, "made"))
+	check.Equal(u, "the file is made", err == nil, want)
 }
 
 // needOnlyLoopback keeps the agents from being run where they could reach their vendors.
@@ -176,20 +177,20 @@ func TestAgents(t *testing.T) {
 			u.expect("the tool that was offered", last.tool, "shellStart$")
 			u.expect("the request, which should have the host's instructions,", last.request, "When a reply has a hint")
 			u.expect("the result", last.result, "42 logged-in home:1")
-			u.expectFile("made", true)
+			u.expectMade(true)
 		})
 		t.Run(a.name+"/asks", func(t *testing.T) {
 			u := newUser(t, a, binary)
 			u.run(nil, binary, "setup", a.name, "--", "--sandbox", "--config", u.write("agent.yaml", "plugins: {shell: {ask: [touch]}}"))
 			u.expect("the result", u.prompt("touch made").result, `shellhost approve \w+`)
-			u.expectFile("made", false)
+			u.expectMade(false)
 		})
 		t.Run(a.name+"/keeps its approval outside the sandbox", func(t *testing.T) {
 			u := newUser(t, a, binary)
 			u.run(nil, binary, "setup", a.name)
 			u.run(nil, binary, "setup", a.name, "--", "--sandbox=false")
 			u.expect("the result", u.prompt("touch made").result, a.unapproved)
-			u.expectFile("made", false)
+			u.expectMade(false)
 		})
 	}
 }

@@ -120,7 +120,7 @@ func TestScreens(t *testing.T) {
 		s.press("Down", "❯ Accept")
 		s.tmux("send-keys", "Enter")
 		check.Eventually(t, "the model has the result", func() bool { return s.model.lastTurn().result != "" })
-		s.expectFile("made", true)
+		s.expectMade(true)
 	})
 	for _, columns := range []int{80, 40} {
 		t.Run(fmt.Sprint("claude/parts", columns), func(t *testing.T) {
@@ -133,7 +133,7 @@ func TestScreens(t *testing.T) {
 			for _, word := range words {
 				check.Equal(t, "the forms show "+word, strings.Contains(shown, word), true)
 			}
-			s.expectFile("made", false)
+			s.expectMade(false)
 		})
 	}
 	for _, rows := range []int{24, 16} {
@@ -151,6 +151,6 @@ func TestScreens(t *testing.T) {
 		s := newInteractiveUser(t, "codex", binary).interact(80, 24, long)
 		s.expect("the form", s.await("Allow this?"), `(?s)Run: touch made.*word29.*› 1\. no: not this time`)
 		s.press("Enter", "Done.")
-		s.expectFile("made", false)
+		s.expectMade(false)
 	})
 }

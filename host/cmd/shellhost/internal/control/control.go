@@ -76,9 +76,6 @@ const (
 	opReload   = "reload"
 )
 
-// unknownRequest begins the error for an op that a host lacks. Every release words it so.
-const unknownRequest = "this host does not know the request"
-
 type request struct {
 	Op     string      `json:"op"`
 	ID     string      `json:"id,omitempty"`

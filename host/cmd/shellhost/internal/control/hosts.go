@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/shellhost/shellhost/host"
@@ -16,9 +15,6 @@ const (
 	// reloadTimeout leaves time to compile many large modules.
 	reloadTimeout = 10 * time.Minute
 )
-
-// ErrOldHost means that a host is of a release that has no questions and cannot reload.
-var ErrOldHost = errors.New("it is of an earlier release, and reads its configuration only when it starts")
 
 // Host is a running host as the operator sees it.
 type Host struct {
@@ -65,9 +61,6 @@ func Hosts(ctx context.Context, dir string) (hosts []Host, err error) {
 		var h Host
 		if r.Host != nil {
 			h = *r.Host
-		}
-		if err != nil && strings.HasPrefix(err.Error(), unknownRequest) {
-			err = ErrOldHost
 		}
 		h.PID = pidOf(socket)
 		h.Err = err

@@ -153,7 +153,7 @@ func (s *Server) handle(ctx context.Context, req request, replies *json.Encoder)
 		reloaded, err := s.settings.Reload(ctx)
 		return reply{Reloaded: &reloaded}, err
 	case req.Op != opLogs && req.Op != opKill:
-		return reply{}, fmt.Errorf("%s %q", unknownRequest, req.Op)
+		return reply{}, fmt.Errorf("this host does not know the request %q; if it is older than this command, restart it", req.Op)
 	case shell == nil:
 		return reply{}, fmt.Errorf("its host no longer knows shell %s", req.ID)
 	case req.Op == opLogs:
