@@ -71,13 +71,19 @@ func (s *screen) await(text string) string {
 	}
 }
 
-// press presses a key, and returns the screen once it shows text. Claude Code
-// ignores keys just after a form has opened, so one that has no effect is pressed again.
+// press presses a key, and returns the screen once it shows text.
 func (s *screen) press(key, text string) string {
 	s.Helper()
+	s.pressUntil(key, "the screen shows "+text, func() bool { return strings.Contains(s.tmux("capture-pane", "-p"), text) })
+	return s.await(text)
+}
+
+// pressUntil presses a key again if it has no effect, since Claude Code ignores keys just after a form has opened.
+func (s *screen) pressUntil(key, what string, done func() bool) {
+	s.Helper()
 	var pressed time.Time
-	check.Eventually(s, key+" brings up "+text, func() bool {
-		if strings.Contains(s.tmux("capture-pane", "-p"), text) {
+	check.Eventually(s, "after "+key+", "+what, func() bool {
+		if done() {
 			return true
 		}
 		if time.Since(pressed) > 3*time.Second {
@@ -86,7 +92,6 @@ func (s *screen) press(key, text string) string {
 		}
 		return false
 	})
-	return s.await(text)
 }
 
 // newInteractiveUser returns a user who has been through the agent's first-run dialogues.
@@ -118,8 +123,7 @@ func TestScreens(t *testing.T) {
 		s.press("Down", "❯ ◯ once")
 		s.press("Space", "▸ once")
 		s.press("Down", "❯ Accept")
-		s.tmux("send-keys", "Enter")
-		check.Eventually(t, "the model has the result", func() bool { return s.model.lastTurn().result != "" })
+		s.pressUntil("Enter", "the model has the result", func() bool { return s.model.lastTurn().result != "" })
 		s.expectMade(true)
 	})
 	for _, columns := range []int{80, 40} {
