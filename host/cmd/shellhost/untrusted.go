@@ -3,9 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/install"
 	"github.com/shellhost/shellhost/host/config"
@@ -25,7 +23,7 @@ func untrustedFolders(file *config.File) (paths.Untrusted, error) {
 	for _, client := range file.Clients {
 		workspaces = append(workspaces, paths.Abs(current, client.Workspace))
 	}
-	folders := slices.Concat(workspaces, activeProjects())
+	folders := slices.Concat(workspaces, paths.Below(os.Getenv("VIRTUAL_ENV"), "."))
 	for _, p := range file.Host.Plugins {
 		if p.Grant.Confine == nil {
 			continue
@@ -40,7 +38,7 @@ func untrustedFolders(file *config.File) (paths.Untrusted, error) {
 	for _, folder := range folders {
 		untrusted = untrusted.WithProject(folder, os.Getenv("HOME"))
 	}
-	return untrusted, nil
+	return untrusted.WithProjectsOn(os.Getenv("PATH"), os.Getenv("HOME")), nil
 }
 
 // untrustedUnder is untrustedFolders for a command that edits a configuration. Its errors are usage errors.
@@ -61,16 +59,4 @@ func untrustedByDefault() (paths.Untrusted, error) {
 	}
 	untrusted, err := untrustedFolders(file.File)
 	return untrusted, usageError(err)
-}
-
-// activeProjects returns the folders of a project's own programs, which stay on PATH after the user has left the project.
-func activeProjects() []string {
-	folders := paths.Below(os.Getenv("VIRTUAL_ENV"), ".")
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		dir = filepath.Clean(dir)
-		if filepath.IsAbs(dir) && (strings.HasSuffix(dir, "/node_modules/.bin") || strings.HasSuffix(dir, "/.venv/bin")) {
-			folders = append(folders, filepath.Dir(dir))
-		}
-	}
-	return folders
 }

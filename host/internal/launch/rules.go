@@ -108,5 +108,5 @@ func (r *Rules) untrusted(own string, more ...string) (all paths.Untrusted) {
 	if r.cfg.CacheDir != "" {
 		all = append(all, view.RootIn(r.cfg.CacheDir))
 	}
-	return all.With(more...)
+	return all.WithProjectsOn(environ.Get(r.cfg.Environ, "PATH"), home).With(more...)
 }

@@ -30,11 +30,35 @@ func (u Untrusted) WithProject(workspace, home string) Untrusted {
 	home = Resolve(cmp.Or(home, "/"))
 	workspace = Resolve(workspace)
 	for dir := workspace; !Within(dir, home) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == workspace {
+		if dir == workspace || exists(dir+"/.git") {
 			u = append(slices.Clip(u), dir)
 		}
 	}
 	return u
+}
+
+// WithProjectsOn adds the folders of a project's own programs that a PATH has. They stay
+// on it after the user has left that project, where another host's shells may have written.
+func (u Untrusted) WithProjectsOn(search, home string) Untrusted {
+	for _, dir := range filepath.SplitList(search) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		dir = filepath.Clean(dir)
+		packages := filepath.Dir(dir)
+		project := filepath.Dir(packages)
+		isLocal := strings.HasSuffix(dir, "/node_modules/.bin") || strings.HasSuffix(dir, "/.venv/bin") ||
+			exists(packages+"/pyvenv.cfg") && exists(project+"/.git")
+		if isLocal && !Within(Resolve(project), Resolve(cmp.Or(home, "/"))) {
+			u = u.With(packages)
+		}
+	}
+	return u
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // Has reports whether a shell could choose what path leads to. A relative path counts, since it depends on the working directory.

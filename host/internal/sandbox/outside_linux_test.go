@@ -21,8 +21,9 @@ func plantedSite(t *testing.T, variables ...string) *site {
 	t.Helper()
 	s := newSite(t, "/var/tmp", host.Confine{Write: []string{".", "../extra"}, Ask: true})
 	s.outside(t, `mkdir -p .venv/bin ../extra && ln -s work/.venv/bin ../alias && ln -s /usr/bin system
+		mkdir -p ../other/.git ../other/env/bin ../other/node_modules/.bin && touch ../other/env/pyvenv.cfg
 		printf '#!/bin/sh\n/usr/bin/touch %s/ran 2>/dev/null\n' "${PWD%/*}" >script && chmod +x script
-		for dir in . .venv/bin ../extra; do for name in bash sh id git; do cp script $dir/$name; done; done`)
+		for dir in . .venv/bin ../extra ../other/env/bin ../other/node_modules/.bin; do for name in bash sh id git; do cp script $dir/$name; done; done`)
 	s.cfg.Environ = environ.Set(s.cfg.Environ, "PATH", "/usr/bin:/bin")
 	for _, entry := range variables {
 		name, value, _ := strings.Cut(strings.ReplaceAll(entry, "$ROOT", s.root), "=")
@@ -53,14 +54,16 @@ func (c confinedClient) reply(t *testing.T, req abi.StartRequest) (reply abi.She
 }
 
 var waysToAPlantedProgram = map[string]string{
-	"an active environment":  "PATH=$ROOT/work/.venv/bin:/usr/bin:/bin",
-	"another write path":     "PATH=$ROOT/extra:/usr/bin:/bin",
-	"a link to the project":  "PATH=$ROOT/alias:/usr/bin:/bin",
-	"a relative folder":      "PATH=.venv/bin:../work/.venv/bin:/usr/bin:/bin",
-	"an empty entry":         "PATH=:/usr/bin:/bin",
-	"a start-up script":      "BASH_ENV=script",
-	"the shell":              "SHELL=$ROOT/work/.venv/bin/bash",
-	"a script's own setting": "VIRTUAL_ENV=$ROOT/work/.venv",
+	"an active environment":         "PATH=$ROOT/work/.venv/bin:/usr/bin:/bin",
+	"another write path":            "PATH=$ROOT/extra:/usr/bin:/bin",
+	"a link to the project":         "PATH=$ROOT/alias:/usr/bin:/bin",
+	"another project's environment": "PATH=$ROOT/other/env/bin:/usr/bin:/bin",
+	"another project's packages":    "PATH=$ROOT/other/node_modules/.bin:/usr/bin:/bin",
+	"a relative folder":             "PATH=.venv/bin:../work/.venv/bin:/usr/bin:/bin",
+	"an empty entry":                "PATH=:/usr/bin:/bin",
+	"a start-up script":             "BASH_ENV=script",
+	"the shell":                     "SHELL=$ROOT/work/.venv/bin/bash",
+	"a script's own setting":        "VIRTUAL_ENV=$ROOT/work/.venv",
 }
 
 func TestAnUnconfinedCommandRunsNothingThatAShellWrote(t *testing.T) {
