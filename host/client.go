@@ -54,7 +54,7 @@ type Client struct {
 	// aborted is done once Close has given the calls in flight their time to end.
 	aborted context.Context
 	abort   context.CancelCauseFunc
-	// mu guards closed, and so keeps calls from being added to once Close waits for them.
+	// mu guards closed, so that no call is added to calls once Close has begun to wait.
 	// No other lock is taken while it is held.
 	mu     sync.Mutex
 	closed bool

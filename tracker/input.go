@@ -15,7 +15,7 @@ type input struct {
 	writing bool
 	drained sync.Cond // broadcast when writing becomes false
 	closed  bool
-	fresh   bool // some was sent that no call has waited on yet
+	fresh   bool // input has been sent since the last Wait began
 }
 
 // Write sends input as it is, and never blocks: what the process has not yet
@@ -97,7 +97,7 @@ func (s *Shell) noteInput(p []byte, show bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if show {
-		s.postOutput() // What the caller may be answering comes first.
+		s.postOutput() // Echo the prompt before the input that answers it.
 		s.events.post(event{kind: inputEvent, input: bytes.Clone(p[:min(len(p), maxEcho)])})
 	}
 	s.inputs++

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// busyWatchPause is the least time between two looks that input or output brings about.
+	// busyWatchPause is the least time between two checks that are triggered by input or output.
 	busyWatchPause = 20 * time.Millisecond
 	// A silent shell is looked at every idleWatchPause, and watchShare later for each one that is watched.
 	idleWatchPause = 500 * time.Millisecond

@@ -15,7 +15,7 @@ type lookout struct {
 	until  *Until
 	began  time.Time
 
-	returns uint64        // the reader's count, as of which the fields below are true
+	returns uint64        // the reader's count of returns when the fields below were set
 	watch   *search.Watch // nil until the first search
 	blank   [2]int64      // what is unread before these offsets has no text
 	stopped bool          // the search has run out of time

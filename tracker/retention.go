@@ -49,7 +49,7 @@ func (t *Tracker) takeOldest(name string) *Shell {
 	if len(g.finished) <= t.opts.FinishedShells {
 		return nil
 	}
-	// The newest is spared: nobody has had time to ask how it ended.
+	// The newest is kept, since nobody has had time to ask how it ended.
 	older := g.finished[:len(g.finished)-1]
 	i := slices.IndexFunc(older, func(s *Shell) bool { return s.retains == 0 && !s.hasUnread() })
 	if i < 0 {

@@ -88,7 +88,7 @@ func newShell(t *Tracker, cmd Command) *Shell {
 	s.input.drained.L = &s.input.mu
 	s.events.init(s, (*Shell).deliver)
 	s.notices.init(s, (*Shell).deliverNotice)
-	s.notices.claim() // for the start, which output may overtake
+	s.notices.claim() // so that no output event can overtake the start's
 	s.state = Snapshot{
 		ID: s.id, Status: StatusRunning, Command: cmd.String(), Description: cmd.Description, Group: cmd.Group,
 		ShowStdin: cmd.ShowStdin, ShowStdout: cmd.ShowStdout,

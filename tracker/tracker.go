@@ -66,7 +66,7 @@ type Tracker struct {
 	starting sync.WaitGroup // the starts that Close must wait for; added to under mu
 
 	observers atomic.Pointer[[]*observer] // replaced under mu
-	verbose   atomic.Bool                 // some observer is; set under mu
+	verbose   atomic.Bool                 // some observer wants output and waits too; set under mu
 	// ended is done once Close has delivered the last event.
 	ended context.Context
 	end   context.CancelFunc

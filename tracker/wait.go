@@ -185,7 +185,7 @@ func (s *Shell) blocked(soon bool) (activity uint64, blocked bool) {
 		s.blockedSince = now
 		s.longestQuiet = 0
 	}
-	// An event loop that was woken meanwhile shows only what is left of its timer.
+	// An event loop that was woken meanwhile reports only the remainder of its timeout.
 	s.longestQuiet = max(s.longestQuiet, verdict.Quiet)
 	return s.activity, verdict.Quiet == 0 || now.Sub(s.blockedSince) >= s.longestQuiet
 }

@@ -106,7 +106,7 @@ func (c *call) run(ctx context.Context, args json.RawMessage) (*wasm.Result, eve
 		}
 		return c.refuse(abi.Refuse(abi.CodePluginFailed, "plugin %s failed: %v", c.Source.Plugin, err))
 	case c.Pending != nil && result.IsError && (c.lastRefusal == c.Pending || result.Code() == abi.CodeApprovalNeeded):
-		// A plugin needs no code for this: whatever it made of the refusal, its caller gets the id and the words.
+		// The caller gets the approval's id and message whatever the plugin returned, so plugins need no code for this.
 		c.Refund()
 		return resultOf(c.Pending), event.Call{Outcome: event.Failed, Code: abi.CodeApprovalNeeded}
 	case result.IsError:

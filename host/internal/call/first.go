@@ -69,7 +69,7 @@ func awaitAnyExit(ctx context.Context, clock tracker.Clock, shells []*tracker.Sh
 			}
 		}()
 	}
-	// Each turn is short, since a shell's own wait is what resumes a supervisor that the shell has stopped.
+	// Wait in short turns: only a wait on a shell resumes its supervisor, if the shell has stopped that.
 	const turn = 500 * time.Millisecond
 	for deadline := clock.Now().Add(timeout); ctx.Err() == nil; {
 		left := deadline.Sub(clock.Now())

@@ -47,7 +47,7 @@ func (c *call) message(ctx context.Context, request []byte, subject *event.Subje
 	c.Retain(m.shell)
 	c.Attend(m.shell)
 	reader := tracker.Unstable.Reader(m.shell, c.Source.Plugin)
-	// A message that says nothing of the echo follows the start, and not another message in flight.
+	// A message that sets no echo uses the start's setting, not that of another message in flight.
 	m.ShowStdIn = cmp.Or(m.ShowStdIn, &start.ShowStdin)
 	m.ShowStdout = cmp.Or(m.ShowStdout, &start.ShowStdout)
 	defer tracker.Unstable.Show(reader, *m.ShowStdIn, *m.ShowStdout)()

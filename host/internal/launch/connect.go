@@ -14,7 +14,7 @@ import (
 // A connection is one that waits for a caller to ask the user about its destination.
 type connection struct {
 	question approval.Question
-	// verdict has room for one. It is closed without one if the call ends first.
+	// verdict is buffered. It is closed without a value if the call ends first.
 	verdict chan error
 }
 

@@ -43,7 +43,7 @@ func (c *Caller) claim(ctx context.Context, name string) (release func(), err er
 				close(over)
 			}, nil
 		}
-		resume := c.pause(ctx) // The other may be waiting for the user.
+		resume := c.pause(ctx) // The start that has claimed the name may be waiting for the user.
 		select {
 		case <-over:
 		case <-ctx.Done():

@@ -39,7 +39,7 @@ func (c *Caller) Run(ctx context.Context, req Request) (tracker.Snapshot, abi.Sh
 
 	state := shell.Snapshot()
 	reply := translate.Reply(state)
-	if state.Status == tracker.StatusError { // Hints come from what it said last.
+	if state.Status == tracker.StatusError { // Hints are based on the end of its output.
 		reply.Stderr = explain.LastWords(shell)
 	}
 	Explain(shell, reply, 0)

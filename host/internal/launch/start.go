@@ -77,7 +77,7 @@ func (c *Caller) Start(ctx context.Context, req Request) (shell *tracker.Shell, 
 			shell, refusal = c.spawn(ctx, s)
 			return shell, false, refusal
 		}
-		if release != nil && approval.IsParking(ctx) { // Its client may never come back, and start the name again instead.
+		if release != nil && approval.IsParking(ctx) { // Its client may never repeat the call, and must still be able to use the name.
 			release()
 			release = nil
 		}

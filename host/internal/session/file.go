@@ -71,6 +71,6 @@ func (f *file) read() (string, error) {
 
 func (f *file) remove() {
 	if f.path != "" {
-		_ = os.Remove(f.path) // Whatever has taken its place goes with the folder.
+		_ = os.Remove(f.path) // If this fails, it is removed with the folder.
 	}
 }

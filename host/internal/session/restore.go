@@ -47,7 +47,7 @@ func (r *Run) restore(cmd *tracker.Command, lineChanged bool, last string) strin
 		s.line("{")
 		s.restoreExports(variables, unset)
 		s.line(last)
-		s.line("return 0\n} 2>/dev/null") // Or it would read on, into a dump.
+		s.line("return 0\n} 2>/dev/null") // Otherwise the shell would go on to run the dump that follows.
 		return s.String()
 	}
 

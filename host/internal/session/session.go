@@ -200,7 +200,7 @@ func (s *Set) finish(r *Run, started bool, after *state, dir string) string {
 	own.running = slices.DeleteFunc(own.running, func(number uint64) bool { return number == r.number })
 	if started {
 		own.newest = max(own.newest, r.number)
-	} else if own.newest == 0 && len(own.running) == 0 { // A name under which nothing ever ran takes no place.
+	} else if own.newest == 0 && len(own.running) == 0 { // A session in which nothing ever ran does not count towards the limit.
 		delete(s.sessions, r.name)
 	}
 	return cmp.Or(own.dir, s.workspace)
