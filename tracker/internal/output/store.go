@@ -8,7 +8,7 @@ import (
 
 // A store is a run of bytes whose beginning is in memory and whose rest is in a spool.
 type store struct {
-	inMemory int64 // how many bytes are in memory; their place in the first block stays a hole, so that blocks are aligned
+	inMemory int64 // how many bytes come before the blocks
 	spool    *Spool
 	memory   []byte
 	blocks   []int64 // where each is in the spool's file
@@ -27,7 +27,7 @@ func (s *store) writeAt(p []byte, pos int64) error {
 		}
 		copy(s.memory[pos:], p[:n])
 	}
-	for n < len(p) && int64(len(s.blocks))*blockSize < pos+int64(len(p)) {
+	for s.inMemory+int64(len(s.blocks))*blockSize < pos+int64(len(p)) {
 		block, err := s.spool.allocate()
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (s *store) readAt(p []byte, pos int64) error {
 
 // inBlocks transfers p, which belongs at pos, one block at a time.
 func (s *store) inBlocks(p []byte, pos int64, transfer func(*os.File, []byte, int64) (int, error)) error {
-	for len(p) > 0 {
+	for pos -= s.inMemory; len(p) > 0; {
 		index, within := pos/blockSize, pos%blockSize
 		if index >= int64(len(s.blocks)) {
 			return io.ErrUnexpectedEOF

@@ -35,7 +35,6 @@ type pump struct {
 	fd    int
 	file  *os.File // owns fd, but is nil during a flood
 	ended bool
-	total int64 // bytes read
 }
 
 // pumpTerminal reads a terminal, whose descriptor also takes the input.
@@ -141,44 +140,18 @@ func (p *pump) read() (n int, ended bool) {
 	if p.ended {
 		return 0, true
 	}
-	whole := buffers.Get().(*[bufferSize]byte)
-	defer buffers.Put(whole)
-	buf := whole[:]
-	flooded := p.file == nil
-	if flooded { // A file takes whole, aligned blocks fastest.
-		buf = buf[p.total%bufferSize:]
-	}
-	n, err := unix.Read(p.fd, buf)
+	buf := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buf)
+	n, err := unix.Read(p.fd, buf[:])
 	for errors.Is(err, unix.EINTR) {
-		n, err = unix.Read(p.fd, buf)
+		n, err = unix.Read(p.fd, buf[:])
 	}
 	if n <= 0 {
 		p.ended = !errors.Is(err, unix.EAGAIN)
 		return 0, p.ended
 	}
-	if flooded {
-		n += readOn(p.fd, buf[n:])
-	}
-	p.total += int64(n)
 	p.sink(buf[:n])
 	return n, false
-}
-
-// readOn fills buf for as long as a pipe's writer keeps up, and returns how much it read. The kernel reuses
-// the pages of a pipe that stays nearly empty, and otherwise allocates and frees one for every 4 KiB.
-// An error or the end is left for the next read to find.
-func readOn(fd int, buf []byte) (total int) {
-	const mostReads, mostEmpty = 512, 20 // so that a slow writer is waited for only some microseconds
-	empty := 0
-	for reads := 0; total < len(buf) && reads < mostReads && empty < mostEmpty; reads++ {
-		if n, _ := unix.Read(fd, buf[total:]); n > 0 {
-			total += n
-			empty = 0
-		} else {
-			empty++
-		}
-	}
-	return total
 }
 
 // drain stops after a pipe's worth, so that a busy background child cannot keep it going.
