@@ -54,7 +54,9 @@ func siteAt(root string, confine host.Confine) *site {
 	s := &site{folders: folders{root, root + "/home", root + "/work", root + "/home/.cache/shellhost"}}
 	confine.Isolate = new(true)
 	s.cfg = s.config(confinedTo(confine))
-	s.cfg.Environ = []string{"PATH=" + root + "/bin:" + os.Getenv("PATH"), "HOME=" + s.home, "GOTOOLCHAIN=local", "LC_ALL=C"}
+	// A folder below /tmp on the tester's PATH would change what the sandbox does with /tmp.
+	path := paths.Untrusted{"/tmp"}.SearchPath(os.Getenv("PATH"))
+	s.cfg.Environ = []string{"PATH=" + root + "/bin:" + path, "HOME=" + s.home, "GOTOOLCHAIN=local", "LC_ALL=C"}
 	s.cfg.Logger = slog.New(slog.NewTextHandler(logFile(root+"/log"), nil))
 	return s
 }
