@@ -77,11 +77,7 @@ func (d *Desk) Allows(q Question) bool {
 	d.mu.Lock()
 	reachable := d.reachable[key]
 	d.mu.Unlock()
-	if reachable {
-		return true
-	}
-	kept, _ := d.store.has(q) // Decide, which follows, reports the trouble.
-	return kept
+	return reachable || d.kept.has(d.store, key)
 }
 
 // Refund gives back the operator's answers that a call has used. It is for a call that is to

@@ -52,6 +52,7 @@ const (
 // It is safe for concurrent use.
 type Desk struct {
 	store  Store
+	kept   keptKeys
 	clock  tracker.Clock
 	notify func(Notice)
 	closed chan struct{}

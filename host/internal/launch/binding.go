@@ -102,6 +102,7 @@ func (l *Launcher) sandboxHooks(plugin string) sandbox.Hooks {
 		Blocked: func(target, shellID string) {
 			l.publish(event.Source{Client: l.opts.Client, Plugin: plugin}, event.Blocked{ShellID: shellID, Target: target})
 		},
+		Answered: func(target string) (sandbox.Verdict, bool) { return l.answered(plugin, target) },
 		Ask: func(ctx context.Context, target string, shell *tracker.Shell) sandbox.Verdict {
 			return l.askToConnect(ctx, plugin, target, shell)
 		},

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -49,8 +51,7 @@ func (l *Launcher) askToConnect(ctx context.Context, plugin, target string, shel
 		return sandbox.Verdict{Advice: fmt.Sprintf("%s needs the user's approval, which you cannot give yourself. Tell the user: %s Then run the command again.",
 			target, l.opts.HowToApprove(pending.ID))}
 	case errors.Is(err, approval.ErrNo):
-		j.noteDeclined(target)
-		return sandbox.Verdict{Advice: "The user said no to " + target + ": go on without it, or ask them what they would like."}
+		return saidNo(target)
 	case ctx.Err() != nil:
 		return sandbox.Verdict{Advice: "The program gave up while the user was being asked about " + target + ": run it again."}
 	}
@@ -59,8 +60,8 @@ func (l *Launcher) askToConnect(ctx context.Context, plugin, target string, shel
 
 func (l *Launcher) decideConnection(ctx context.Context, j *Job, q approval.Question) error {
 	for !l.Desk.Allows(q) {
-		if j.hasDeclined(q.Destination) {
-			return approval.ErrNo
+		if err := l.earlierRefusal(j, q); err != nil {
+			return err
 		}
 		conn := &connection{q, make(chan error, 1)}
 		if !j.hand(conn) {
@@ -82,6 +83,19 @@ func (l *Launcher) decideConnection(ctx context.Context, j *Job, q approval.Ques
 		}
 	}
 	return nil
+}
+
+// forgetDeclined lets the user be asked again about the destinations that some entries of confine.network cover.
+func (b *Binding) forgetDeclined(entries []string) {
+	var rules []egress.Rule
+	for _, entry := range entries {
+		if rule, err := egress.ParseRule(entry); err == nil {
+			rules = append(rules, rule)
+		}
+	}
+	b.ledger.mu.Lock()
+	defer b.ledger.mu.Unlock()
+	maps.DeleteFunc(b.ledger.declined, func(target string, _ bool) bool { return egress.Covers(rules, target) })
 }
 
 // hand gives a connection to a call that waits on the shell and can ask, and reports whether there is one.
@@ -113,21 +127,6 @@ func (j *Job) withdraw(conn *connection) {
 			a.waiting = slices.DeleteFunc(a.waiting, func(other *connection) bool { return other == conn })
 		}
 	}
-}
-
-// noteDeclined spares the user the same question for each retry that a program makes.
-func (j *Job) noteDeclined(target string) {
-	j.binding.ledger.mu.Lock()
-	defer j.binding.ledger.mu.Unlock()
-	if j != noJob && !slices.Contains(j.declined, target) {
-		j.declined = append(j.declined, target)
-	}
-}
-
-func (j *Job) hasDeclined(target string) bool {
-	j.binding.ledger.mu.Lock()
-	defer j.binding.ledger.mu.Unlock()
-	return slices.Contains(j.declined, target)
 }
 
 // Attend notes that the caller is about to wait on a shell. Until Leave, the shell's questions go to it.
@@ -223,12 +222,15 @@ func (c *Caller) nextWaiting(interrupt context.CancelFunc) (*attendant, *connect
 
 func (c *Caller) askAbout(ctx context.Context, a *attendant, q approval.Question) error {
 	j := a.job
-	if j.hasDeclined(q.Destination) {
-		return approval.ErrNo
+	if err := c.launcher.earlierRefusal(j, q); err != nil {
+		return err
 	}
-	err := c.decide(ctx, q)
-	if errors.Is(err, approval.ErrNo) || errors.Is(err, approval.ErrLapsed) {
-		j.noteDeclined(q.Destination)
+	var err error
+	if !c.launcher.Desk.Allows(q) { // Those that waited behind the first need not read the kept answers again.
+		err = c.decide(ctx, q)
+	}
+	if errors.Is(err, approval.ErrLapsed) {
+		j.noteLapsed(q.Destination)
 	}
 	if err == nil && a.shell.Snapshot().Status == tracker.StatusError {
 		c.Hint = "The user has allowed " + q.Destination + ", but the command had given up by then: run it again."

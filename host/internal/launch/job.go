@@ -36,7 +36,7 @@ type Job struct {
 
 	// The ledger's mutex guards these.
 	attendants []*attendant
-	declined   []string   // the destinations to which the user has said no
+	lapsed     []string   // the destinations whose questions got no answer in time
 	end        *abi.Ended // nil until it has exited
 	exited     uint64     // its place in the order of exits
 	shown      bool       // a reply has shown it running

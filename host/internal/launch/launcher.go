@@ -52,6 +52,7 @@ func New(opts Options) *Launcher {
 	l := &Launcher{opts: opts, Tracker: tracker.New(opts.Client, opts.Tracker), ledgers: map[string]*ledger{}}
 	l.bound.Store(new([]*Binding))
 	l.Desk = approval.NewDesk(opts.Approvals, tracker.Unstable.Clock(l.Tracker), func(n approval.Notice) {
+		l.noteAnswer(n)
 		l.publish(event.Source{Client: opts.Client, Plugin: n.Question.Plugin, Tool: n.Question.Tool}, n)
 	})
 	tracker.Unstable.Observe(l.Tracker, false, l.relay)

@@ -22,10 +22,12 @@ type ledger struct {
 	// untold has the jobs that a reply has shown running, and that have since exited.
 	untold []*Job
 	exits  uint64
+	// declined has the destinations, as host:port, to which the user has said no.
+	declined map[string]bool
 }
 
 func newLedger(workspace string) *ledger {
-	return &ledger{sessions: session.NewSet(workspace), starting: map[string]chan struct{}{}}
+	return &ledger{sessions: session.NewSet(workspace), starting: map[string]chan struct{}{}, declined: map[string]bool{}}
 }
 
 // exit records the end of a job's shell, for the replies that follow.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -67,10 +66,7 @@ func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 		return nil, err
 	}
 	if s.Loopback {
-		in.gateway, err = egress.Open(egress.Config{
-			Policy: s.terms.Load().Policy, Environ: s.cfg.Environ, Socket: in.socket, Refused: s.refused, Ask: s.ask,
-			Owner: func(from netip.AddrPort) any { return s.shells.owner(from) },
-		})
+		in.gateway, err = s.openGateway(in.socket)
 		if err != nil {
 			in.Close()
 			return nil, fmt.Errorf("cannot set up the network: %w", err)

@@ -4,13 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"net/netip"
 	"path/filepath"
 	"reflect"
 
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
-	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
@@ -25,6 +23,8 @@ type Hooks struct {
 	// be found. Ask may block, and the connection waits meanwhile. It must return soon after ctx ends,
 	// which it does if the program gives up, a reload settles the matter, or the sandbox closes.
 	Ask func(ctx context.Context, target string, shell *tracker.Shell) Verdict
+	// Answered comes before Ask, and returns an answer that has been given already. It must not block.
+	Answered func(target string) (_ Verdict, ok bool)
 }
 
 // A Verdict is the answer to Hooks.Ask.
@@ -88,26 +88,4 @@ func (c *Config) layOutFor(plugin string, g grant.Confine, workspace string) (*v
 		c.warnOfWritable(l)
 	}
 	return l, err
-}
-
-// ask is the gateway's way to Hooks.Ask.
-func (s *Sandbox) ask(ctx context.Context, target string, from netip.AddrPort) egress.Verdict {
-	ask := s.terms.Load().hooks.Ask
-	if ask == nil {
-		return egress.Verdict{}
-	}
-	shell := s.shells.awaitOwner(ctx, from)
-	verdict := ask(ctx, target, shell)
-	if verdict.Allowed {
-		s.shells.forget(shell, target)
-	}
-	return egress.Verdict{Allowed: verdict.Allowed, Advice: verdict.Advice, Owner: shell}
-}
-
-// refused hears of a connection that the gateway has refused.
-func (s *Sandbox) refused(r egress.Refusal) {
-	shellID := s.shells.note(r)
-	if blocked := s.terms.Load().hooks.Blocked; blocked != nil && !r.Failed {
-		blocked(r.Target, shellID)
-	}
 }

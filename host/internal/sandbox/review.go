@@ -1,14 +1,10 @@
 package sandbox
 
 import (
-	"net"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/shellhost/shellhost/abi"
-	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
 	"github.com/shellhost/shellhost/host/internal/sandbox/explain"
 	"github.com/shellhost/shellhost/tracker"
 )
@@ -46,8 +42,7 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 		if port != 0 && reply.Matched {
 			published = s.publish(in, shell, port)
 		}
-		in.gateway.Settle()
-		network = facts.Refusals(s.refusalsOf(shell, reply.Status == abi.StatusError))
+		network = facts.Refusals(s.refusalsFor(in.gateway, shell, reply))
 	}
 	hints := []string{published, network, facts.Failure(shell, entry.dir, reply, network != "")}
 	return strings.Join(slices.DeleteFunc(hints, func(part string) bool { return part == "" }), " "), warnings
@@ -70,30 +65,4 @@ func (s *Sandbox) lookAgain() (facts *explain.Sandbox, warnings []string) {
 	}
 	s.appeared = nil
 	return facts, append(warnings, s.guard.Warnings()...)
-}
-
-// refusalsOf returns the refusals that a shell has met. Each is told once, and again if the shell has failed.
-func (s *Sandbox) refusalsOf(shell *tracker.Shell, failed bool) (met []egress.Refusal) {
-	said := sync.OnceValue(func() string {
-		if failed {
-			return explain.LastWords(shell) + shell.Snapshot().Command
-		}
-		return shell.Snapshot().Command
-	})
-	isOwn := func(r refusal) bool {
-		if r.shell != nil {
-			return r.shell == shell && (!r.Failed && !r.told || failed)
-		}
-		// Its owner is unknown. It is this shell's if the time fits, and the shell names its host or ran alone.
-		state := shell.Snapshot()
-		if r.at.Before(state.StartTime) || !state.Live() && r.at.After(state.EndTime.Add(time.Second)) || r.Failed && !failed {
-			return false
-		}
-		host, _, _ := net.SplitHostPort(r.Target)
-		return strings.Contains(said(), host) || !slices.ContainsFunc(s.shells.live(), func(other shellEntry) bool { return other.Shell != shell })
-	}
-	for _, r := range s.shells.tell(shell, isOwn) {
-		met = append(met, r.Refusal)
-	}
-	return met
 }

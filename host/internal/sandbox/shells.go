@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +21,8 @@ const (
 
 // A shellList is a sandbox's shells, and the connections that they were refused.
 type shellList struct {
+	sockets socketIndex
+
 	mu       sync.Mutex // guards what follows; nothing is called while it is held
 	shells   []shellEntry
 	pruneAt  int // the length at which finished shells are next dropped
@@ -158,18 +159,33 @@ func (l *shellList) terminate(in *isolation) {
 	ending.Wait()
 }
 
-// owner returns the listed shell that has a connection from an address, or nil.
-func (l *shellList) owner(from netip.AddrPort) *tracker.Shell {
-	for _, e := range slices.Backward(l.live()) {
-		if from.IsValid() && tracker.Unstable.Connected(e.Shell, int(from.Port())) {
-			return e.Shell
+// owner returns the listed shell that has a connection, or nil.
+func (l *shellList) owner(from egress.Origin) *tracker.Shell {
+	newestFirst := func(yield func(*tracker.Shell) bool) {
+		for _, e := range slices.Backward(l.live()) {
+			if !yield(e.Shell) {
+				return
+			}
+		}
+	}
+	switch {
+	case from.Inode != 0:
+		return l.sockets.owner(from.Inode, newestFirst)
+	case from.Port != 0:
+		for shell := range newestFirst {
+			if tracker.Unstable.Connected(shell, from.Port) {
+				return shell
+			}
 		}
 	}
 	return nil
 }
 
 // awaitOwner is owner for a connection that may have come before its shell's start returned.
-func (l *shellList) awaitOwner(ctx context.Context, from netip.AddrPort) *tracker.Shell {
+func (l *shellList) awaitOwner(ctx context.Context, from egress.Origin) *tracker.Shell {
+	if from == (egress.Origin{}) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, longestStart)
 	defer cancel()
 	for {
@@ -195,7 +211,7 @@ func (l *shellList) awaitOwner(ctx context.Context, from netip.AddrPort) *tracke
 func (l *shellList) note(r egress.Refusal) (shellID string) {
 	noted := refusal{Refusal: r, at: time.Now()}
 	noted.shell, _ = r.Owner.(*tracker.Shell)
-	if noted.shell == nil && r.From.IsValid() {
+	if noted.shell == nil {
 		noted.shell = l.awaitOwner(context.Background(), r.From)
 	}
 	if noted.shell != nil {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -81,12 +80,11 @@ func (p *Process) sockets() (sockets []tcpSocket) {
 // eachTCPSocket calls f with the inode of each socket of a process, unless it is known not to be TCP.
 func eachTCPSocket(pid int, f func(inode int)) {
 	_ = eachNumber(procPath(pid, "fd"), func(fd int, _ uint64) {
-		path := procPath(pid, "fd/"+strconv.Itoa(fd))
-		target, _ := os.Readlink(path)
-		if inode, ok := strings.CutPrefix(target, "socket:["); ok {
+		if inode, _ := socketAt(Descriptor{pid, fd}); inode != 0 {
+			path := procPath(pid, "fd/"+strconv.Itoa(fd))
 			var protocol [32]byte
 			if _, err := unix.Getxattr(path, "system.sockprotoname", protocol[:]); err != nil || bytes.Contains(protocol[:], []byte("TCP")) {
-				f(atoi([]byte(strings.TrimSuffix(inode, "]"))))
+				f(int(inode))
 			}
 		}
 	})

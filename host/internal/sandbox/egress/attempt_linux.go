@@ -76,7 +76,7 @@ func (g *Gateway) answerAttempt(c *client, s syn) {
 			err = g.letIn(s, to, answered)
 		}
 		if err != nil {
-			g.refuse(to, s.from, err)
+			g.refuse(to, g.sockets.origin(s.ends), err)
 			g.send(s.refusal())
 		}
 	}

@@ -45,7 +45,7 @@ func (g *Gateway) carry(c *client, to destination) {
 // turnAway refuses a client whose connect has already succeeded. The reset waits for the client's
 // first byte, as Node's fetch misses one that comes sooner, and its program then exits as if all were well.
 func (g *Gateway) turnAway(c *client, to destination, cause error) {
-	g.refuse(to, c.from, cause)
+	g.refuse(to, g.sockets.origin(c.ends), cause)
 	c.settle()
 	g.awaitRequest(c)
 	_ = c.SetDeadline(time.Now().Add(g.limits.firstByte))
@@ -116,10 +116,11 @@ func (g *Gateway) admit(conn net.Conn, e ends, to destination, serve func(*clien
 	if g.makeRoom(c) && g.spawn(func() { defer finish(); serve(c) }) {
 		return
 	}
+	if e.at == proxyAddr { // Its request has not been read, so that is all that is known of its destination.
+		to = destinationAt(proxyAddr)
+	}
 	if to != (destination{}) {
-		g.handle(ends{from: e.from}, func(*client) { // Its SYN may still be listed under both ends.
-			g.refuse(to, e.from, fmt.Errorf("the sandbox already has %d connections open", g.limits.connections))
-		})
+		g.refuseLater(to, e, g.sockets.origin(e), fmt.Errorf("the sandbox already has %d connections open", g.limits.connections))
 	}
 	reset(conn)
 	finish()

@@ -24,7 +24,9 @@ type Config struct {
 	// Ask decides on each connection to a destination that is not listed, if Policy.Ask is set. The
 	// connection waits meanwhile. Calls may overlap, and each must return soon after ctx has ended,
 	// which it does when the program stops waiting, the policy settles the matter, or the gateway closes.
-	Ask func(ctx context.Context, target string, from netip.AddrPort) Verdict
+	Ask func(ctx context.Context, target string, from Origin) Verdict
+	// Answered, if set, comes before Ask, and returns an answer that has been given already. It must not block.
+	Answered func(target string) (_ Verdict, ok bool)
 	// Environ is the host's environment, whose HTTP_PROXY, HTTPS_PROXY and
 	// NO_PROXY, in either case, choose an upstream proxy.
 	Environ []string
@@ -36,7 +38,14 @@ type Config struct {
 	// Calls may overlap. It must not call Settle or Close, which wait for it.
 	Refused func(Refusal)
 	// Owner, if set, tells SetPolicy whose connection it is about to close, for the Refusal.
-	Owner func(from netip.AddrPort) any
+	Owner func(from Origin) any
+}
+
+// An Origin identifies the program's socket of a connection. It is zero if no process has that any more.
+type Origin struct {
+	Inode uint64
+	// Port is the socket's own. It is set in place of Inode on a kernel that cannot look for sockets.
+	Port int
 }
 
 // A Policy says what may be reached. The zero Policy refuses everything.
@@ -68,9 +77,8 @@ type Refusal struct {
 	Owner  any
 	// GaveUp means that the program stopped waiting for the Verdict.
 	GaveUp bool
-	// From is the program's end of the TCP connection. It is zero if a look-up
-	// failed, since there was no connection yet.
-	From netip.AddrPort
+	// From is also zero if a look-up failed, since there was no connection yet.
+	From Origin
 }
 
 var (

@@ -38,10 +38,11 @@ var defaultLimits = limits{
 //
 // Its locks are taken in this order: policyMu or listenersMu, then poller.mu, then mu.
 type Gateway struct {
-	ask      func(context.Context, string, netip.AddrPort) Verdict
+	ask      func(context.Context, string, Origin) Verdict
+	answered func(string) (Verdict, bool)
 	inside   namespace
 	refused  func(Refusal)
-	owner    func(netip.AddrPort) any
+	owner    func(Origin) any
 	upstream upstreams
 	hostName string
 	limits   limits
@@ -51,6 +52,7 @@ type Gateway struct {
 	goroutines sync.WaitGroup
 	poller     *poller
 	names      nameTable
+	sockets    socketTable
 	raw        int // the socket of watchAttempts, which the poller owns
 
 	// listenersMu guards listeners, and each of them.
@@ -84,7 +86,7 @@ func open(cfg Config, limits limits) (*Gateway, error) {
 		return nil, fmt.Errorf("cannot open the sandbox's network: %w", err)
 	}
 	g := &Gateway{
-		ask: cfg.Ask, inside: cfg.Socket, refused: cfg.Refused, owner: cfg.Owner,
+		ask: cfg.Ask, answered: cfg.Answered, inside: cfg.Socket, refused: cfg.Refused, owner: cfg.Owner,
 		upstream: upstreamsOf(cfg.Environ), hostName: hostName(), limits: limits,
 		poller: poller, names: nameTable{byName: map[string]netip.Addr{}},
 		listeners: map[netip.AddrPort]*listener{}, attempts: map[ends]bool{},
@@ -93,7 +95,7 @@ func open(cfg Config, limits limits) (*Gateway, error) {
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	setPolicy := func() error { return g.SetPolicy(cfg.Policy) }
-	for _, start := range []func() error{g.inside.claimFamilies, g.inside.routeAttempts, g.startStub, g.startProxy, g.watchAttempts, setPolicy} {
+	for _, start := range []func() error{g.inside.claimFamilies, g.inside.routeAttempts, g.startStub, g.startProxy, g.openSocketTable, g.watchAttempts, setPolicy} {
 		if err := start(); err != nil {
 			_ = g.Close()
 			return nil, fmt.Errorf("cannot open the sandbox's network: %w", err)
@@ -117,6 +119,7 @@ func (g *Gateway) Close() error {
 	g.mu.Unlock()
 	g.poller.close()
 	g.goroutines.Wait()
+	g.sockets.close()
 	pipes.closeIdle()
 	return nil
 }

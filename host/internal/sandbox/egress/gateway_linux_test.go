@@ -53,7 +53,7 @@ func TestListedAddresses(t *testing.T) {
 	}
 	for _, target := range []string{"127.0.0.1:6003", "127.0.0.1:6004", remote + ":22"} {
 		check.Equal(t, target+" fails", s.fails(target), true)
-		s.Settle()
+		s.Settle(check.Patience)
 	}
 	s.wantRefusals("failed 127.0.0.1:6004 the connection was refused", "blocked "+remote+":22")
 }
@@ -91,7 +91,7 @@ func TestRefusedComesBeforeTheProgramHears(t *testing.T) {
 		func() *wire { return s.proxy().send("CONNECT bad.test:443 HTTP/1.1\r\n\r\n") },
 	} {
 		w := connect()
-		check.Equal(t, "From", (<-heard).From.String(), w.LocalAddr().String())
+		check.Equal(t, "From", (<-heard).From, Origin{Inode: w.inode()})
 		_ = w.SetReadDeadline(time.Now().Add(20 * time.Millisecond))
 		_, err := w.Read(make([]byte, 1))
 		check.Equal(t, "reading meanwhile", err, os.ErrDeadlineExceeded)
@@ -209,7 +209,7 @@ func TestSilenceIsBoundedInTime(t *testing.T) {
 	s.open(stubAddr.String()).send("\x00\x20")
 	_ = s.open("a.test:80").Close()
 	_ = s.proxy().send("GET http://a.test/ HTTP/1.1\r\n\r\n").Close()
-	s.Settle()
+	s.Settle(check.Patience)
 	s.awaitClients(0)
 }
 

@@ -5,6 +5,7 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // A Gateway exists only on Linux.
@@ -19,7 +20,7 @@ func Open(Config) (*Gateway, error) {
 func (*Gateway) Close() error { return nil }
 
 // Settle does nothing.
-func (*Gateway) Settle() {}
+func (*Gateway) Settle(time.Duration) {}
 
 // Publish fails.
 func (*Gateway) Publish(int, func() bool) error { return errors.ErrUnsupported }

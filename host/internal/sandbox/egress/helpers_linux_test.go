@@ -102,7 +102,7 @@ func (s *sandbox) listenInside(address string) (l net.Listener) {
 
 // taken settles, and then returns and forgets the refusals, one line for each.
 func (s *sandbox) taken() (lines []string) {
-	s.Settle()
+	s.Settle(check.Patience)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, r := range s.refusals {
@@ -148,6 +148,12 @@ func newWire(t testing.TB, conn net.Conn) *wire {
 func (w *wire) send(text string) *wire {
 	_, _ = io.WriteString(w, text)
 	return w
+}
+
+func (w *wire) inode() uint64 {
+	var stat unix.Stat_t
+	_ = rawTCP(w.Conn).Control(func(fd uintptr) { _ = unix.Fstat(int(fd), &stat) })
+	return stat.Ino
 }
 
 func (w *wire) line() string {

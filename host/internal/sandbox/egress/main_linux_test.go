@@ -140,7 +140,7 @@ func newSandbox(t testing.TB, allow string, opts options) *sandbox {
 	if opts.limits != nil {
 		opts.limits(&limits)
 	}
-	ask := func(ctx context.Context, target string, _ netip.AddrPort) Verdict { return opts.ask(ctx, target) }
+	ask := func(ctx context.Context, target string, _ Origin) Verdict { return opts.ask(ctx, target) }
 	s.Gateway, err = open(Config{Policy: Policy{Allow: rules(t, allow), Ask: opts.ask != nil}, Ask: ask, Environ: opts.env, Socket: s.socket, Refused: func(r Refusal) {
 		if opts.refused != nil {
 			opts.refused(r)

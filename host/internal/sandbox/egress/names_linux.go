@@ -51,7 +51,7 @@ func (g *Gateway) lookUp(name string) (netip.Addr, error) {
 	if addr := g.names.addressOf(name, count, g.limits.names); addr.IsValid() {
 		return addr, nil
 	}
-	g.refuse(destination{name: name, port: port}, netip.AddrPort{}, err)
+	g.refuse(destination{name: name, port: port}, Origin{}, err)
 	return netip.Addr{}, err
 }
 

@@ -2,9 +2,7 @@ package egress
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"math"
 	"net/netip"
 	"slices"
 
@@ -56,38 +54,6 @@ func (ns namespace) addAddress(addr netip.Addr) error {
 	return nil
 }
 
-// isAbandoned reports whether it is certain that no process has the program's end of a connection any more.
-// The connection itself does not show that, since a program that has only finished sending looks the same.
-func (ns namespace) isAbandoned(e ends) bool {
-	const inodeOffset = 68 // in inet_diag_msg
-	reply, err := ns.findSocket(e)
-	if errors.Is(err, unix.ENOENT) {
-		// A kernel that cannot look for sockets says the same, but would not find the proxy's either.
-		_, err = ns.findSocket(ends{from: proxyAddr, at: proxyAddr})
-		return err == nil
-	}
-	return err == nil && len(reply) >= inodeOffset+4 && binary.NativeEndian.Uint32(reply[inodeOffset:]) == 0
-}
-
-// findSocket returns the inet_diag_msg of the TCP socket at e.from.
-func (ns namespace) findSocket(e ends) ([]byte, error) {
-	request := struct { // inet_diag_req_v2
-		family, protocol, _, _ uint8
-		states                 uint32
-		fromPort, atPort       [2]byte
-		from, at               [16]byte
-		device                 uint32
-		cookie                 uint64
-	}{protocol: unix.IPPROTO_TCP, states: math.MaxUint32, cookie: math.MaxUint64}
-	family, _ := sockaddr(e.from)
-	request.family = uint8(family)
-	binary.BigEndian.PutUint16(request.fromPort[:], e.from.Port())
-	binary.BigEndian.PutUint16(request.atPort[:], e.at.Port())
-	copy(request.from[:], e.from.Addr().AsSlice())
-	copy(request.at[:], e.at.Addr().AsSlice())
-	return ns.request(unix.NETLINK_SOCK_DIAG, unix.SOCK_DIAG_BY_FAMILY, 0, request)
-}
-
 func attribute(kind uint16, value []byte) []byte {
 	head, _ := binary.Append(nil, binary.NativeEndian, unix.RtAttr{Len: uint16(unix.SizeofRtAttr + len(value)), Type: kind}) // Its size is fixed.
 	return slices.Concat(head, value, make([]byte, -len(value)&3))
@@ -95,12 +61,17 @@ func attribute(kind uint16, value []byte) []byte {
 
 // change makes or replaces an address, a route or a rule.
 func (ns namespace) change(kind uint16, parts ...any) error {
-	_, err := ns.request(unix.NETLINK_ROUTE, kind, unix.NLM_F_ACK|unix.NLM_F_CREATE|unix.NLM_F_REPLACE, parts...)
+	fd, err := ns.socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = netlinkRequest(fd, kind, unix.NLM_F_ACK|unix.NLM_F_CREATE|unix.NLM_F_REPLACE, parts...)
 	return err
 }
 
-// request sends the kernel a message, each part of which has a fixed size, and returns the body of its reply.
-func (ns namespace) request(protocol int, kind, flags uint16, parts ...any) (body []byte, err error) {
+// netlinkRequest sends the kernel a message, each part of which has a fixed size, and returns the body of its reply.
+func netlinkRequest(fd int, kind, flags uint16, parts ...any) (body []byte, err error) {
 	message, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{Type: kind, Flags: unix.NLM_F_REQUEST | flags})
 	for _, part := range parts {
 		if message, err = binary.Append(message, binary.NativeEndian, part); err != nil {
@@ -108,11 +79,6 @@ func (ns namespace) request(protocol int, kind, flags uint16, parts ...any) (bod
 		}
 	}
 	binary.NativeEndian.PutUint32(message, uint32(len(message)))
-	fd, err := ns.socket(unix.AF_NETLINK, unix.SOCK_RAW, protocol)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
 	// The kernel checks a request that names its receiver against the sender's
 	// capabilities alone, and has answered by the time the call returns.
 	if err := unix.Sendto(fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {

@@ -31,11 +31,11 @@ func (g *Gateway) SetPolicy(p Policy) error {
 	g.mu.Lock()
 	g.policy = p
 	var cut []*client
-	refused := map[destination]netip.AddrPort{}
+	refused := map[destination]ends{}
 	for c := range g.clients {
 		if !c.reliance.validUnder(p) {
 			cut = append(cut, c)
-			refused[c.reliance.to] = c.from
+			refused[c.reliance.to] = c.ends
 		}
 	}
 	for conn := range g.pending {
@@ -51,12 +51,13 @@ func (g *Gateway) SetPolicy(p Policy) error {
 		}
 	}
 	g.mu.Unlock()
-	for to, from := range refused {
+	for to, e := range refused {
+		from := g.sockets.origin(e)
 		var cause declined
 		if g.owner != nil {
 			cause.Owner = g.owner(from)
 		}
-		g.handle(ends{from: from}, func(*client) { g.refuse(to, from, cause) })
+		g.refuseLater(to, e, from, cause)
 	}
 	for _, c := range cut {
 		reset(c.Conn) // Cancelling does this too, but only some time after SetPolicy has returned.
@@ -111,7 +112,7 @@ func (g *Gateway) allowed() list {
 // in the client's goroutine with no lock held, before any look-up, and may wait for an answer.
 func (g *Gateway) decide(c *client, to destination) (err error) {
 	if !g.rely(c, to, c.answered) {
-		err = g.question(c, to)
+		err = g.consult(c, to)
 		if g.rely(c, to, err == nil) {
 			err = nil
 		} else if err == nil { // The policy has changed meanwhile.

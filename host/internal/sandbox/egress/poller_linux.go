@@ -96,6 +96,20 @@ func closeListener(fd int) {
 	_ = unix.Close(fd)
 }
 
+// isIdle reports whether no handler is running, and none has anything to take. It does not block.
+func (p *poller) isIdle() bool {
+	if !p.mu.TryLock() {
+		return false
+	}
+	defer p.mu.Unlock()
+	if p.handlers == nil {
+		return true
+	}
+	var event [1]unix.EpollEvent
+	n, err := unix.EpollWait(p.fd, event[:], 0)
+	return n == 0 && err == nil
+}
+
 // poll runs the handler of each descriptor that is ready.
 func (p *poller) poll() (idle, failed bool) {
 	p.mu.Lock()

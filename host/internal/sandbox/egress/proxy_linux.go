@@ -133,7 +133,7 @@ func (p *proxySession) refuse(to destination, cause error) bool {
 	if p.client.ctx.Err() != nil && !isDenial(cause) {
 		return false // The client left or was cut off, and the destination is not at fault.
 	}
-	r := p.g.refuse(to, p.client.from, cause)
+	r := p.g.refuse(to, p.g.sockets.origin(p.client.ends), cause)
 	p.client.settle()
 	switch {
 	case r.Failed:

@@ -39,6 +39,26 @@ func mayAskAbout(to destination) bool {
 	return specialKind(to.addr) == ""
 }
 
+// consult returns nil if an answer, old or new, allows a destination that is not listed.
+func (g *Gateway) consult(c *client, to destination) error {
+	g.mu.Lock()
+	asks := g.asksAbout(to)
+	g.mu.Unlock()
+	if asks && g.answered != nil {
+		if verdict, ok := g.answered(to.String()); verdict.Allowed {
+			return nil
+		} else if ok {
+			return declined{Verdict: verdict}
+		}
+	}
+	return g.question(c, to)
+}
+
+// asksAbout reports whether the policy leaves a destination to an answer. The caller holds mu.
+func (g *Gateway) asksAbout(to destination) bool {
+	return g.policy.Ask && mayAskAbout(to) && !list(g.policy.Allow).allows(to)
+}
+
 // question makes a client wait until Config.Ask has answered. It returns nil if the answer allows the destination.
 func (g *Gateway) question(c *client, to destination) error {
 	ctx, cancel := context.WithCancelCause(c.ctx)
@@ -49,7 +69,7 @@ func (g *Gateway) question(c *client, to destination) error {
 	}
 	c.settle()
 	g.spawn(func() { g.watchPending(p) })
-	verdict := g.ask(ctx, to.String(), c.from)
+	verdict := g.ask(ctx, to.String(), g.sockets.origin(c.ends))
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -70,7 +90,7 @@ func (g *Gateway) watchPending(p *pendingConn) {
 			return
 		case <-time.After(checkInterval):
 		}
-		if g.inside.isAbandoned(p.ends) {
+		if g.sockets.isAbandoned(p.ends) {
 			p.cancel(errGaveUp)
 			return
 		}
@@ -78,14 +98,12 @@ func (g *Gateway) watchPending(p *pendingConn) {
 }
 
 // endAbandoned cancels the questions whose programs have stopped waiting, without
-// waiting for watchPending to notice. It gives them a second to end.
-func (g *Gateway) endAbandoned(pending []*pendingConn) {
-	pending = slices.DeleteFunc(pending, func(p *pendingConn) bool { return !g.inside.isAbandoned(p.ends) })
+// waiting for watchPending to notice.
+func (g *Gateway) endAbandoned(ctx context.Context, pending []*pendingConn) {
+	pending = slices.DeleteFunc(pending, func(p *pendingConn) bool { return !g.sockets.isAbandoned(p.ends) })
 	for _, p := range pending {
 		p.cancel(errGaveUp)
 	}
-	ctx, cancel := context.WithTimeout(g.ctx, time.Second)
-	defer cancel()
 	for _, p := range pending {
 		select {
 		case <-p.done:
@@ -98,7 +116,7 @@ func (g *Gateway) addPending(p *pendingConn) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
-	case !g.policy.Ask || !mayAskAbout(p.to) || list(g.policy.Allow).allows(p.to):
+	case !g.asksAbout(p.to):
 		return errNotListed
 	case len(g.pending) >= g.limits.pending:
 		return declined{Verdict: Verdict{Advice: fmt.Sprintf("Nobody was asked, since %d connections were already waiting for an answer: try again with fewer.", len(g.pending))}}

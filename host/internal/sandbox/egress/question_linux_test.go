@@ -58,7 +58,7 @@ func (s *sandbox) beginTunnel(target string) *wire {
 }
 
 func (s *sandbox) lastRefusal() Refusal {
-	s.Settle()
+	s.Settle(check.Patience)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.refusals[len(s.refusals)-1]

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/shellhost/shellhost/abi/phrase"
 )
@@ -25,7 +25,7 @@ const errNotListed denial = ""
 func isDenial(err error) bool { return errors.As(err, new(denial)) }
 
 // refuse tells Config.Refused why a destination was not reached.
-func (g *Gateway) refuse(to destination, from netip.AddrPort, cause error) Refusal {
+func (g *Gateway) refuse(to destination, from Origin, cause error) Refusal {
 	r := Refusal{Target: to.String(), Reason: printable(describe(cause)), Failed: !isDenial(cause), From: from}
 	if d, ok := errors.AsType[declined](cause); ok {
 		r.Advice = d.Advice
@@ -37,6 +37,11 @@ func (g *Gateway) refuse(to destination, from netip.AddrPort, cause error) Refus
 		g.refused(r)
 	}
 	return r
+}
+
+// refuseLater is refuse for a caller that must not block, and is about to reset the connection.
+func (g *Gateway) refuseLater(to destination, e ends, from Origin, cause error) {
+	g.handle(ends{from: e.from}, func(*client) { g.refuse(to, from, cause) }) // Its SYN may still be listed under both ends.
 }
 
 // describe words an error as a clause, without the addresses of the machine's resolver.
@@ -92,28 +97,45 @@ func (g *Gateway) unsettleLocked() (settle func()) {
 	})
 }
 
-// Settle returns once every refusal that has already happened has been passed to
-// Config.Refused. That includes a connection to a destination that is not listed, unless its
+// Settle returns once every refusal that has already happened has been passed to Config.Refused, or else when
+// patience runs out. That includes a connection to a destination that is not listed, unless its
 // program still waits for the answer. When there is none it costs one system call.
-func (g *Gateway) Settle() {
-	g.poller.poll()
-	if pending := g.awaitUnsettled(); len(pending) > 0 {
-		g.endAbandoned(pending)
-		g.awaitUnsettled()
+func (g *Gateway) Settle(patience time.Duration) {
+	if g.poller.isIdle() && g.isSettled() {
+		return
 	}
+	ctx, cancel := context.WithTimeout(g.ctx, patience)
+	defer cancel()
+	g.spawn(func() { // A flood can keep the poller itself busy for longer than that.
+		defer cancel()
+		g.poller.poll()
+		if pending := g.awaitUnsettled(ctx); len(pending) > 0 {
+			g.endAbandoned(ctx, pending)
+			g.awaitUnsettled(ctx)
+		}
+	})
+	<-ctx.Done()
+}
+
+func (g *Gateway) isSettled() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.unsettled) == 0 && len(g.pending) == 0
 }
 
 // awaitUnsettled waits for what is unsettled now, and returns the connections that then wait for an answer.
-func (g *Gateway) awaitUnsettled() []*pendingConn {
+func (g *Gateway) awaitUnsettled(ctx context.Context) []*pendingConn {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, done := range slices.Collect(maps.Keys(g.unsettled)) {
-		g.mu.Unlock()
+	unsettled := slices.Collect(maps.Keys(g.unsettled))
+	g.mu.Unlock()
+	for _, done := range unsettled {
 		select {
 		case <-done:
-		case <-g.ctx.Done():
+		case <-ctx.Done():
+			return nil
 		}
-		g.mu.Lock()
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	return slices.Collect(maps.Keys(g.pending))
 }

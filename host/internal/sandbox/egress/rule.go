@@ -176,6 +176,12 @@ func (r Rule) Within(rules []Rule) bool {
 	return true
 }
 
+// Covers reports whether some rules allow a target, which is host:port as in a Refusal.
+func Covers(rules []Rule, target string) bool {
+	r, err := parseRule(target)
+	return err == nil && list(rules).allows(r.to)
+}
+
 func (r Rule) loopback() bool { return r.to.name == "localhost" || r.to.addr.IsLoopback() }
 
 func (r Rule) ports() []uint16 {
