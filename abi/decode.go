@@ -55,7 +55,11 @@ func (d decoder[T]) decode(data []byte, validate func(*T) *Refusal) (*T, *Refusa
 		if earlier >= 0 {
 			value = reflect.New(field.Type()).Elem()
 		}
-		if want := set(value, known.name, raw); want != "" {
+		if needs, ok := value.Addr().Interface().(**Needs); ok {
+			if *needs, refusal = parseNeeds(raw); refusal != nil {
+				return nil, refusal
+			}
+		} else if want := set(value, known.name, raw); want != "" {
 			return nil, invalid("%s must be %s, not %s", name, want, excerpt(string(raw)))
 		}
 		if earlier >= 0 && !reflect.DeepEqual(value.Interface(), field.Interface()) {
@@ -91,7 +95,9 @@ func meaning(name string, t reflect.Type, raw []byte) ([]byte, *Refusal) {
 		t = t.Elem()
 	}
 	switch {
-	case t.Kind() == reflect.Slice || t.Kind() == reflect.Map:
+	case t == reflect.TypeFor[looseList]():
+		return asList(unwrap(raw)), nil
+	case t.Kind() == reflect.Slice || t.Kind() == reflect.Map || t.Kind() == reflect.Struct:
 		return unwrap(raw), nil
 	case name != inBackground:
 		return raw, nil

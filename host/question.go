@@ -5,10 +5,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/approval"
 )
 
-// Question asks the user about a command, or about a destination that a command wants to reach.
+// Question asks the user about a command, about a destination that a command wants to reach, or about its needs.
 // Its texts come from a model: show String, which escapes them, and not the fields.
 type Question struct {
 	// ID names it in Host.Answer, or names a kept answer in Approvals.Forget.
@@ -18,8 +19,8 @@ type Question struct {
 	Plugin    string `json:"plugin"`
 	Tool      string `json:"tool,omitempty"`
 	Workspace string `json:"workspace"`
-	// Destination is a host:port. Empty means that the question is about the command.
-	// Otherwise the command is the one that wants it, and the answer covers any other too.
+	// Destination is a host:port. If it is set, the
+	// command is the one that wants it, and the answer covers any other too.
 	Destination string `json:"destination,omitempty"`
 	// Unconfined means that the command would run outside its confinement.
 	Unconfined bool `json:"unconfined,omitempty"`
@@ -33,6 +34,11 @@ type Question struct {
 	TTY   bool              `json:"tty,omitempty"`
 	// Description is the agent's own account of the command, and may be false.
 	Description string `json:"description,omitempty"`
+	// Needs is what the sandbox would be given, with its paths resolved. The answer covers any other command too.
+	// An Unconfined command has only Env, and only for its one run.
+	Needs abi.Needs `json:"needs,omitzero"`
+	// AlsoRun means that, besides its Needs, the command itself runs only if the user agrees.
+	AlsoRun bool `json:"alsoRun,omitempty"`
 }
 
 // String returns the whole question for a person, on several lines, of which the first is what would be approved.
@@ -58,7 +64,7 @@ type Answer string
 
 // The answers.
 const (
-	// AnswerOnce allows one run of the command, or a destination for as long as the client lasts.
+	// AnswerOnce allows one run of the command, or a destination or needs for as long as the client lasts.
 	AnswerOnce Answer = "once"
 	// AnswerAlways is kept in Config.Approvals, for this client's name, plugin and workspace.
 	AnswerAlways Answer = "always"

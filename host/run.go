@@ -24,6 +24,8 @@ type Command struct {
 	Env map[string]string
 	// Unconfined asks the user to let it run outside its confinement. It can then have no Stdin.
 	Unconfined bool
+	// Needs asks the user for what its confinement lacks. The grant's later commands have that too.
+	Needs abi.Needs
 	// Description says why it runs, in questions and lists.
 	Description string
 
@@ -67,6 +69,7 @@ func (c *Client) Run(ctx context.Context, grant string, cmd Command) (Outcome, e
 	state, reply, err := caller.Run(ctx, launch.Request{
 		StartRequest: &abi.StartRequest{
 			Command: cmd.Line, Argv: slices.Clone(cmd.Argv), Cwd: cmd.Dir, Env: maps.Clone(cmd.Env), Unconfined: cmd.Unconfined,
+			Needs:   &abi.Needs{Show: slices.Clone(cmd.Needs.Show), Write: slices.Clone(cmd.Needs.Write), Network: slices.Clone(cmd.Needs.Network), Env: slices.Clone(cmd.Needs.Env)},
 			Options: abi.Options{Description: cmd.Description, CloseStdin: cmd.Stdin == nil},
 		},
 		Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,

@@ -75,7 +75,7 @@ func testLaterValues(t *testing.T, k kit) {
 var sent = object{
 	"command": "command", "stdinContent": "stdinContent", "cwd": "cwd", "description": "description", "waitFor": "waitFor",
 	"shellId": "shellId", "stdin": "stdin", "signal": "signal", "search": "search",
-	"argv": []string{"argv", ""}, "env": object{"NAME": "a=b"}, "tty": true, "killAfter": 5e9,
+	"argv": []string{"argv", ""}, "env": object{"NAME": "a=b"}, "tty": true, "killAfter": 5e9, "needs": object{"show": []string{"a"}, "env": []string{"B"}},
 	"timeout": 0, "waitForPort": 8080, "maxOutput": 4096, "overflow": "keep", "format": "raw", "rows": 24, "cols": 80,
 	"closeStdin": true, "showStdIn": true, "showStdout": false,
 	"newline": false, "terminate": true, "offset": -5e9, "stream": "stderr", "context": 2, "shellIds": []string{"a", "b"}, "grace": 0,

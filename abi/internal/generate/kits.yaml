@@ -16,7 +16,7 @@
     "*string": Option<String>, "*bool": Option<bool>, "*int": Option<u32>, "*int64": Option<i64>,
     "*float64": Option<f64>, "[]int": Vec<u16>,
     "[]string": Vec<String>, "map[string]string": "BTreeMap<String, String>",
-    embedded: "%s", enum: "%s", list: Vec<%s>,
+    embedded: "%s", enum: "%s", list: Vec<%s>, record: "%s",
   }
   releasedNames: {StartRequest: Start, MessageRequest: Message, ListRequest: List, ShellReply: Reply}
   releasedTypes: {
@@ -33,7 +33,7 @@
     string: string, bool: bool, int: i32, int64: i64, float64: f64,
     "*string": string, "*bool": Flag, "*int": i32, "*int64": i64, "*float64": f64, "[]int": "i32[]",
     "[]string": "string[]", "map[string]string": "Map<string, string>",
-    enum: string, list: "%s[]",
+    enum: string, list: "%s[]", record: "%s | null",
   }
   releasedNames: {ShellReply: Reply}
   releasedTypes: {ShellReply.MatchCount: i64}
@@ -48,7 +48,7 @@
     "*string": sh_text, "*bool": sh_opt_bool, "*int": sh_opt_int, "*int64": sh_opt_int,
     "*float64": sh_opt_double, "[]int": sh_ints,
     "[]string": sh_strings, "map[string]string": sh_strings,
-    embedded: "%s", enum: "%s", list: "struct { %s *items; size_t count; }",
+    embedded: "%s", enum: "%s", list: "struct { %s *items; size_t count; }", record: "%s",
   }
   releasedNames: {
     ShellReply: sh_reply, Format: sh_output_format, Format.FormatText: SH_CLEAN_TEXT,
@@ -69,5 +69,5 @@
     string: string, bool: boolean, int: number, int64: number, float64: number,
     "*string": string, "*bool": boolean, "*int": number, "*int64": number, "*float64": number, "[]int": "number[]",
     "[]string": "readonly string[]", "map[string]string": "Record<string, string>",
-    enum: "%s", list: "%s[]",
+    enum: "%s", list: "%s[]", record: "%s",
   }

@@ -82,7 +82,7 @@ func (d *decl) HasDefault() bool {
 	return slices.ContainsFunc(d.Members, func(c *member) bool { return c.Tag == "default" })
 }
 
-// Kind is the field's type, or else "embedded", "enum" or "list" if that names a decl.
+// Kind is the field's type, or else "embedded", "enum", "list" or "record" if that names a decl.
 // A pointer to a slice counts as the slice: it is there only to keep a Go struct comparable.
 func (f *member) Kind() string {
 	switch {
@@ -96,6 +96,8 @@ func (f *member) Kind() string {
 		return "list"
 	case f.Type == f.Ref.Name && f.Ref.IsEnum:
 		return "enum"
+	case f.Type == "*"+f.Ref.Name && !f.Ref.IsEnum && !f.Owner.InReply: // The kits can write one, but not yet read one.
+		return "record"
 	}
 	return f.Type
 }

@@ -34,6 +34,14 @@ type approvalEntry struct {
 	asker control.Host
 }
 
+// subject says in a few words what it is about.
+func (e approvalEntry) subject() string {
+	if approval.Question(e.Question).IsAboutCommand() {
+		return e.Command
+	}
+	return cmp.Or(e.Destination, approval.Describe(e.Needs))
+}
+
 func approvalsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -133,7 +141,7 @@ func completeApproval(states ...string) cobra.CompletionFunc {
 		entries, _ := listApprovals(cmd)
 		for _, e := range entries {
 			if len(args) == 0 && strings.HasPrefix(e.ID, prefix) && slices.Contains(states, e.State) {
-				ids = append(ids, cobra.CompletionWithDesc(e.ID, fmt.Sprintf("%s: %.40s", e.State, render.Line(cmp.Or(e.Destination, e.Command)))))
+				ids = append(ids, cobra.CompletionWithDesc(e.ID, fmt.Sprintf("%s: %.40s", e.State, render.Line(e.subject()))))
 			}
 		}
 		return ids, cobra.ShellCompDirectiveNoFileComp

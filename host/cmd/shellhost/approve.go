@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/process"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/render"
+	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/approval/window"
 )
 
@@ -26,7 +26,7 @@ func approveCommand() *cobra.Command {
 		Use:   "approve ID [--always]",
 		Short: "Show an open question, and allow it",
 		Long: `Show an open question and, if you confirm it with y, allow it. The same request then
-passes once, within 10 minutes; a destination stays allowed while its client lasts.
+passes once, within 10 minutes; a destination or a need stays allowed while its client lasts.
 It needs a terminal, and works in none of shellhost's own shells.`,
 		Args:                  cobra.ExactArgs(1),
 		DisableFlagsInUseLine: true,
@@ -64,7 +64,7 @@ func approve(cmd *cobra.Command, terminal *process.Terminal, e approvalEntry, an
 		return errors.New("a command outside the sandbox can be allowed only once; leave out --always")
 	case answer == host.AnswerAlways:
 		outcome = `Approved, and kept until "shellhost deny" forgets it. The agent may now try again.`
-	case e.Destination != "":
+	case !approval.Question(e.Question).IsAboutCommand():
 		outcome = "Approved. The agent may now run its command again."
 	}
 	question := fitQuestion(e.text, window.OfTerminal()) + "\n\n  no: leave the question open\n  yes, " + e.Label(answer)
@@ -128,7 +128,10 @@ func denyCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				fmt.Fprintln(cmd.OutOrStdout(), render.Line(fmt.Sprintf("%s %s: %s", outcome, e.ID, cmp.Or(e.Destination, e.Command))))
+				fmt.Fprintln(cmd.OutOrStdout(), render.Line(fmt.Sprintf("%s %s: %s", outcome, e.ID, e.subject())))
+				if e.State == stateKept && len(e.Needs.Show)+len(e.Needs.Write) > 0 {
+					fmt.Fprintln(cmd.OutOrStdout(), `A sandbox that has this path now keeps it until its client closes, or until "shellhost reload".`)
+				}
 			}
 			return nil
 		},

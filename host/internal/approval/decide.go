@@ -50,13 +50,19 @@ type turn struct {
 // a *Pending, that of ctx, or that of a Way which has failed.
 func (d *Desk) Decide(ctx context.Context, q Question, call *Call) error {
 	for {
+		q, left := d.unanswered(q)
+		if !left {
+			return nil
+		}
 		if kept, err := d.store.has(q); kept {
 			return nil
 		} else if err != nil {
 			call.Trouble = err
 		}
 		e, err := d.join(q, call)
-		if e == nil {
+		if errors.Is(err, errAgain) {
+			continue
+		} else if e == nil {
 			return err
 		}
 		err = d.await(ctx, e, call)
@@ -71,7 +77,7 @@ func (d *Desk) Decide(ctx context.Context, q Question, call *Call) error {
 	}
 }
 
-// Allows reports whether an answer that lasts covers a destination. It opens no question.
+// Allows reports whether an answer that lasts covers a destination or a command. It opens no question.
 func (d *Desk) Allows(q Question) bool {
 	key := q.key()
 	d.mu.Lock()
@@ -229,8 +235,9 @@ func (d *Desk) takeLate(e *entry, answer Answer) {
 	defer d.mu.Unlock()
 	if answer == No {
 		delete(d.reachable, e.key)
+		d.takeBack(e.question)
 	}
-	if e.by == ByOperator && e.answer == Once {
-		_, _ = d.decided(e.key, new(Call))
+	if e.by == ByOperator && e.answer == Once && e.question.IsAboutCommand() {
+		_, _ = d.decided(e.question.ForCommand().key(), new(Call))
 	}
 }

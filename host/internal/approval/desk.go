@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/tracker"
 )
 
@@ -62,11 +63,13 @@ type Desk struct {
 	passes []pass
 	// reachable has the keys of the destinations that were allowed once.
 	reachable map[string]bool
+	// given has the needs that were allowed once, by plugin.
+	given map[string]grant.Needs
 }
 
 // NewDesk returns an empty Desk. It calls notify with no lock held.
 func NewDesk(store Store, clock tracker.Clock, notify func(Notice)) *Desk {
-	return &Desk{store: store, clock: clock, notify: notify, closed: make(chan struct{}), reachable: map[string]bool{}}
+	return &Desk{store: store, clock: clock, notify: notify, closed: make(chan struct{}), reachable: map[string]bool{}, given: map[string]grant.Needs{}}
 }
 
 // Open returns the open questions, oldest first.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/shellhost/shellhost/host/internal/grant"
 )
 
 // An entry is an open question, for all the requests that are equal to it.
@@ -38,6 +40,10 @@ func (d *Desk) join(q Question, call *Call) (*entry, error) {
 	if decided, verdict := d.decided(key, call); decided {
 		d.mu.Unlock()
 		return nil, verdict
+	}
+	if q.Widens() && grant.Beyond(q.Needs, d.given[q.Plugin]).Len() < q.Needs.Len() {
+		d.mu.Unlock()
+		return nil, errAgain
 	}
 	if q.size() > MaxShown {
 		d.mu.Unlock()
@@ -118,18 +124,34 @@ func (d *Desk) settle(e *entry, answer Answer, by string) bool {
 	now := d.clock.Now()
 	d.mu.Lock()
 	open := d.remove(e, answer, by)
-	switch {
-	case !open:
-	case answer == Once && e.question.Destination != "":
-		d.reachable[e.key] = true
-	case by == ByOperator && (answer == Once || answer == No && e.stopLapse != nil):
-		d.passes = append(d.passes, pass{e.key, answer, now.Add(Patience)})
+	if open {
+		d.remember(e, now.Add(Patience))
 	}
 	d.mu.Unlock()
 	if open {
 		d.announce(e)
 	}
 	return open
+}
+
+// remember keeps as much of a question's answer as outlasts the question. The caller holds d.mu.
+func (d *Desk) remember(e *entry, expires time.Time) {
+	q := e.question
+	if e.answer == Once && q.Widens() {
+		d.given[q.Plugin] = grant.Join(d.given[q.Plugin], q.Needs)
+	}
+	switch {
+	case e.answer == Once && q.Destination != "":
+		d.reachable[e.key] = true
+	case e.by != ByOperator:
+	case e.answer == Once && q.IsAboutCommand():
+		d.passes = append(d.passes, pass{q.ForCommand().key(), Once, expires})
+	case e.answer == No:
+		d.takeBack(q)
+		if e.stopLapse != nil {
+			d.passes = append(d.passes, pass{e.key, No, expires})
+		}
+	}
 }
 
 // remove takes a question off the open ones, unless it has gone already. The caller holds d.mu, and then calls announce.

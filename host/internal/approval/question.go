@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/shellhost/shellhost/host/internal/grant"
 )
 
 // MaxShown is the most bytes of a request that a person is asked to read.
@@ -24,7 +26,7 @@ const (
 	No     Answer = "no"
 )
 
-// Question is host.Question, which documents its fields. The tags are version 1 of the approvals file.
+// Question is host.Question, which documents its fields. The tags are those of the approvals file.
 type Question struct {
 	ID          string            `json:"id"`
 	Client      string            `json:"client"`
@@ -40,12 +42,14 @@ type Question struct {
 	Stdin       string            `json:"stdinContent,omitempty"`
 	TTY         bool              `json:"tty,omitempty"`
 	Description string            `json:"description,omitempty"`
+	Needs       grant.Needs       `json:"needs,omitzero"`
+	AlsoRun     bool              `json:"alsoRun,omitempty"`
 }
 
 // covered returns only the parts of a question that an answer covers.
 func (q Question) covered() Question {
-	if q.Destination != "" {
-		return Question{Client: q.Client, Plugin: q.Plugin, Workspace: q.Workspace, Destination: q.Destination}
+	if !q.IsAboutCommand() {
+		return Question{Client: q.Client, Plugin: q.Plugin, Workspace: q.Workspace, Destination: q.Destination, Needs: q.Needs}
 	}
 	q.ID = ""
 	q.Tool = ""
@@ -57,8 +61,12 @@ func (q Question) covered() Question {
 func (q Question) key() string {
 	q = q.covered()
 	// Maps are printed in the order of their keys, and a nil one as an empty one.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %t %q %q %q %q %q %t",
-		q.Client, q.Plugin, q.Workspace, q.Destination, q.Unconfined, q.Command, q.Argv, q.Cwd, q.Env, q.Stdin, q.TTY))
+	text := fmt.Appendf(nil, "%q %q %q %q %t %q %q %q %q %q %t",
+		q.Client, q.Plugin, q.Workspace, q.Destination, q.Unconfined, q.Command, q.Argv, q.Cwd, q.Env, q.Stdin, q.TTY)
+	if n := q.Needs; n.Len() > 0 {
+		text = fmt.Appendf(text, " %q %q %q %q", n.Show, n.Write, n.Network, n.Env)
+	}
+	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:])
 }
 
@@ -69,12 +77,13 @@ func (q Question) Covers(other Question) bool { return q.key() == other.key() }
 func (q Question) Clone() Question {
 	q.Argv = slices.Clone(q.Argv)
 	q.Env = maps.Clone(q.Env)
+	q.Needs = grant.Join(q.Needs)
 	return q
 }
 
 // size counts the bytes that came from the request.
 func (q Question) size() int {
-	n := len(q.Command) + len(q.Cwd) + len(q.Stdin) + len(q.Description)
+	n := len(q.Command) + len(q.Cwd) + len(q.Stdin) + len(q.Description) + len(Describe(q.Needs))
 	for name, value := range q.Env {
 		n += len(name) + len("=") + len(value)
 	}

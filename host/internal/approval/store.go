@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	fileVersion = 1
+	// Version 2 adds needs. A file without any is written as version 1, which earlier releases read too.
+	fileVersion = 2
 	maxFile     = 16 << 20
 	// keptIDLength is how much of a key is the id of a kept answer.
 	keptIDLength = 12
@@ -84,8 +85,8 @@ func parse(data []byte) ([]Question, error) {
 		return nil, damaged(err)
 	case head.Version > fileVersion:
 		return nil, fmt.Errorf("it has version %d, and this shellhost reads version %d; upgrade shellhost", head.Version, fileVersion)
-	case head.Version != fileVersion:
-		return nil, damaged("it lacks version 1")
+	case head.Version < 1:
+		return nil, damaged("it lacks a version")
 	}
 	// A field that is not understood might narrow an answer, and would be lost at the next write.
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -95,7 +96,7 @@ func parse(data []byte) ([]Question, error) {
 		return nil, damaged(err)
 	}
 	for i, q := range f.Answers {
-		if q.Unconfined || q.ID != q.key()[:keptIDLength] {
+		if q.Unconfined || q.AlsoRun || q.ID != q.key()[:keptIDLength] {
 			return nil, damaged(fmt.Sprintf("answer %d is not as it was given", i+1))
 		}
 	}
@@ -111,10 +112,12 @@ func (s Store) has(q Question) (bool, error) {
 
 // keep adds the answer always for a question.
 func (s Store) keep(q Question) error {
-	q = q.covered()
-	q.ID = q.key()[:keptIDLength]
 	return s.change(func(answers []Question) ([]Question, error) {
-		return append(slices.DeleteFunc(answers, func(kept Question) bool { return kept.ID == q.ID }), q), nil
+		for _, piece := range q.pieces() {
+			piece.ID = piece.key()[:keptIDLength]
+			answers = append(slices.DeleteFunc(answers, func(kept Question) bool { return kept.ID == piece.ID }), piece)
+		}
+		return answers, nil
 	})
 }
 
@@ -183,11 +186,15 @@ func lockFolder(path string) (io.Closer, error) {
 }
 
 func replace(path string, answers []Question) error {
+	version := 1
+	if slices.ContainsFunc(answers, Question.Widens) {
+		version = fileVersion
+	}
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(file{fileVersion, answers}); err != nil {
+	if err := encoder.Encode(file{version, answers}); err != nil {
 		return err
 	}
 	if data.Len() > maxFile {

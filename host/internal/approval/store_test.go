@@ -92,7 +92,7 @@ func TestABadFileGrantsNothingAndIsKept(t *testing.T) {
 		{"empty", "", "damaged", 0o600},
 		{"cut", text[:len(text)/2], "damaged", 0o600},
 		{"followed by more", text + "{}", "damaged", 0o600},
-		{"newer", strings.Replace(text, `"version": 1`, `"version": 2`, 1), "upgrade shellhost", 0o600},
+		{"newer", strings.Replace(text, `"version": 1`, `"version": 3`, 1), "upgrade shellhost", 0o600},
 		{"edited", strings.Replace(text, "git push", "git push -f", 1), "not as it was given", 0o600},
 		{"with an unknown field", strings.Replace(text, `"cwd"`, `"until": 1, "cwd"`, 1), "until", 0o600},
 		{"open to others", text, "mode 0600", 0o666},

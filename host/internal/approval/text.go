@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/shellhost/shellhost/host/internal/grant"
 )
 
 // Label returns the text of a choice: the answer, and how long it lasts. Claude Code cuts one past 48 characters.
@@ -20,17 +22,24 @@ func (q Question) Label(answer Answer) string {
 	}
 	switch {
 	case q.Destination != "":
-		labels[No] = "no: not for this command"
+		labels[No] = "no: any command, until the client closes"
 		labels[Once] = "once: any command, until the client closes"
 		labels[Always] = "always: any command, until you take it back"
 	case q.Unconfined:
 		labels[Once] = "once: this run, with all your files and network"
+	case q.AlsoRun:
+		labels[Once] = "once: this run; access until the client closes"
+		labels[Always] = "always: run and access, until you take them back"
+	case q.Widens():
+		labels[No] = "no: not for this command"
+		labels[Once] = "once: any command, until the client closes"
+		labels[Always] = "always: any command, until you take it back"
 	}
 	return labels[answer]
 }
 
 // String returns the whole question for a person, beginning with what would be approved. Each line
-// has a label of ours and ends with at most one text of the model's, so that text cannot pass for another part.
+// has a label of ours and ends with at most one unquoted text of the model's, so that text cannot pass for another part.
 // An ordinary question has three or four lines, which is as many as Claude Code shows.
 func (q Question) String() string {
 	var lines []string
@@ -49,8 +58,15 @@ func (q Question) String() string {
 	case q.Destination != "":
 		add("Connect to", q.Destination)
 		add("command", q.Command)
+	case q.Unconfined && q.Needs.Len() > 0:
+		add("Run OUTSIDE THE SANDBOX, and let it "+Describe(q.Needs), q.Command)
 	case q.Unconfined:
 		add("Run OUTSIDE THE SANDBOX", q.Command)
+	case q.AlsoRun:
+		add("Let the sandbox "+Describe(q.Needs)+"; and run", q.Command)
+	case q.Widens():
+		lines = append(lines, "Let the sandbox "+Describe(q.Needs))
+		add("command", q.Command)
 	default:
 		add("Run", q.Command)
 	}
@@ -64,6 +80,26 @@ func (q Question) String() string {
 	add("for", q.origin())
 	add("agent's words", q.Description)
 	return strings.Join(lines, "\n")
+}
+
+// Describe words needs so that they can follow "may". The gravest come first.
+func Describe(n grant.Needs) string {
+	var clauses []string
+	add := func(verb, quote string, entries []string) {
+		var words []string
+		for _, entry := range entries {
+			escaped, _ := escape(entry)
+			words = append(words, quote+strings.ReplaceAll(escaped, `"`, `\"`)+quote)
+		}
+		if len(words) > 0 {
+			clauses = append(clauses, verb+" "+strings.Join(words, ", "))
+		}
+	}
+	add("write", `"`, n.Write)
+	add("read", `"`, n.Show)
+	add("see the value of", "", n.Env)
+	add("connect to", "", n.Network)
+	return strings.Join(clauses, "; ")
 }
 
 // origin says who asks, and where.

@@ -29,10 +29,12 @@ type line struct {
 	Signal   string     `json:"signal,omitempty"`
 	Target   string     `json:"target,omitempty"`
 
-	ApprovalID string `json:"approvalId,omitempty"`
-	Unconfined bool   `json:"unconfined,omitempty"`
-	Answer     string `json:"answer,omitempty"`
-	By         string `json:"by,omitempty"`
+	ApprovalID string    `json:"approvalId,omitempty"`
+	Unconfined bool      `json:"unconfined,omitempty"`
+	Needs      abi.Needs `json:"needs,omitzero"`
+	AlsoRun    bool      `json:"alsoRun,omitempty"`
+	Answer     string    `json:"answer,omitempty"`
+	By         string    `json:"by,omitempty"`
 }
 
 // File is an audit file. It is safe for concurrent use, also by several

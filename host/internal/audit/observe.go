@@ -39,7 +39,7 @@ func (f *File) Observer(logger *slog.Logger) func(event.Event) {
 			q := what.Question
 			l = line{
 				Event: "approval", Command: q.Command, Cwd: q.Cwd, Target: q.Destination,
-				ApprovalID: q.ID, Unconfined: q.Unconfined, Answer: cmp.Or(string(what.Answer), "pending"), By: what.By,
+				ApprovalID: q.ID, Unconfined: q.Unconfined, Needs: q.Needs, AlsoRun: q.AlsoRun, Answer: cmp.Or(string(what.Answer), "pending"), By: what.By,
 			}
 		case event.Shell:
 			if e.Plugin == "" || what.Kind != tracker.EventExit && what.Kind != tracker.EventStartFailed {

@@ -36,8 +36,8 @@ type Confine struct {
 	// Publish lists the ports of that loopback that are also served on the machine's,
 	// once a call has waited for them. Nil means any, and empty none.
 	Publish []int
-	// Ask has the user asked about a destination that is not listed, and about a
-	// command that is to run unconfined. False refuses both.
+	// Ask has the user asked about a destination that is not listed, about a start's
+	// needs, and about a command that is to run unconfined. False refuses all three.
 	Ask bool
 }
 

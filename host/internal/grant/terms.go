@@ -38,6 +38,7 @@ func NewTerms(plugin string, g Grant, narrower *Grant, scope policy.Scope) (t *T
 		}
 	}
 	t.scope.Unconfined = t.Confine == nil
+	t.rules.AsksForNeeds = t.Confine != nil && t.Confine.Ask
 	t.Policy, err = policy.New(t.rules, t.scope)
 	return t, err
 }

@@ -24,12 +24,25 @@ func (l *Launcher) question(by event.Source, req *abi.StartRequest, dir string) 
 
 // questionFor returns the question that the user has yet to answer about a start, if there is one.
 func (c *Caller) questionFor(s *start) (q approval.Question, ask bool) {
-	if !s.Unconfined && !s.policy.Asks(s.StartRequest) {
+	needs := c.unagreed(s)
+	guarded := s.Unconfined || s.policy.Asks(s.StartRequest)
+	if !guarded && needs.Len() == 0 {
 		return q, false
 	}
 	q = c.launcher.question(c.Source, s.StartRequest, s.cmd.Dir)
 	q.Unconfined = s.Unconfined
-	return q, s.approved == nil || !s.approved.Covers(q)
+	q.Needs = needs
+	ask = guarded && (s.approved == nil || !s.approved.Covers(q.ForCommand()))
+	if !q.Widens() {
+		return q, ask
+	}
+	q.AlsoRun = ask && !c.launcher.Desk.Allows(q.ForCommand())
+	if !q.AlsoRun { // The answer covers any command, so this one is shown only as the reason.
+		q.Env = nil
+		q.Stdin = ""
+		q.TTY = false
+	}
+	return q, true
 }
 
 // decide gets the user's answer, while the caller's clock stands still.
@@ -58,6 +71,8 @@ func (c *Caller) askToRun(ctx context.Context, q approval.Question) *abi.Refusal
 	what := fmt.Sprintf("%q", phrase.Clip(q.Command, 200))
 	if q.Unconfined {
 		what += " outside the sandbox"
+	} else if q.Widens() {
+		what += " with leave to " + phrase.Clip(approval.Describe(q.Needs), 400)
 	}
 	refusal := abi.Refuse(abi.CodeDenied, "%s may not run %s: %v", q.Plugin, what, err)
 	switch pending, ok := errors.AsType[*approval.Pending](err); {
@@ -71,7 +86,7 @@ func (c *Caller) askToRun(ctx context.Context, q approval.Question) *abi.Refusal
 	case errors.Is(err, approval.ErrNo):
 		refusal.Message += ". Do not try it another way: go on without it, or ask them what they would like"
 	case errors.Is(err, approval.ErrTooLong):
-		refusal.Message += "; shorten its command, env, stdinContent or description"
+		refusal.Message += "; shorten its command, needs, env, stdinContent or description"
 	case errors.Is(err, approval.ErrTooMany):
 		refusal.Code = abi.CodeLimit
 		refusal.Message += "; wait until they have answered some"

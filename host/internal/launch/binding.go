@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/event"
@@ -14,7 +15,7 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// A Binding is a grantee as one client has it under one set of Rules. It never changes: a reload makes a new one.
+// A Binding is a grantee as one client has it under one set of Rules. A reload makes a new one.
 type Binding struct {
 	*grant.Terms
 	// Sandbox is nil if its shells are not confined.
@@ -23,6 +24,8 @@ type Binding struct {
 	limits tracker.Limits
 	rules  *Rules
 	ledger *ledger
+	// wider is Terms with the variables that needs have let through, or nil.
+	wider atomic.Pointer[grant.Terms]
 }
 
 // Bindings returns the client's grantees, in the order of the rules.
@@ -45,6 +48,7 @@ func named(list []*Binding, name string) *Binding {
 func (l *Launcher) Bind(r *Rules) (commit func(), err error) {
 	var next []*Binding
 	var commits []func()
+	l.withdrawForgotten()
 	old := l.Bindings()
 	scope := r.scope(l.opts.Workspace)
 	scope.Untrusted = l.untrusted(r)
@@ -70,11 +74,20 @@ func (l *Launcher) Bind(r *Rules) (commit func(), err error) {
 		commits = append(commits, commit)
 	}
 	return func() {
+		l.widening.Lock()
+		defer l.widening.Unlock()
+		for _, b := range old {
+			if named(next, b.Plugin) == nil {
+				b.ledger.widened.Store(new(abi.Needs))
+				l.Desk.ForgetNeeds(b.Plugin)
+			}
+		}
 		for _, b := range next {
 			if l.ledgers[b.Plugin] == nil {
 				l.ledgers[b.Plugin] = newLedger(l.opts.Workspace)
 			}
 			b.ledger = l.ledgers[b.Plugin]
+			l.regain(b)
 		}
 		l.bound.Store(&next)
 		for _, commit := range commits {
@@ -93,6 +106,9 @@ func (l *Launcher) untrusted(r *Rules) paths.Untrusted {
 				own = append(own, paths.Abs(l.opts.Workspace, path))
 			}
 		}
+	}
+	for _, b := range l.Bindings() {
+		own = append(own, b.ledger.written.Load().Write...)
 	}
 	return r.untrusted(l.opts.Workspace, own...)
 }
@@ -152,6 +168,9 @@ func (l *Launcher) Stale(shell *tracker.Shell) string {
 	now := l.Binding(j.source.Plugin)
 	if now == nil {
 		return "its plugin has been removed"
+	}
+	if box := j.sandbox(); box != now.Sandbox && now.Confine != nil && box.Overdrawn(now.asks()) {
+		return "its sandbox has a path from needs, whose answer no longer counts"
 	}
 	was := grant.Started{Terms: j.binding.Terms, Asked: j.asked, Unconfined: j.unconfined}
 	return now.Stale(was, req, now.Sandbox == j.binding.Sandbox)

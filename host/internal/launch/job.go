@@ -8,6 +8,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/event"
+	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/host/internal/session"
 	"github.com/shellhost/shellhost/host/internal/translate"
@@ -21,7 +22,9 @@ type Job struct {
 
 	source  event.Source
 	binding *Binding // that it was started under
-	dir     string
+	// terms are the binding's, with the variables that needs have let through.
+	terms *grant.Terms
+	dir   string
 	// asked means that the user agreed to it, and unconfined that it left its confinement so.
 	asked, unconfined bool
 	// outsideHint says what an unconfined command did not find.
@@ -61,11 +64,11 @@ func JobOf(shell *tracker.Shell) *Job {
 func (c *Caller) newJob(s *start) *Job {
 	const largeRequest = 16 << 10
 	j := &Job{
-		Name: s.Name, Session: s.Session, source: c.Source, binding: c.Binding, dir: s.cmd.Dir,
+		Name: s.Name, Session: s.Session, source: c.Source, binding: c.Binding, terms: s.terms, dir: s.cmd.Dir,
 		asked: s.approved != nil, unconfined: s.Unconfined, large: s.Size > largeRequest,
 	}
 	if j.unconfined {
-		j.outsideHint = s.policy.OutsideHint(c.Binding.Policy, s.StartRequest)
+		j.outsideHint = s.policy.OutsideHint(s.terms.Policy, s.StartRequest)
 	}
 	kept := *s.StartRequest
 	kept.StdinContent = strings.Clone(kept.StdinContent[:min(1, len(kept.StdinContent))])
@@ -140,7 +143,7 @@ func (j *Job) policyHint(reply *abi.ShellReply) string {
 		return ""
 	}
 	req := cmp.Or(j.request.Load(), new(abi.StartRequest))
-	hint := cmp.Or(j.outsideHint, j.binding.Policy.Hint(req, reply.Status == abi.StatusError, reply.Stdout, reply.Stderr))
+	hint := cmp.Or(j.outsideHint, j.terms.Policy.Hint(req, reply.Status == abi.StatusError, reply.Stdout, reply.Stderr))
 	if hint == "" || j.hinted.Swap(true) {
 		return ""
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/shellhost/shellhost/host/internal/approval"
@@ -42,6 +43,11 @@ type Launcher struct {
 	stopped atomic.Bool
 	bound   atomic.Pointer[[]*Binding]
 
+	// widening is held while needs are given or taken back, and while the bindings are replaced.
+	// It guards watching, and is taken before the locks of sandboxes and of the Desk.
+	widening sync.Mutex
+	watching bool
+
 	// Only Bind and Close use these.
 	ledgers map[string]*ledger // by grantee
 	retired []retiredSandbox
@@ -54,6 +60,7 @@ func New(opts Options) *Launcher {
 	l.Desk = approval.NewDesk(opts.Approvals, tracker.Unstable.Clock(l.Tracker), func(n approval.Notice) {
 		l.noteAnswer(n)
 		l.publish(event.Source{Client: opts.Client, Plugin: n.Question.Plugin, Tool: n.Question.Tool}, n)
+		l.withdrawDenied(n)
 	})
 	tracker.Unstable.Observe(l.Tracker, false, l.relay)
 	return l

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/abi/phrase"
@@ -15,6 +16,9 @@ import (
 // A ledger is what one client keeps for one grantee, through reloads.
 type ledger struct {
 	sessions *session.Set
+	// widened has the needs that its sandbox has been given, and written every path that
+	// they have ever let shells write. Neither is nil, and both are replaced under the launcher's widening.
+	widened, written atomic.Pointer[abi.Needs]
 
 	mu sync.Mutex // guards what follows, and parts of each job; no other lock is taken while it is held
 	// starting has a channel for each name that a start has claimed, which is closed when that start is over.
@@ -27,7 +31,10 @@ type ledger struct {
 }
 
 func newLedger(workspace string) *ledger {
-	return &ledger{sessions: session.NewSet(workspace), starting: map[string]chan struct{}{}, declined: map[string]bool{}}
+	book := &ledger{sessions: session.NewSet(workspace), starting: map[string]chan struct{}{}, declined: map[string]bool{}}
+	book.widened.Store(new(abi.Needs))
+	book.written.Store(new(abi.Needs))
+	return book
 }
 
 // exit records the end of a job's shell, for the replies that follow.

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -104,6 +105,10 @@ func (r *Rules) untrusted(own string, more ...string) (all paths.Untrusted) {
 	home := environ.Get(r.cfg.Environ, "HOME")
 	for _, workspace := range slices.Compact(append([]string{own, r.cfg.Workspace}, r.cfg.Workspaces...)) {
 		all = all.WithProject(workspace, home).With(r.sandboxes.WritePaths(workspace)...)
+	}
+	kept, _ := approval.Store(r.cfg.Approvals).List() // A file that cannot be read grants nothing.
+	for _, q := range kept {
+		all = all.With(q.Needs.Write...)
 	}
 	if r.cfg.CacheDir != "" {
 		all = append(all, view.RootIn(r.cfg.CacheDir))

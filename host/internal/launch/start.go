@@ -33,11 +33,15 @@ type Request struct {
 // A start is a Request on its way to the tracker.
 type start struct {
 	Request
-	policy *policy.Policy // that made cmd
+	// terms have the variables of its needs. policy made cmd, and is theirs unless it is unconfined.
+	terms  *grant.Terms
+	policy *policy.Policy
 	cmd    tracker.Command
 	// sessionDir is the session's folder, if the shell is to begin there.
 	sessionDir string
-	// approved is the question to which the user has agreed, or nil.
+	// lacking has those of its needs that are not granted.
+	lacking abi.Needs
+	// approved is the question about its command to which the user has agreed, or nil.
 	approved *approval.Question
 }
 
@@ -69,10 +73,17 @@ func (c *Caller) Start(ctx context.Context, req Request) (shell *tracker.Shell, 
 		if refusal := c.prepare(s); refusal != nil {
 			return nil, false, refusal
 		}
-		if shell, refusal := c.reuse(s.StartRequest); shell != nil || refusal != nil {
-			return shell, shell != nil, refusal
-		}
 		q, ask := c.questionFor(s)
+		if !q.Widens() { // Needs come first, since they are for a shell that is reused too.
+			if current, refusal := c.widen(s); refusal != nil {
+				return nil, false, refusal
+			} else if !current {
+				continue
+			}
+			if shell, refusal := c.reuse(s.StartRequest); shell != nil || refusal != nil {
+				return shell, shell != nil, refusal
+			}
+		}
 		if !ask {
 			shell, refusal = c.spawn(ctx, s)
 			return shell, false, refusal
@@ -84,7 +95,9 @@ func (c *Caller) Start(ctx context.Context, req Request) (shell *tracker.Shell, 
 		if refusal := c.askToRun(ctx, q); refusal != nil {
 			return nil, false, refusal
 		}
-		s.approved = &q
+		if q.IsAboutCommand() {
+			s.approved = new(q.ForCommand())
+		}
 	}
 }
 
@@ -98,9 +111,13 @@ func (c *Caller) prepare(s *start) (refusal *abi.Refusal) {
 	if refusal := b.Permits(req); refusal != nil {
 		return refusal
 	}
-	s.policy = b.Policy
+	c.launcher.withdrawForgotten()
+	if s.terms, refusal = c.findLacking(s); refusal != nil {
+		return refusal
+	}
+	s.policy = s.terms.Policy
 	if req.Unconfined {
-		if s.policy, refusal = b.Outside(c.launcher.untrusted(b.rules)); refusal != nil {
+		if s.policy, refusal = s.terms.Outside(c.launcher.untrusted(b.rules)); refusal != nil {
 			return refusal
 		}
 	}

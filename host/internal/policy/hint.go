@@ -102,6 +102,9 @@ func (p *Policy) withheldHint(req *abi.StartRequest, output []string) string {
 		}
 	}
 	switch {
+	case len(passable) > 0 && p.grant.AsksForNeeds:
+		return fmt.Sprintf(`The host has %s, which this shell did not inherit; if the command needs that, start it again with needs: {"env": ["%s"]}, which asks the user.`,
+			list(passable), strings.Join(passable, `", "`))
 	case len(passable) > 0:
 		return fmt.Sprintf("The host has %s, which this shell did not inherit; if the command needs that, ask the operator to add passEnv: [%[1]s] to the grant of %s.", list(passable), p.grant.Plugin)
 	case len(tokens) > 0:

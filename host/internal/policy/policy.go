@@ -24,6 +24,8 @@ type Grant struct {
 	// Ask lists what needs the user's answer. Guard does too, but allows nothing that Allow lacks.
 	Ask, Guard []string
 	BinPath    []string
+	// AsksForNeeds means that a start's needs can let a withheld variable through.
+	AsksForNeeds bool
 }
 
 // Resolver tells a Policy what it must know of the files where its commands run.

@@ -18,6 +18,7 @@ type terms struct {
 	hooks    Hooks
 	// succeeded means that this reload has found a retired sandbox a successor, whose grant has settled Ask.
 	succeeded bool
+	widening  widening
 }
 
 func (c *Config) termsOf(g grant.Confine, hooks Hooks) *terms {
@@ -62,7 +63,7 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 		}, nil
 	}
 	fresh := next
-	if s.isLike(fresh) {
+	if s.isLike(fresh) && !s.Overdrawn(g.Ask) {
 		next = s
 	}
 	return next, func() {
@@ -72,7 +73,11 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 			s.mu.Lock()
 			s.Untrusted = fresh.Untrusted
 			s.mu.Unlock()
-			s.amend(c, func(t *terms) { *t = *now })
+			s.amend(c, func(t *terms) {
+				kept := t.widening
+				*t = *now
+				t.widening = kept
+			})
 		} else {
 			retired = append(retired, s)
 		}
@@ -123,8 +128,7 @@ func (s *Sandbox) Retire(reach []egress.Rule, machine bool) {
 func (s *Sandbox) amend(c *Config, change func(*terms)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t := *s.terms.Load()
-	change(&t)
+	t := s.terms.Load().changed(change)
 	s.terms.Store(&t)
 	if c != nil {
 		s.cfg = c

@@ -160,6 +160,18 @@ typedef struct {
   sh_opt_bool show_stdout;
 } sh_options;
 
+// `needs` is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing.
+typedef struct {
+  // `show` has paths to read: absolute, relative to the workspace, or beginning with ~.
+  sh_strings show;
+  // `write` has paths to read and write.
+  sh_strings write;
+  // `network` has destinations, such as example.com, *.example.org and localhost:5432.
+  sh_strings network;
+  // `env` has the whole names of variables that the host withholds.
+  sh_strings env;
+} sh_needs;
+
 // `sh_start_request` describes a shell to start. It has exactly one of `command` and `argv`.
 typedef struct {
   // `command` is a shell line.
@@ -186,6 +198,8 @@ typedef struct {
   const char *name;
   // `unconfined` asks the user to run this one command outside the confinement, if there is any.
   bool unconfined;
+  // `needs` asks the user for what the confinement lacks, if there is any, before the command starts.
+  sh_needs needs;
 } sh_start_request;
 
 // `sh_message_request` says what to send to a shell, and what to read from it.
@@ -415,6 +429,7 @@ const sh_error *sh_resume(const char *shell_id, sh_output *output);
 typedef enum {
   SH_TYPE_STRING, SH_TYPE_TEXT, SH_TYPE_BOOL, SH_TYPE_INT, SH_TYPE_DOUBLE, SH_TYPE_STRINGS,
   SH_TYPE_OPT_INT, SH_TYPE_OPT_BOOL, SH_TYPE_ENUM, SH_TYPE_ENV, SH_TYPE_RECORDS, SH_TYPE_OPT_DOUBLE, SH_TYPE_INTS,
+  SH_TYPE_RECORD,
 } sh_type;
 
 // One member of a struct, as JSON names it. A table of them ends with {0}.
@@ -426,7 +441,7 @@ typedef struct sh_field {
   bool required;
   double min, max;               // bound a number, unless they are equal
   const char *const *choices;    // an enum's names in order, ending with NULL
-  const struct sh_field *fields; // with size, describes SH_TYPE_RECORDS; not for arguments
+  const struct sh_field *fields; // describes SH_TYPE_RECORD, and with size SH_TYPE_RECORDS; not for arguments
   size_t size;
 } sh_field;
 
@@ -840,6 +855,10 @@ static sh_json *sh__field_json(const sh_field *field, const void *record) {
   case SH_TYPE_INTS: return ((const sh_ints *)at)->count ? sh__ints_json(at) : NULL;
   case SH_TYPE_STRINGS:
   case SH_TYPE_ENV: return ((const sh_strings *)at)->count ? sh__strings_json(at, field->type == SH_TYPE_ENV) : NULL;
+  case SH_TYPE_RECORD: {
+    sh_json *object = sh__record_json(field->fields, at);
+    return object->count ? object : NULL;
+  }
   case SH_TYPE_RECORDS: break;
   }
   sh_json *array = sh_array();
@@ -934,6 +953,7 @@ static const char *sh__read_field(const sh_field *field, const sh_json *value, v
   case SH_TYPE_INTS: return sh__read_ints(field, value, at);
   case SH_TYPE_STRINGS:
   case SH_TYPE_ENV: return sh__read_strings(value, at);
+  case SH_TYPE_RECORD: sh__read_reply(field->fields, value, at); return NULL;
   case SH_TYPE_RECORDS: break;
   }
   sh__records *records = at;
@@ -964,6 +984,13 @@ static const char *const sh__overflow_names[] = {"cut", "keep", NULL};
 static const char *const sh__stream_names[] = {"", "stdout", "stderr", "unknown", NULL};
 static const char *const sh__mode_names[] = {"", "sync", "async", "unknown", NULL};
 
+static const sh_field sh__needs_fields[] = {
+  {SH_FIELD("show", sh_needs, show)},
+  {SH_FIELD("write", sh_needs, write)},
+  {SH_FIELD("network", sh_needs, network)},
+  {SH_FIELD("env", sh_needs, env)},
+  {0}};
+
 static const sh_field sh__start_request_fields[] = {
   {SH_FIELD("command", sh_start_request, command)},
   {SH_FIELD("argv", sh_start_request, argv)},
@@ -987,6 +1014,7 @@ static const sh_field sh__start_request_fields[] = {
   {SH_FIELD("session", sh_start_request, session)},
   {SH_FIELD("name", sh_start_request, name)},
   {SH_FIELD("unconfined", sh_start_request, unconfined)},
+  {.name = "needs", .type = SH_TYPE_RECORD, .offset = offsetof(sh_start_request, needs), .fields = sh__needs_fields},
   {0}};
 
 static const sh_field sh__message_request_fields[] = {

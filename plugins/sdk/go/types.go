@@ -85,6 +85,18 @@ type Options struct {
 	ShowStdout *bool `json:"showStdout,omitempty"`
 }
 
+// Needs is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing.
+type Needs struct {
+	// Show has paths to read: absolute, relative to the workspace, or beginning with ~.
+	Show []string `json:"show,omitempty"`
+	// Write has paths to read and write.
+	Write []string `json:"write,omitempty"`
+	// Network has destinations, such as example.com, *.example.org and localhost:5432.
+	Network []string `json:"network,omitempty"`
+	// Env has the whole names of variables that the host withholds.
+	Env []string `json:"env,omitempty"`
+}
+
 // StartRequest describes a shell to start. It has exactly one of Command and Argv.
 type StartRequest struct {
 	// Command is a shell line.
@@ -111,6 +123,8 @@ type StartRequest struct {
 	Name string `json:"name,omitempty"`
 	// Unconfined asks the user to run this one command outside the confinement, if there is any.
 	Unconfined bool `json:"unconfined,omitempty"`
+	// Needs asks the user for what the confinement lacks, if there is any, before the command starts.
+	Needs *Needs `json:"needs,omitempty"`
 }
 
 // MessageRequest says what to send to a shell, and what to read from it.

@@ -92,6 +92,18 @@ export interface Options {
   showStdout?: boolean | undefined;
 }
 
+/** `needs` is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing. */
+export interface Needs {
+  /** `show` has paths to read: absolute, relative to the workspace, or beginning with ~. */
+  show?: readonly string[] | undefined;
+  /** `write` has paths to read and write. */
+  write?: readonly string[] | undefined;
+  /** `network` has destinations, such as example.com, *.example.org and localhost:5432. */
+  network?: readonly string[] | undefined;
+  /** `env` has the whole names of variables that the host withholds. */
+  env?: readonly string[] | undefined;
+}
+
 /** StartRequest describes a shell to start. It has exactly one of `command` and `argv`. */
 export interface StartRequest extends Options {
   /** `command` is a shell line. */
@@ -116,6 +128,8 @@ export interface StartRequest extends Options {
   name?: string | undefined;
   /** `unconfined` asks the user to run this one command outside the confinement, if there is any. */
   unconfined?: boolean | undefined;
+  /** `needs` asks the user for what the confinement lacks, if there is any, before the command starts. */
+  needs?: Needs | undefined;
 }
 
 /** MessageRequest says what to send to a shell, and what to read from it.

@@ -78,6 +78,7 @@ function setEveryOption(options: Options): void {
 tool("everything", "Send every field.", [], () => {
   const first: StartRequest = {
     command: "command", argv: ["argv", ""], stdinContent: "stdinContent", cwd: "cwd", tty: true, killAfter: 5_000_000_000,
+    needs: { show: ["a"], env: ["B"] },
   };
   first.env.set("NAME", "a=b");
   setEveryOption(first);

@@ -125,7 +125,8 @@ static const sh_error *everything(const void *arguments, sh_json **result) {
     .show_stdin = SH_SOME(true), .show_stdout = SH_SOME(false)};
   sh_start_request start = {
     .command = "command", .argv = SH_STRINGS("argv", ""), .stdin_content = SH_TEXT("stdinContent"), .cwd = "cwd",
-    .env = SH_STRINGS("NAME=a=b"), .tty = true, .kill_after = 5000000000, .options = options};
+    .env = SH_STRINGS("NAME=a=b"), .tty = true, .kill_after = 5000000000, .options = options,
+    .needs = {.show = SH_STRINGS("a"), .env = SH_STRINGS("B")}};
   sh_message_request message = {
     .shell_id = "shellId", .input = SH_TEXT("stdin"), .newline = SH_SOME(false), .signal = "signal", .terminate = true,
     .offset = SH_SOME(-5000000000), .stream = SH_STDERR, .search = "search", .context = 2, .options = options,

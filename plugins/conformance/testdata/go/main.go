@@ -130,6 +130,7 @@ func everything(struct{}) (object, error) {
 	start, startErr := sh.Start(sh.StartRequest{
 		Command: "command", Argv: []string{"argv", ""}, StdinContent: "stdinContent", Cwd: "cwd",
 		Env: map[string]string{"NAME": "a=b"}, TTY: true, KillAfter: 5e9, Options: options,
+		Needs: &sh.Needs{Show: []string{"a"}, Env: []string{"B"}},
 	})
 	if startErr != nil {
 		return nil, startErr

@@ -90,6 +90,7 @@ sh.tool({ name: "everything", description: "Send every field." }, () => {
       env: { NAME: "a=b" },
       tty: true,
       killAfter: 5e9,
+      needs: { show: ["a"], env: ["B"] },
       ...options,
     }),
     message: sh.message({

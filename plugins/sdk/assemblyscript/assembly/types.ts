@@ -131,6 +131,27 @@ export class Options {
   }
 }
 
+/** `needs` is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing. */
+export class Needs {
+  /** `show` has paths to read: absolute, relative to the workspace, or beginning with ~. */
+  show: string[] = [];
+  /** `write` has paths to read and write. */
+  write: string[] = [];
+  /** `network` has destinations, such as example.com, *.example.org and localhost:5432. */
+  network: string[] = [];
+  /** `env` has the whole names of variables that the host withholds. */
+  env: string[] = [];
+
+  toJson(): Json {
+    const json = Json.object();
+    json.setAny("show", this.show);
+    json.setAny("write", this.write);
+    json.setAny("network", this.network);
+    json.setAny("env", this.env);
+    return json;
+  }
+}
+
 /** StartRequest describes a shell to start. It has exactly one of `command` and `argv`. */
 export class StartRequest extends Options {
   /** `command` is a shell line. */
@@ -155,6 +176,8 @@ export class StartRequest extends Options {
   name: string = "";
   /** `unconfined` asks the user to run this one command outside the confinement, if there is any. */
   unconfined: bool = false;
+  /** `needs` asks the user for what the confinement lacks, if there is any, before the command starts. */
+  needs: Needs | null = null;
 
   toJson(): Json {
     const json = super.toJson();
@@ -168,6 +191,7 @@ export class StartRequest extends Options {
     json.setAny("session", this.session);
     json.setAny("name", this.name);
     json.setAny("unconfined", this.unconfined);
+    if (this.needs) json.set("needs", this.needs!);
     return json;
   }
 }

@@ -147,6 +147,24 @@ pub struct Options {
     pub show_stdout: Option<bool>,
 }
 
+/// `needs` is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Needs {
+    /// `show` has paths to read: absolute, relative to the workspace, or beginning with ~.
+    #[serde(skip_serializing_if = "is_default")]
+    pub show: Vec<String>,
+    /// `write` has paths to read and write.
+    #[serde(skip_serializing_if = "is_default")]
+    pub write: Vec<String>,
+    /// `network` has destinations, such as example.com, *.example.org and localhost:5432.
+    #[serde(skip_serializing_if = "is_default")]
+    pub network: Vec<String>,
+    /// `env` has the whole names of variables that the host withholds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: Vec<String>,
+}
+
 /// `Start` describes a shell to start. It has exactly one of `command` and `argv`.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -186,6 +204,9 @@ pub struct Start {
     /// `unconfined` asks the user to run this one command outside the confinement, if there is any.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
+    /// `needs` asks the user for what the confinement lacks, if there is any, before the command starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs: Needs,
 }
 
 /// `Message` says what to send to a shell, and what to read from it.

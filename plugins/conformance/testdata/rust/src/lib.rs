@@ -161,6 +161,11 @@ fn everything((): ()) -> Result<Value> {
         env: [("NAME".into(), "a=b".into())].into(),
         tty: true,
         kill_after: 5_000_000_000,
+        needs: shellhost::Needs {
+            show: vec!["a".into()],
+            env: vec!["B".into()],
+            ..Default::default()
+        },
         options: options.clone(),
         ..Start::default()
     };
