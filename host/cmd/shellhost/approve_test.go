@@ -112,7 +112,7 @@ func TestKeptAnswersAreListedAndForgottenWithNoHost(t *testing.T) {
 func TestABadApprovalsFileHidesNoQuestion(t *testing.T) {
 	r := newUser(t, askTouch)
 	s, file := r.serveStdio(), r.getenv("XDG_STATE_HOME")+"/shellhost/approvals.json"
-	for text, why := range map[string]string{"{": "damaged", `{"version": 2}`: "upgrade shellhost"} {
+	for text, why := range map[string]string{"{": "damaged", `{"version": 3}`: "upgrade shellhost"} {
 		r.put(file, text)
 		id := s.question("touch one").ApprovalID
 		r.contains("the list", r.fails(why, "approvals"), id)
