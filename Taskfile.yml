@@ -77,7 +77,7 @@ tasks:
           - FuzzAnswer ./host/internal/sandbox/egress
           - FuzzRequest ./host/internal/sandbox/egress
           - FuzzParseSYN ./host/internal/sandbox/egress
-          - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox/view
+          - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox/tools
           - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm
           - FuzzRewrite ./host/internal/wasm/rewrite

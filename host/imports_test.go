@@ -79,7 +79,7 @@ func TestImportGraph(t *testing.T) {
 		"github.com/spf13/cobra":          {"./host/cmd"},
 		"golang.org/x/net":                {"./host/internal/sandbox/egress"},
 		"github.com/tailscale/hujson":     {"./host/cmd/shellhost/internal/setup"},
-		"github.com/pelletier":            {"./host/cmd/shellhost/internal/setup"},
+		"github.com/pelletier":            {"./host/cmd/shellhost/internal/setup", "./host/internal/sandbox/tools"},
 		"oras.land":                       {"./host/cmd/shellhost/internal/registry"},
 		"github.com/segmentio":            {"./host/internal/wasm"},
 	}

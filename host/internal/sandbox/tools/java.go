@@ -1,0 +1,203 @@
+package tools
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/shellhost/shellhost/host/internal/lazy"
+	"github.com/shellhost/shellhost/host/internal/secret"
+)
+
+var mavenKeys = &keys{
+	keep: `settings.localrepository settings.plugingroups.* settings.mirrors.* settings.activeprofiles.* settings.servers.server.id
+		settings.repositories.* settings.pluginrepositories.* toolchains.*
+		settings.profiles.profile.id settings.profiles.profile.activation.* settings.profiles.profile.repositories.* settings.profiles.profile.pluginrepositories.*
+		settings.profiles.profile.properties.maven.* *version *encoding *home *repository *.skip`,
+	drop:       "settings.proxies.proxy.username settings.servers.server.configuration.*",
+	urls:       "*url",
+	proxies:    "settings.proxies.*",
+	toolchains: "toolchains.toolchain.configuration.jdkhome",
+	moves:      map[string]string{"settings.localrepository": mavenRepository},
+}
+
+// mavenRepository stands for a variable, which Maven lacks.
+const mavenRepository = "maven.repo.local"
+
+var xmlFormat = format{clean: cleanXML, failing: func(message string) string { return message + "\n" }}
+
+// An element is an open one of an XML document, with what is kept of its content so far.
+type element struct {
+	key, tag       string
+	text, children strings.Builder
+	hasChildren    bool
+}
+
+func cleanXML(r *reader, text string) (string, error) {
+	if !utf8.ValidString(text) {
+		text, _ = charmap.Windows1252.NewDecoder().String(text) // Every byte has a meaning there.
+	}
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.Entity = xml.HTMLEntity
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	open := []*element{{}}
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return open[0].children.String(), nil
+		} else if err != nil {
+			line, _ := decoder.InputPos()
+			return "", fmt.Errorf("its line %d is not XML", line)
+		}
+		top := open[len(open)-1]
+		switch token := token.(type) {
+		case xml.StartElement:
+			top.hasChildren = true
+			open = append(open, &element{key: below(top.key, token.Name.Local), tag: token.Name.Local})
+		case xml.CharData:
+			top.text.Write(token)
+		case xml.Comment:
+			r.changed = r.changed || !isSystem(r.path) && (r.Isolated || secret.Mentions(string(token)) || strings.Contains(string(token), "@"))
+		case xml.EndElement:
+			open = open[:len(open)-1]
+			open[len(open)-1].children.WriteString(r.filterElement(top, len(open)-1))
+		}
+	}
+}
+
+// filterElement returns what the copy has for an element.
+func (r *reader) filterElement(e *element, depth int) string {
+	indent := strings.Repeat("  ", depth)
+	content := "\n" + e.children.String() + indent
+	if text := strings.TrimSpace(e.text.String()); !e.hasChildren && text != "" {
+		kept, ok := r.filter(e.key, text)
+		// A property's name may have dots, as in gpg.passphrase.value.
+		if !ok || secret.IsNamed(e.tag, text) {
+			r.changed = true
+			return ""
+		}
+		var escaped strings.Builder
+		_ = xml.EscapeText(&escaped, []byte(kept)) // A Builder takes all.
+		content = escaped.String()
+	} else if e.children.Len() == 0 && depth > 0 {
+		return ""
+	}
+	return indent + "<" + e.tag + ">" + content + "</" + e.tag + ">\n"
+}
+
+// prepareMaven finds Maven's installation, which has the settings of the whole machine.
+func prepareMaven(f *finder) {
+	if mvn := f.lookPath("mvn"); strings.HasSuffix(mvn, "/bin/mvn") {
+		f.usual["MAVEN_HOME"] = strings.TrimSuffix(mvn, "/bin/mvn")
+	}
+}
+
+// finishJava follows the options in variables that name a repository, settings or a trust store.
+func finishJava(f *finder) {
+	for name := range strings.FieldsSeq("JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS JAVA_OPTS GRADLE_OPTS MAVEN_OPTS MAVEN_ARGS") {
+		previous := ""
+		for word := range strings.FieldsSeq(f.variable(name)) {
+			option, value, joined := strings.Cut(word, "=")
+			if !joined {
+				option = previous
+				value = word
+			}
+			previous = word
+			switch path := f.absolute(strings.Trim(value, `"'`)); {
+			case path == "":
+			case option == "-D"+mavenRepository:
+				f.show(&f.kit.Stores, path)
+			case option == "-Djavax.net.ssl.trustStore":
+				f.addCertificates(path)
+			case name == "MAVEN_ARGS" && matchesAny("-s --settings -gs --global-settings -t --toolchains", option):
+				f.addSetting(path, file{format: xmlFormat, keys: mavenKeys}, nil)
+				f.show(&f.kit.Stores, f.place(mavenRepository))
+			}
+		}
+	}
+}
+
+var gradleKeys = &keys{
+	keep:         "org.gradle.* kotlin.* android.* systemprop.javax.net.ssl.truststore* systemprop.file.encoding systemprop.org.gradle.* *version",
+	urls:         "*url *uri *mirror",
+	proxies:      "systemprop.*proxyhost systemprop.*proxyport systemprop.*nonproxyhosts",
+	certificates: "systemprop.javax.net.ssl.truststore",
+	toolchains:   "org.gradle.java.home",
+}
+
+// Java refuses an escape that is cut short.
+var propertiesFormat = format{clean: cleanProperties, comments: "#!", failing: func(message string) string { return "# " + message + "\nerror=\\u\n" }}
+
+var (
+	continuedLine = lazy.Regexp(`((?:^|[^\\])(?:\\\\)*)\\\n[ \t\f]*`)
+	property      = lazy.Regexp(`^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$`)
+	commentLine   = lazy.Regexp(`(?m)^[ \t\f]*[#!].*$`)
+)
+
+// cleanProperties copies a file of Java's properties.
+func cleanProperties(r *reader, text string) (string, error) {
+	text = commentLine().ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
+	var kept strings.Builder
+	for line := range strings.Lines(continuedLine().ReplaceAllString(text, "$1")) {
+		match := property().FindStringSubmatch(strings.TrimLeft(strings.TrimSuffix(line, "\n"), " \t\f"))
+		if match == nil || match[1] == "" {
+			continue
+		}
+		key, value := match[1], strings.NewReplacer(`\\`, `\\`, `\:`, ":", `\=`, "=", `\/`, "/").Replace(match[2])
+		// Whatever its name, a script may take a repository from it.
+		if strings.HasPrefix(value, "http") && strings.Contains(value, "://") && !secret.IsName(key) {
+			r.changed = r.changed || withoutCredentials(value) != value
+			kept.WriteString(key + "=" + withoutCredentials(value) + "\n")
+		} else if value, ok := r.filter(key, value); ok {
+			kept.WriteString(key + "=" + value + "\n")
+		}
+	}
+	return kept.String(), nil
+}
+
+var gradleScript = format{clean: cleanScript, failing: func(message string) string { return `throw GradleException("` + message + "\")\n" }}
+
+var (
+	literal = lazy.Regexp(`((?:getenv|[pP]roperty|environmentVariable)\s*\(\s*)?("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
+	remark  = lazy.Regexp(`(^|\s)//.*`)
+)
+
+// cleanScript copies a script of Gradle's, which may name the repositories. Code cannot be sorted
+// into keys, so it empties the strings on each line that speaks of a secret, but for the names of variables and for URLs.
+func cleanScript(r *reader, text string) (string, error) {
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		speaksOfSecret := secret.Mentions(literal().ReplaceAllString(line, "")) || secret.Mentions(line) && strings.Contains(line, ",")
+		if speaksOfSecret && (strings.Contains(line, `"""`) || strings.Contains(line, "'''") || strings.HasSuffix(strings.TrimSpace(line), "=")) {
+			return "", errors.New("a secret in it goes over several lines; move it to gradle.properties")
+		}
+		cleaned := literal().ReplaceAllStringFunc(line, func(found string) string {
+			left, ok := secret.Remove(found)
+			switch isURL := strings.Contains(found, "://"); {
+			case found[0] != '"' && found[0] != '\'':
+				return found
+			case isURL && !ok:
+				return `"` + secret.UnusableURL + `"`
+			case isURL:
+				return left
+			case speaksOfSecret || !ok || left != found:
+				return `""`
+			}
+			return found
+		})
+		if speaksOfSecret || secret.In(cleaned) {
+			cleaned = remark().ReplaceAllString(cleaned, "")
+		}
+		if secret.In(cleaned) {
+			return "", errors.New("it has a token outside any string; move that to gradle.properties")
+		}
+		r.changed = r.changed || cleaned != line
+		kept.WriteString(cleaned)
+	}
+	return kept.String(), nil
+}
