@@ -40,6 +40,14 @@ tasks:
       - go test -tags polyglot -count 1 ./host/cmd/shellhost/internal/daywork
       - if [ "$(id -u)" = 0 ]; then go test -tags polyglot -count 1 -exec {{.ROOT_DIR}}/.ci/as-user ./host/cmd/shellhost/internal/daywork; fi
 
+  test:kernels:
+    desc: Boot Debian's kernels (or KERNELS, such as 6.1-amd64) under QEMU, and run doctor and the sandbox's tests (or those that match RUN) in each
+    env:
+      KERNELS: "{{.KERNELS}}"
+      RUN: "{{.RUN}}"
+      CORES: "{{.CORES}}"
+    cmds: [.ci/kernels/run]
+
   test:polyglot:
     desc: Build and test the Rust, TypeScript, AssemblyScript and C kits and plugins (toolchains are in .ci/toolchains)
     cmds: [go test -tags polyglot -timeout 30m ./plugins/... ./host/cmd/shellhost/internal/scaffold]
