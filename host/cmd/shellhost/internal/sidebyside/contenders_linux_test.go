@@ -62,8 +62,9 @@ func capture(pattern string, text []byte) string {
 
 func shellID(result []byte) string { return capture(`"shellId":"([^"]+)"`, result) }
 
+// shellhost is unconfined unless the flags have --sandbox.
 func shellhost(b *testing.B, env []string, flags ...string) contender {
-	s := launch(b, env, append([]string{binary(), "serve"}, flags...)...).stateless()
+	s := launch(b, env, append([]string{binary(), "serve", "--sandbox=false"}, flags...)...).stateless()
 	return contender{
 		server: s,
 		run:    func(line string) { s.tool("shellStart", object{"command": line, "timeout": 50000}, `"exitCode":0`) },

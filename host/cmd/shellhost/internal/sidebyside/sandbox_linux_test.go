@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -66,6 +67,40 @@ func BenchmarkSandboxedTrue(b *testing.B) {
 			return codex(b, peers, dir, "workspaceWrite").run, codex(b, peers, dir, "dangerFullAccess").run
 		})
 		compare("sandbox-runtime", 100, func(b *testing.B, dir string) (_, _ func(string)) { return sandboxRuntime(b, peers, dir) })
+	}
+}
+
+// BenchmarkSandboxedStartUp times a new host up to its first sandboxed result, for a user who has settings and stores.
+func BenchmarkSandboxedStartUp(b *testing.B) {
+	check.Need(b, "node")
+	home := filepath.Dir(repository(b))
+	check.Must(b, os.CopyFS(home, fstest.MapFS{
+		".gitconfig":             {Data: []byte("[user]\nname = a\nemail = a@example.com\n")},
+		".npmrc":                 {Data: []byte("update-notifier=false\n")},
+		".cache/go-build/README": {},
+		".cache/pip/selfcheck":   {},
+		".cargo/registry/index":  {},
+		".npm/_cacache/index":    {},
+		"go/pkg/mod/cache/lock":  {},
+	}))
+	start := func(b *testing.B, dir string) contender {
+		c := shellhost(b, []string{"HOME=" + home}, "--workspace", dir, "--sandbox")
+		c.run("true")
+		return c
+	}
+	for _, workspace := range []string{"known", "new"} {
+		b.Run(workspace+"-workspace", func(b *testing.B) {
+			dir := repository(b)
+			c := start(b, dir)
+			checkSandbox(b, dir, c.run)
+			prepare := func() {
+				c.close()
+				if workspace == "new" {
+					dir = repository(b)
+				}
+			}
+			versusAfter(b, 21, prepare, func() { c = start(b, dir) }, spawner(b, "node", "-e", "0"))
+		})
 	}
 }
 

@@ -156,7 +156,7 @@ func (s *server) expect(result []byte, want string) []byte {
 
 // pinger returns a function that pings an idle shellhost, in a revision that has pings.
 func pinger(b *testing.B) func() {
-	s := launch(b, nil, binary(), "serve").initialize()
+	s := launch(b, nil, binary(), "serve", "--sandbox=false").initialize()
 	return func() { s.call("ping", object{}) }
 }
 

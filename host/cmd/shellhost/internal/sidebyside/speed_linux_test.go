@@ -15,9 +15,15 @@ const gigabyte = "head -c 1000000000 /dev/zero"
 
 // versus times work and its floor in turns, and reports their medians. Run it with -benchtime 1x.
 func versus(b *testing.B, rounds int, work, floor func()) {
+	versusAfter(b, rounds, func() {}, work, floor)
+}
+
+// versusAfter begins each round with prepare, which is not timed.
+func versusAfter(b *testing.B, rounds int, prepare, work, floor func()) {
 	var times [2][]time.Duration
 	for b.Loop() {
 		for range rounds {
+			prepare()
 			for i, f := range []func(){work, floor} {
 				began := time.Now()
 				f()
@@ -120,7 +126,7 @@ func BenchmarkLargePlugin(b *testing.B) {
 	build := exec.Command("go", "build", "-buildmode=c-shared", "-o", scratch+"/large.wasm", "../../../../../plugins/gotest")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	check.Must(b, build.Run())
-	argv := []string{binary(), "serve", "--config", write(b, "large.yaml", "plugins: {large: {path: large.wasm}}")}
+	argv := []string{binary(), "serve", "--sandbox=false", "--config", write(b, "large.yaml", "plugins: {large: {path: large.wasm}}")}
 	var s *server
 	versus(b, 3, func() { s = launch(b, []string{"XDG_CACHE_HOME=" + b.TempDir()}, argv...).initialize() }, func() { s.call("tools/list", object{}) })
 }
