@@ -1,5 +1,5 @@
-// Command seccomp prints the seccomp profile for a container that runs shellhost
-// with --sandbox: Docker's default, and the system calls that set up the sandbox.
+// Command seccomp prints the seccomp profile for a container that runs shellhost's
+// sandbox: Docker's default, and the system calls that set the sandbox up.
 // The profile is for the architecture on which the command runs.
 package main
 
@@ -13,12 +13,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The host always makes these namespaces together, and a network namespace with
-// them unless the grant has the whole network. Its own filter denies shells a
-// mount namespace, so a rule that insists on one leaves them no namespace at all.
+// The host always makes these namespaces together. It adds one for the network unless the grant
+// has the whole network, and one for PIDs where it can mount /proc. Its own filter denies shells
+// a mount namespace, so a rule that insists on one leaves them no namespace at all.
 const (
 	required  = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWIPC
-	forbidden = unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+	forbidden = unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 )
 
 var sandbox = []specs.LinuxSyscall{
@@ -29,7 +29,7 @@ var sandbox = []specs.LinuxSyscall{
 	},
 	{
 		// Outside those namespaces the container lacks the capability that these need.
-		Names:  []string{"fsconfig", "fsmount", "fsopen", "mount", "mount_setattr", "move_mount", "open_tree", "umount2"},
+		Names:  []string{"chroot", "fsconfig", "fsmount", "fsopen", "fspick", "mount", "mount_setattr", "move_mount", "open_tree", "umount2"},
 		Action: specs.ActAllow,
 	},
 }
