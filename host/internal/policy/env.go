@@ -10,26 +10,18 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/lazy"
+	"github.com/shellhost/shellhost/host/internal/sandbox/tools"
 )
 
 var (
 	// basics is what a closed grant's shells inherit, besides a PATH.
 	basics = []string{"HOME", "USER", "LANG", "LC_*", "TZ"}
-	// It also inherits these, without which the shims and proxies in that PATH find no toolchain, or the wrong one.
-	toolchainHomes = strings.Fields(`RUSTUP_HOME CARGO_HOME GOROOT GOPATH GOMODCACHE GOENV_ROOT
-		JAVA_HOME JDK_HOME JENV_ROOT MAVEN_HOME M2_HOME GRADLE_HOME GRADLE_USER_HOME SDKMAN_DIR ANDROID_HOME ANDROID_SDK_ROOT ANDROID_NDK_HOME
-		PYENV_ROOT CONDA_PREFIX RBENV_ROOT GEM_HOME GEM_PATH NVM_DIR NODENV_ROOT FNM_DIR VOLTA_HOME PNPM_HOME COREPACK_HOME BUN_INSTALL DENO_INSTALL
-		ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR DOTNET_ROOT GHCUP_INSTALL_BASE_PREFIX STACK_ROOT OPAMROOT FLUTTER_ROOT DEVELOPER_DIR SDKROOT`)
-	toolchainVersions = []string{"RUSTUP_TOOLCHAIN", "GOTOOLCHAIN", "PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION"}
 	// provided are not missed by a closed grant's shells, since a shell or its confinement sets them anew.
 	provided = []string{"_", "SHLVL", "TMPDIR", "XDG_CACHE_HOME", "GOCACHE", "npm_config_cache", "npm_config_userconfig"}
 	// stale describes the host's own terminal and directory, and would mislead a shell.
 	stale = []string{"COLUMNS", "LINES", "PWD", "OLDPWD"}
 
-	secretName = lazy.Regexp(`(?i)(^|_)(KEYS?|APIKEY|TOKEN|SECRETS?|PASS(WORDS?|WD|PHRASE)?|PGPASSWORD|CREDENTIALS?)(_|$)`)
-	// Without these, git refuses the GIT_CONFIG_COUNT that comes with them.
-	gitConfigKey = lazy.Regexp(`^GIT_CONFIG_KEY_\d+$`)
-	namePattern  = lazy.Regexp(`^[^=*\s\x00$,]*\*?$`)
+	namePattern = lazy.Regexp(`^[^=*\s\x00$,]*\*?$`)
 )
 
 // CheckName reports what is wrong with an entry of setEnv or passEnv.
@@ -52,7 +44,8 @@ type reason int
 
 const (
 	notGranted reason = iota + 1 // A closed grant inherits only what it names.
-	secret
+	isSecret
+	hasSecret // Shells inherit the rest of it, such as a URL's host.
 	hostToken // Not even passEnv lets it through.
 )
 
@@ -63,14 +56,14 @@ func (p *Policy) inherit(scope Scope) {
 		name, value, ok := strings.Cut(entry, "=")
 		switch {
 		case !ok || name == "" || slices.Contains(stale, name):
-		case scope.isSecret(name, value):
+		case scope.isHostToken(name, value):
 			p.withheld[name] = hostToken
 		case named(p.grant.PassEnv, name):
 			p.inherited = environ.Set(p.inherited, name, value)
-		case secretName().MatchString(name) && !gitConfigKey().MatchString(name):
-			p.withheld[name] = secret
-		case p.open || named(basics, name) || p.isToolchain(name, value):
-			p.inherited = environ.Set(p.inherited, name, value)
+		case p.isNamedSecret(name, value):
+			p.withheld[name] = isSecret
+		case p.open || named(basics, name) || named(p.grant.inheritEnv, name) || p.isToolchain(name, value) || !p.unconfined && tools.IsRegistry(name):
+			p.inheritWithoutSecrets(name, value, scope.Environ)
 		case !named(provided, name):
 			p.withheld[name] = notGranted
 		}
@@ -80,32 +73,19 @@ func (p *Policy) inherit(scope Scope) {
 	}
 	p.base = p.withoutPrompts()
 	p.env = p.configureGit(slices.Clone(p.base), false)
-	maps.DeleteFunc(p.withheld, func(name string, _ reason) bool {
+	maps.DeleteFunc(p.withheld, func(name string, why reason) bool {
 		_, set := environ.Lookup(p.env, name)
-		return set
+		return set && why != hasSecret
 	})
 }
 
 // isToolchain reports whether a variable selects a toolchain, and one that no repository could have put there.
+// Without those, the shims and proxies in a closed grant's PATH find no toolchain, or the wrong one.
 func (p *Policy) isToolchain(name, value string) bool {
-	if slices.Contains(toolchainVersions, name) && !strings.Contains(value, "/") {
+	if tools.IsVersion(name) && !strings.Contains(value, "/") {
 		return true
 	}
-	return slices.Contains(toolchainHomes, name) && !slices.ContainsFunc(filepath.SplitList(value), p.isUntrusted)
-}
-
-// Withheld returns the sorted names of the secrets that shells do not inherit, and that passEnv could let through.
-func (p *Policy) Withheld() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.withheld)), func(name string) bool { return p.withheld[name] != secret })
-}
-
-// isSecret also finds a secret that was copied into another variable.
-func (s Scope) isSecret(name, value string) bool {
-	const shortest = 16 // A shorter secret could be in another value by chance.
-	return slices.ContainsFunc(s.Secrets, func(secret string) bool {
-		token := environ.Get(s.Environ, secret)
-		return name == secret || len(token) >= shortest && strings.Contains(value, token)
-	})
+	return tools.IsHome(name) && !slices.ContainsFunc(filepath.SplitList(value), p.isUntrusted)
 }
 
 // environment returns the whole environment of one shell.

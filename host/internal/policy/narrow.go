@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/shellhost/shellhost/host/internal/secret"
 )
 
 // Narrow returns g under the deny and ask rules of outer as well as its own.
@@ -13,6 +15,15 @@ import (
 func Narrow(g, outer Grant) (Grant, error) {
 	if err := g.within(outer); err != nil {
 		return Grant{}, err
+	}
+	passed := g.PassEnv
+	g.PassEnv = nil
+	for _, name := range passed {
+		if named(outer.PassEnv, name) {
+			g.PassEnv = append(g.PassEnv, name)
+		} else {
+			g.inheritEnv = append(g.inheritEnv, name)
+		}
 	}
 	g.Deny = slices.Concat(g.Deny, outer.Deny)
 	g.Guard = slices.Concat(g.Guard, outer.Ask, outer.Guard)
@@ -22,7 +33,7 @@ func Narrow(g, outer Grant) (Grant, error) {
 func (g Grant) within(outer Grant) error {
 	open := IsOpen(outer.Allow)
 	for _, name := range g.PassEnv {
-		inherited := open && !strings.HasSuffix(name, "*") && !secretName().MatchString(name)
+		inherited := open && !strings.HasSuffix(name, "*") && !secret.IsPlainName(name)
 		// A name in full also beats the defaults that stop prompts, which takes nothing from anybody.
 		if !inherited && !named(outer.PassEnv, name) {
 			return fmt.Errorf("it passes the variable %s", name)

@@ -24,6 +24,9 @@ type Grant struct {
 	// Ask lists what needs the user's answer. Guard does too, but allows nothing that Allow lacks.
 	Ask, Guard []string
 	BinPath    []string
+
+	// inheritEnv has what a client's PassEnv names and its plugin's does not. Shells inherit those, but without any secret.
+	inheritEnv []string
 	// AsksForNeeds means that a start's needs can let a withheld variable through.
 	AsksForNeeds bool
 }
@@ -99,7 +102,7 @@ func New(grant Grant, scope Scope) (*Policy, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ask: %w", err)
 	}
-	for _, name := range slices.Concat(grant.SetEnv, grant.PassEnv) {
+	for _, name := range slices.Concat(grant.SetEnv, grant.PassEnv, grant.inheritEnv) {
 		if err := CheckName(name); err != nil {
 			return nil, err
 		}

@@ -54,7 +54,7 @@ var (
 
 // chosen returns a variable of the host's if the grant's passEnv names it in full. No default beats such a one.
 func (p *Policy) chosen(name string) (value string, ok bool) {
-	if !slices.Contains(p.grant.PassEnv, name) {
+	if !slices.Contains(p.grant.PassEnv, name) && !slices.Contains(p.grant.inheritEnv, name) {
 		return "", false
 	}
 	return environ.Lookup(p.inherited, name)

@@ -12,16 +12,16 @@ var (
 	plainWords = strings.Fields(`key keys apikey token secret secrets pass password passwords passwd passphrase pgpassword credential credentials`)
 	shortWords = strings.Fields(`pat pw psw pwd psk cred creds`)
 	// lastWords count only at the end of a name: AUTH_URL and JWT_ISSUER are no secrets.
-	lastWords = strings.Fields(`auth authorization oauth bearer jwt cookie cookies webhook otp totp salt mnemonic tokens authident`)
+	lastWords = strings.Fields(`auth authorization oauth bearer jwt cookie cookies webhook otp totp salt mnemonic tokens headers`)
 	// endings and parts count in words that are run together.
 	endings = strings.Fields(`token secret secrets pass pwd creds credential credentials basicauth
 		apikey accesskey accountkey appkey authkey clientkey deploykey encryptionkey gpgkey licencekey licensekey masterkey privkey signingkey sshkey`)
 	parts         = strings.Fields(`password passwd passphrase secretkey privatekey authtoken accesstoken`)
 	ordinaryWords = strings.Fields(`askpass bypass compass encompass multipass overpass renderpass subpass surpass lowpass highpass oldpwd`)
 	// placeWords end the name of a variable that says where a secret is.
-	placeWords = strings.Fields(`file path dir home sock socket pwd`)
-	// sessions begin the names under which password managers export an unlocked vault.
-	sessions = []string{"OP_SESSION_", "BW_SESSION"}
+	placeWords = strings.Fields(`file path dir home sock socket pwd headers`)
+	// knownStarts begin the names of secrets that have no such word, as those under which password managers export an unlocked vault.
+	knownStarts = []string{"OP_SESSION_", "BW_SESSION", "YARN_NPM_AUTH_IDENT"}
 )
 
 // IsPlainName reports whether one of the words between a name's underscores is a secret's, such as TOKEN.
@@ -36,7 +36,7 @@ func IsPlainName(name string) bool {
 
 // IsName reports whether a name has a secret's word in any spelling, as GH_PAT, SSHPASS and _authToken do.
 func IsName(name string) bool {
-	if slices.ContainsFunc(sessions, func(start string) bool { return strings.HasPrefix(name, start) }) {
+	if slices.ContainsFunc(knownStarts, func(start string) bool { return strings.HasPrefix(name, start) }) {
 		return true
 	}
 	all := words(name)

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +16,9 @@ var (
 	// bareLogin matches a login without a scheme, as proxies, Go's MySQL driver and Oracle's take it.
 	bareLogin = lazy.Regexp(`^([\w.%-]*):[^\s/]\S*(@(?:(?:tcp6?|unix)?\(.*\)/.*|/\w.*|[\w-]+(?:\.[\w-]+)*:\d{2,5}/?|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/?))$|^(jdbc:oracle:\w+:\w+)/\S+(@.*)$`)
 	host      = lazy.Regexp(`^([\pL\d_.${}*,-]*|\[[\da-fA-F:.]+\])(:(\d*|\$\{[\w.]+\}))?(,[\w.:,-]*)?$`)
-	// parameter matches one of a URL's query or of a connection string, with the separator before it.
-	parameter = lazy.Regexp(`([?&])([\w.-]+)=([^&#\s"',|]*)|(^|;) *([A-Za-z][\w. -]*?) *= *("[^"]*"|'[^']*'|\{[^}]*\}|[^;]*)`)
+	// parameter matches one of a URL's query or of a list, and field one of a connection string, each with the separator before it.
+	parameter = lazy.Regexp(`([?&,])([\w.-]+)=([^&#\s"',|]*)`)
+	field     = lazy.Regexp(`(^|;) *([A-Za-z][\w. -]*?) *= *("[^"]*"|'[^']*'|\{[^}]*\}|[^;]*)`)
 	// option matches a word such as -Dname=value, --name value or name='a value', with the space before it.
 	option = lazy.Regexp(`(?:^|\s+)(?:"(?:-D|--?)?([\w./:@-]+)=([^"]*)"|'(?:-D|--?)?([\w./:@-]+)=([^']*)'|` +
 		`(?:-D|--?)?([\w./:@-]+)=((?:"[^"]*"|'(?:\\.|[^'\\])*'|\\.|\S)*)|--([\w-]+) +((?:"[^"]*"|'[^']*'|[^\s-])\S*))`)
@@ -26,11 +28,18 @@ var (
 // Remove returns a text without the passwords in its URLs and connection strings, and without the options that are named
 // as secrets. It returns false if a secret is still in what is left, which must then be withheld whole.
 func Remove(text string) (string, bool) {
+	// A folder's name may look like a token by chance, and a shell cannot do without its PATH.
+	if isPath(text) && !strings.Contains(text, "://") && !strings.Contains(text, " -") {
+		return text, true
+	}
 	text, ok := withoutLogins(text)
-	if strings.Contains(text, "=") || strings.Contains(text, "--") {
-		if Mentions(text) || strings.Contains(text, "sig") || strings.Contains(text, "Sig") || In(text) {
-			text = withoutOptions(withoutParameters(text))
+	hasNames := strings.Contains(text, "=") || strings.Contains(text, "--")
+	if hasNames && (Mentions(text) || strings.Contains(strings.ToLower(text), "sig") || In(text)) {
+		text = withoutParameters(parameter(), text)
+		if strings.Contains(text, ";") {
+			text = withoutParameters(field(), text)
 		}
+		text = withoutOptions(text)
 	}
 	return text, ok && !In(text)
 }
@@ -68,8 +77,8 @@ func withoutLogins(text string) (string, bool) {
 func withoutLogin(before, rest string) (string, bool) {
 	url := rest[:indexAny(rest, " \t\r\n")]
 	authority := url[:indexAny(url, "/?#")]
-	if first := authority[:indexAny(authority, ";")]; strings.Contains(authority[len(first):], "=") && host().MatchString(first) {
-		return rest, true // Parameters follow the host, as in JDBC.
+	if first, _, ok := strings.Cut(authority, ";"); ok && strings.HasSuffix(before, "sqlserver") && host().MatchString(first) {
+		return rest, true // Its parameters follow the host, and may have an @.
 	}
 	at := strings.LastIndexByte(authority, '@')
 	if at < 0 {
@@ -99,15 +108,16 @@ func indexAny(s, chars string) int {
 	return len(s)
 }
 
-func withoutParameters(text string) string {
-	kept := parameter().ReplaceAllStringFunc(text, func(found string) string {
-		match := parameter().FindStringSubmatch(found)
-		name, value := match[2]+match[5], match[3]+match[6]
+// withoutParameters takes a pattern that matches a separator, a name and a value.
+func withoutParameters(pattern *regexp.Regexp, text string) string {
+	kept := pattern.ReplaceAllStringFunc(text, func(found string) string {
+		match := pattern.FindStringSubmatch(found)
+		separator, name, value := match[1], match[2], match[3]
 		isSignature := strings.EqualFold(name, "sig") || strings.HasSuffix(strings.ToLower(name), "signature")
 		switch {
-		case match[5] != "" && !strings.Contains(text, ";"), !isSignature && !IsNamed(name, value):
+		case !isSignature && !IsNamed(name, value):
 			return found
-		case match[1] == "?":
+		case separator == "?":
 			return "?"
 		}
 		return ""

@@ -14,7 +14,7 @@ var tokenStarts = strings.Fields(`ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gl
 
 var (
 	header  = lazy.Regexp(`(?i)\b(authorization|x-api-key|api-key|private-token|job-token|x-auth-token|cookie)["']?\s*[:=]\s*["']?[^\s"'$]`)
-	scheme  = lazy.Regexp(`(?:^|["'=:]\s*)(?:[Bb]earer +[\w.~+/=-]+|Basic +[A-Za-z\d+/]*[\d+/=A-Z][A-Za-z\d+/=]{3,})\s*(?:$|["',;])`)
+	scheme  = lazy.Regexp(`(?:^|["'=:]\s*)(?:[Bb]earer +[\w.~+/=-]+|Basic +[A-Za-z\d+/]+[\d+/=A-Z][A-Za-z\d+/=]*)\s*(?:$|["',;])`)
 	webhook = lazy.Regexp(`hooks\.slack\.com/\w+/\w|discord(app)?\.com/api/(v\d+/)?webhooks/\w|webhook\.office\.com/\w|outlook\.office\.com/webhook|` +
 		`hooks\.zapier\.com/hooks/|api\.telegram\.org/bot\d|chat\.googleapis\.com/v1/spaces/|/open-apis/bot/v2/hook/|://[^/\s]+/hooks/[a-zA-Z\d]{17,}`)
 	// member matches a name and its value in JSON.

@@ -140,3 +140,11 @@ func finishGit(f *finder) {
 		return strings.Join(texts, "\n")
 	})
 }
+
+// GitValue returns a value that a variable gives a key of git's, without its secret. It is empty if nothing can be kept.
+func GitValue(key, value string) string {
+	all := *gitKeys
+	all.keep = "*"
+	kept, _ := all.judge(key, value)
+	return kept
+}

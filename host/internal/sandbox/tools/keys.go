@@ -40,36 +40,37 @@ type reader struct {
 
 // filter returns what the copy has for a key's value, or false if it leaves the key out. It also shows what the value names.
 func (r *reader) filter(key, value string) (string, bool) {
-	kept, ok := r.judge(strings.ToLower(key), key, value)
-	r.changed = r.changed || !ok || kept != value
-	if ok {
-		r.use(strings.ToLower(key), kept)
+	kept, ok := r.keys.judge(key, value)
+	if !ok || !r.Proxies && matchesAny(r.keys.proxies, strings.ToLower(key)) {
+		r.changed = true
+		return "", false
 	}
-	return kept, ok
+	r.changed = r.changed || kept != value
+	r.use(strings.ToLower(key), kept)
+	return kept, true
 }
 
-// judge takes the key both in lower case and as it is spelt, since camelCase divides words.
-func (r *reader) judge(key, spelt, value string) (string, bool) {
-	k := r.keys
+// judge returns a value without its secrets, or false if nothing of it can be kept. The key is as it was spelt, since camelCase divides words.
+func (k *keys) judge(spelt, value string) (string, bool) {
+	key := strings.ToLower(spelt)
 	isProxy := matchesAny(k.proxies, key)
-	isNamed := secret.IsNamed(lastName(spelt), value) && !matchesAny(k.notSecret, key)
 	switch {
-	case isProxy && !r.Proxies, matchesAny(k.drop, key):
+	case matchesAny(k.drop, key):
 		return "", false
-	case matchesAny(k.urls, key):
+	case matchesAny(k.urls, key), isProxy && strings.Contains(value, "@"):
 		return withoutCredentials(value), true
-	case isNamed:
+	case secret.IsNamed(lastName(spelt), value) && !matchesAny(k.notSecret, key):
 		return "", false
-	case isProxy && strings.Contains(value, "@"):
-		return withoutCredentials(value), true
 	case !isProxy && !matchesAny(k.keep, key) && k.moves[key] == "" && !secret.IsSwitch(value):
 		return "", false
 	}
-	kept, ok := secret.Remove(value)
-	if !ok && strings.Contains(value, "://") && !strings.ContainsAny(value, " \t") {
+	if kept, ok := secret.Remove(value); ok {
+		return kept, true
+	}
+	if strings.Contains(value, "://") && !strings.ContainsAny(value, " \t") {
 		return secret.UnusableURL, true
 	}
-	return kept, ok
+	return "", false
 }
 
 // lastName returns a key without its sections. Cargo lets a variable be a table that has its value.
