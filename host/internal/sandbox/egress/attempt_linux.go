@@ -73,6 +73,9 @@ func (g *Gateway) answerAttempt(c *client, s syn) {
 	}
 	finish := func(err error, answered bool) {
 		if err == nil {
+			err = g.checkRoom(to) // Once the connection is open, its refusal would wait for the first byte.
+		}
+		if err == nil {
 			err = g.letIn(s, to, answered)
 		}
 		if err != nil {

@@ -29,11 +29,11 @@ type client struct {
 
 // carry proxies transparently for a client that connected straight to a destination's address.
 func (g *Gateway) carry(c *client, to destination) {
-	if to.port == 80 && g.upstream.chosen(to, true) {
+	if to.port == 80 && g.upstream.readsRequests(to) {
 		g.serveHTTP(c, to)
 		return
 	}
-	server, err := g.connect(c, to, false)
+	server, err := g.connect(c, to)
 	if err != nil {
 		g.turnAway(c, to, err)
 		return

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"strings"
 	"sync/atomic"
 	"syscall"
 )
@@ -19,23 +18,24 @@ type server struct {
 	close func()
 }
 
-// connect decides on a destination, and dials it. With plain, the caller will
-// send HTTP requests, which an upstream proxy takes without a tunnel.
-func (g *Gateway) connect(c *client, to destination, plain bool) (*server, error) {
+// connect decides on the destination of a client that knows of no proxy, and dials it.
+func (g *Gateway) connect(c *client, to destination) (*server, error) {
 	if err := g.decide(c, to); err != nil {
 		return nil, err
 	}
-	return g.dial(c, to, plain)
+	return g.dial(c, to, byAddress)
 }
 
 // dial connects to a destination that decide has allowed.
-func (g *Gateway) dial(c *client, to destination, plain bool) (*server, error) {
+func (g *Gateway) dial(c *client, to destination, how manner) (*server, error) {
 	return g.newServer(c, to, func(ctx context.Context, s *server) error {
-		proxy, err := g.upstream.choose(to, plain)
+		proxy, err := g.upstream.choose(to, how)
 		switch {
 		case err != nil:
+		case proxy != nil && isSOCKS(proxy):
+			s.Conn, err = g.dialSOCKS(ctx, c, proxy, to)
 		case proxy != nil:
-			err = s.dialUpstream(ctx, proxy, plain)
+			err = g.dialHTTPProxy(ctx, s, proxy, how)
 		case to.addr.IsLoopback():
 			s.Conn, err = g.dialLoopback(ctx, c, to)
 		default:
@@ -71,7 +71,7 @@ func (g *Gateway) newServer(c *client, to destination, dial func(context.Context
 	}
 	if count(+1) > g.limits.perDestination {
 		count(-1)
-		return nil, fmt.Errorf("the sandbox already has %d connections to it", g.limits.perDestination)
+		return nil, g.tooManyToIt()
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, g.limits.dial)
 	defer cancel()
@@ -87,6 +87,20 @@ func (g *Gateway) newServer(c *client, to destination, dial func(context.Context
 		count(-1)
 	}
 	return s, nil
+}
+
+func (g *Gateway) tooManyToIt() error {
+	return fmt.Errorf("the sandbox already has %d connections to it", g.limits.perDestination)
+}
+
+// checkRoom returns the error that dialling a destination would now meet for having too many connections.
+func (g *Gateway) checkRoom(to destination) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.dialled[to] >= g.limits.perDestination {
+		return g.tooManyToIt()
+	}
+	return nil
 }
 
 // dialLoopback reaches the machine's loopback. A server there may have only one
@@ -105,7 +119,7 @@ func (g *Gateway) dialLoopback(ctx context.Context, c *client, to destination) (
 	return conn, err
 }
 
-// dialDirect resolves a name once, and vets each address just before it is dialled.
+// dialDirect resolves a name as any program on the machine would, with its search list, and vets each address just before it is dialled.
 func (g *Gateway) dialDirect(ctx context.Context, c *client, to destination) (net.Conn, error) {
 	var tried atomic.Pointer[netip.AddrPort]
 	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
@@ -119,12 +133,11 @@ func (g *Gateway) dialDirect(ctx context.Context, c *client, to destination) (ne
 		tried.Store(&at)
 		return nil
 	}}
-	rooted := to
-	if strings.Contains(to.name, ".") {
-		// The final dot keeps the machine's search domains from making it another name.
-		rooted.name += "."
-	}
-	conn, err := dialer.DialContext(ctx, "tcp", rooted.String())
+	var conn net.Conn
+	err := g.limits.resolvConf.follow(ctx, func() (err error) {
+		conn, err = dialer.DialContext(ctx, "tcp", to.String())
+		return err
+	})
 	if at := tried.Load(); at != nil && isDenial(err) {
 		// The dialer returns the first address's error, but a later one was allowed.
 		return nil, fmt.Errorf("it could not be reached at %s", at.Addr())

@@ -27,8 +27,8 @@ type Config struct {
 	Ask func(ctx context.Context, target string, from Origin) Verdict
 	// Answered, if set, comes before Ask, and returns an answer that has been given already. It must not block.
 	Answered func(target string) (_ Verdict, ok bool)
-	// Environ is the host's environment, whose HTTP_PROXY, HTTPS_PROXY and
-	// NO_PROXY, in either case, choose an upstream proxy.
+	// Environ is the host's environment, whose http_proxy, https_proxy, all_proxy
+	// and no_proxy, in either case, choose an upstream proxy.
 	Environ []string
 	// Socket makes a blocking, close-on-exec socket inside the namespace, whose lo
 	// must be up. The gateway owns the descriptor, and needs every capability over

@@ -25,12 +25,14 @@ type limits struct {
 	dial           time.Duration // for the look-up, the connection and the upstream proxy's answer
 	firstByte      time.Duration // how long to wait for a refused client to send something before it is reset
 	halfClosed     time.Duration // of silence, once one direction has ended
+	resolvConf     resolvConf    // whose lag bounds how long a failed look-up is tried again
 }
 
 var defaultLimits = limits{
 	connections: 1024, perDestination: 512, attempts: 1024, pending: 256, names: 16384, listeners: 1024,
 	listening: time.Second, connecting: 90 * time.Second,
 	request: time.Minute, dial: 30 * time.Second, firstByte: 2 * time.Second, halfClosed: 5 * time.Minute,
+	resolvConf: machineResolvConf,
 }
 
 // A Gateway carries the connections that leave one namespace, and those to its

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -108,6 +109,23 @@ func TestSettleMissesNothing(t *testing.T) {
 	}
 }
 
+func TestSettleGivesUpOnARefusalThatIsStuck(t *testing.T) {
+	resume := make(chan struct{})
+	s := newSandbox(t, "", options{refused: func(Refusal) { <-resume }})
+	s.begin("bad.test:22")
+	s.Settle(time.Millisecond)
+	close(resume)
+	s.wantRefusals("blocked bad.test:22")
+}
+
+func TestWithoutSockDiagAnOriginIsAPort(t *testing.T) {
+	s := newSandbox(t, "", options{})
+	s.sockets.close()
+	w := s.beginTunnel("bad.test:22")
+	w.line()
+	check.Equal(t, "From", s.lastRefusal().From, Origin{Port: int(netip.MustParseAddrPort(w.LocalAddr().String()).Port())})
+}
+
 func TestHalfClosesAndResetsArePassedOn(t *testing.T) {
 	serve(t, listen(t, remote+":1"), func(w *wire) { w.send("got " + w.rest()) })
 	heard := make(chan string, 1)
@@ -190,12 +208,16 @@ func TestSilentConnectionsMakeWay(t *testing.T) {
 	for range 2 {
 		check.Equal(t, "a new connection", s.open("a.test:443").send("hi\n").line(), "hi\n")
 	}
-	check.Equal(t, "one more to the same place fails", s.fails("a.test:443"), true)
+	_, err := s.tryDial("a.test:443")
+	check.Equal(t, "one more to the same place", err, error(syscall.ECONNREFUSED))
 	s.wantRefusals("failed a.test:443 the sandbox already has 3 connections to it")
-	s.awaitClients(3)
 	check.Equal(t, "another place", s.open("b.test:443").send("hi\n").line(), "hi\n")
 	check.Equal(t, "one more of all fails", s.fails("c.test:443"), true)
 	s.wantRefusals("failed c.test:443 the sandbox already has 4 connections open")
+	check.Equal(t, "one more to the proxy fails", s.fails(proxyAddr.String()), true)
+	check.Eventually(t, "that is reported", func() bool {
+		return slices.Contains(s.taken(), "failed 127.77.0.1:977 the sandbox already has 4 connections open")
+	})
 	check.Equal(t, "the first connection", working.send("hi\n").line(), "hi\n")
 }
 
@@ -246,8 +268,8 @@ func TestOpenFailsWholeIfAnySocketDoes(t *testing.T) {
 	s := newSandbox(t, "", options{})
 	check.Must(t, s.Close())
 	before, broken := descriptors(t), errors.New("the holder is gone")
-	for failing := int32(2); ; failing++ {
-		if failing == 3 || failing == 4 { // These, like the first, are for what some kernels lack.
+	for failing := int32(1); ; failing++ {
+		if slices.Contains([]int32{1, 3, 4, 7, 8, 10, 11}, failing) { // These are for what some kernels lack.
 			continue
 		}
 		var made atomic.Int32

@@ -26,6 +26,7 @@ import (
 
 // The tests run in a network namespace that has only lo, and that plays the
 // machine. Nothing that they dial can leave it. Each sandbox is one more.
+// This variable gives them a folder for the machine's files.
 const inNamespaces = "EGRESS_TEST_IN_NAMESPACES"
 
 // The machine's lo has these addresses, which stand for servers elsewhere.
@@ -42,12 +43,16 @@ func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) {
 	if os.Getenv(inNamespaces) == "" {
+		dir, err := os.MkdirTemp("", "egress")
+		if err != nil {
+			panic(err)
+		}
 		again := exec.Command("/proc/self/exe", os.Args[1:]...)
-		again.Env = append(os.Environ(), inNamespaces+"=1")
+		again.Env = append(os.Environ(), inNamespaces+"="+dir)
 		again.Stdout = os.Stdout
 		again.Stderr = os.Stderr
 		again.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET,
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS,
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}},
 			GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}},
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE},
@@ -56,12 +61,15 @@ func TestMain(m *testing.M) {
 		noNamespaces = again.Start()
 		if noNamespaces == nil {
 			_ = again.Wait()
+		}
+		_ = os.RemoveAll(dir)
+		if noNamespaces == nil {
 			os.Exit(again.ProcessState.ExitCode())
 		}
 	} else {
 		noNamespaces = raiseLoopback()
 		if noNamespaces == nil {
-			noNamespaces = errors.Join(machine.addAddress(netip.MustParseAddr(remote)), machine.addAddress(netip.MustParseAddr(remote6)))
+			noNamespaces = errors.Join(machine.addAddress(netip.MustParseAddr(remote)), machine.addAddress(netip.MustParseAddr(remote6)), mountSearchList(os.Getenv(inNamespaces)))
 		}
 	}
 	if slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, "-test.fuzz=") }) {
@@ -72,6 +80,15 @@ func TestMain(m *testing.M) {
 
 var machine namespace = func(domain, typ, proto int) (int, error) {
 	return unix.Socket(domain, typ|unix.SOCK_CLOEXEC, proto)
+}
+
+// searchDomain is the machine's search list. It has only the names that a test gives it.
+const searchDomain = "corp.invalid"
+
+func mountSearchList(dir string) error {
+	file := filepath.Join(dir, "resolv.conf")
+	return errors.Join(os.WriteFile(file, []byte("search "+searchDomain+"\n"), 0o644),
+		unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), unix.Mount(file, "/etc/resolv.conf", "", unix.MS_BIND, ""))
 }
 
 func raiseLoopback() error {
@@ -98,11 +115,12 @@ type sandbox struct {
 }
 
 type options struct {
-	env     []string
-	limits  func(*limits)
-	refused func(Refusal)                                    // runs before the refusal is recorded
-	ask     func(ctx context.Context, target string) Verdict // nil means that nothing is asked
-	zone    map[string][]string                              // the addresses of names; one that is absent has remote
+	env      []string
+	limits   func(*limits)
+	refused  func(Refusal)                                    // runs before the refusal is recorded
+	ask      func(ctx context.Context, target string) Verdict // nil means that nothing is asked
+	answered func(target string) (Verdict, bool)
+	zone     map[string][]string // the addresses of names; one that is absent has remote
 }
 
 func newSandbox(t testing.TB, allow string, opts options) *sandbox {
@@ -137,11 +155,12 @@ func newSandbox(t testing.TB, allow string, opts options) *sandbox {
 
 	limits := defaultLimits
 	limits.firstByte = 10 * time.Millisecond
+	limits.resolvConf.lag = 0
 	if opts.limits != nil {
 		opts.limits(&limits)
 	}
 	ask := func(ctx context.Context, target string, _ Origin) Verdict { return opts.ask(ctx, target) }
-	s.Gateway, err = open(Config{Policy: Policy{Allow: rules(t, allow), Ask: opts.ask != nil}, Ask: ask, Environ: opts.env, Socket: s.socket, Refused: func(r Refusal) {
+	s.Gateway, err = open(Config{Policy: Policy{Allow: rules(t, allow), Ask: opts.ask != nil}, Ask: ask, Answered: opts.answered, Environ: opts.env, Socket: s.socket, Refused: func(r Refusal) {
 		if opts.refused != nil {
 			opts.refused(r)
 		}
@@ -183,13 +202,13 @@ func (s *sandbox) fakeResolver(zone map[string][]string) {
 			}
 			q := m.Questions[0]
 			name := strings.TrimSuffix(q.Name.String(), ".")
+			s.mu.Lock()
 			if q.Type == dnsmessage.TypeA {
-				s.mu.Lock()
 				s.lookUps = append(s.lookUps, name)
-				s.mu.Unlock()
 			}
 			addrs, found := zone[name]
-			if !found {
+			s.mu.Unlock()
+			if !found && !strings.HasSuffix(name, searchDomain) {
 				addrs = []string{remote}
 			} else if addrs == nil {
 				m.RCode = dnsmessage.RCodeNameError

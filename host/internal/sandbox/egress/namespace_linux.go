@@ -67,15 +67,19 @@ func (ns namespace) listen(at netip.AddrPort, steps ...func(fd int) error) (int,
 	return fd, nil
 }
 
-func (ns namespace) listenUDP(at netip.AddrPort) (net.PacketConn, error) {
+func (ns namespace) listenUDP(at netip.AddrPort, steps ...func(fd int) error) (*net.UDPConn, error) {
 	family, sa := sockaddr(at)
-	fd, err := ns.socket(family, unix.SOCK_DGRAM, 0, func(fd int) error { return unix.Bind(fd, sa) })
+	fd, err := ns.socket(family, unix.SOCK_DGRAM, 0, append(steps, func(fd int) error { return unix.Bind(fd, sa) })...)
 	if err != nil {
 		return nil, fmt.Errorf("listening on %s: %w", at, err)
 	}
 	file := os.NewFile(uintptr(fd), "udp")
 	defer file.Close()
-	return net.FilePacketConn(file)
+	conn, err := net.FilePacketConn(file)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UDPConn), nil
 }
 
 // dial connects to an address inside.

@@ -31,6 +31,21 @@ func (ns namespace) routeAttempts() error {
 	return ns.addRoute(nameRange, unix.RT_TABLE_LOCAL)
 }
 
+// routeQueries makes UDP port 53 lo's own, on every address of a loopback's family. A kernel without routing rules
+// refuses that, and then only the loopback's addresses lead to the stub.
+func (ns namespace) routeQueries(loopback netip.Addr) {
+	const table = 53
+	domain, _ := sockaddr(netip.AddrPortFrom(loopback, 0))
+	family := uint8(domain)
+	route := unix.RtMsg{Family: family, Table: table, Protocol: unix.RTPROT_STATIC, Scope: unix.RT_SCOPE_HOST, Type: unix.RTN_LOCAL}
+	if ns.change(unix.RTM_NEWROUTE, route, attribute(unix.RTA_PREFSRC, loopback.AsSlice()), attribute(unix.RTA_OIF, binary.NativeEndian.AppendUint32(nil, loIndex))) != nil {
+		return
+	}
+	port := binary.NativeEndian.AppendUint16(nil, stubAddr.Port())
+	_ = ns.change(unix.RTM_NEWRULE, unix.RtMsg{Family: family, Table: table, Type: unix.FR_ACT_TO_TBL},
+		attribute(unix.FRA_IP_PROTO, []byte{unix.IPPROTO_UDP}), attribute(unix.FRA_DPORT_RANGE, slices.Concat(port, port)))
+}
+
 // addRoute sends packets for some IPv4 addresses to lo, without making those its own.
 func (ns namespace) addRoute(to netip.Prefix, table uint8) error {
 	err := ns.change(unix.RTM_NEWROUTE,

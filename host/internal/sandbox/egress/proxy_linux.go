@@ -84,7 +84,10 @@ func (p *proxySession) serveRequest(to destination) bool {
 
 // connect decides on a request, and dials its destination unless the session has a server.
 func (p *proxySession) connect(req *http.Request, to destination) (err error) {
-	plain := req.Method != http.MethodConnect
+	how := byRequest
+	if req.Method == http.MethodConnect {
+		how = byTunnel
+	}
 	inside := p.g.isInside(to)
 	if !inside {
 		if err := p.g.decide(p.client, to); err != nil {
@@ -92,15 +95,15 @@ func (p *proxySession) connect(req *http.Request, to destination) (err error) {
 		}
 	}
 	switch {
-	case plain && req.URL.Scheme == "https":
+	case how == byRequest && req.URL.Scheme == "https":
 		return errors.New("the program asked the proxy to open TLS, and must use CONNECT or no proxy instead")
-	case req.Method == http.MethodTrace && p.g.upstream.chosen(to, plain):
+	case req.Method == http.MethodTrace && p.g.upstream.readsRequests(to):
 		return denial("TRACE would show the upstream proxy's credentials")
 	case p.server != nil:
 	case inside:
 		err = p.connectInside(to)
 	default:
-		p.server, err = p.g.dial(p.client, to, plain)
+		p.server, err = p.g.dial(p.client, to, how)
 	}
 	return err
 }

@@ -169,6 +169,24 @@ func TestPendingConnectionsAreBounded(t *testing.T) {
 	check.Equal(t, "its advice says why", strings.Contains(s.lastRefusal().Advice, "2 connections were already waiting"), true)
 }
 
+func TestAnEarlierAnswerTakesNoWaitingPlace(t *testing.T) {
+	serve(t, listen(t, remote+":22"), says("served"))
+	s, asked := newAskingSandbox(t, "", options{
+		limits: func(l *limits) { l.pending = 1 },
+		answered: func(target string) (Verdict, bool) {
+			return Verdict{Allowed: target == "yes.test:22", Advice: "The user said no."}, target != "new.test:22"
+		},
+	})
+	s.begin("new.test:22")
+	asked.next(t, "new.test:22")
+	check.Equal(t, "a yes", s.open("yes.test:22").rest(), "served")
+	check.Equal(t, "a yes, by proxy", s.tunnel("yes.test:22").rest(), "served")
+	check.Equal(t, "a no fails", s.fails("no.test:22"), true)
+	check.Equal(t, "its advice", s.lastRefusal().Advice, "The user said no.")
+	s.setPolicy("", false)
+	check.Equal(t, "a yes fails once nothing may be asked", s.fails("yes.test:22"), true)
+}
+
 func TestWhatNoAnswerCanAllow(t *testing.T) {
 	for host, want := range map[string]bool{
 		"example.com": true, "10.0.0.5": true, "2001:db8::1": true,

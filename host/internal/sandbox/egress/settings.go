@@ -12,6 +12,7 @@ import (
 func ResolvConf() []byte {
 	// The stub answers for every name, so a search domain, which the C library
 	// would otherwise take from the host name, would always seem to match.
+	// The host applies the machine's search list itself, once a name has been allowed.
 	return fmt.Appendf(nil, "nameserver %s\nsearch .\noptions ndots:0\n", ownAddr)
 }
 

@@ -2,25 +2,30 @@ package egress
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"encoding/base64"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
 )
 
+// A manner is how a program has asked for its destination.
+type manner int
+
+const (
+	byAddress manner = iota // it connected, and knows of no proxy
+	byTunnel                // it sent CONNECT
+	byRequest               // it sent a plain HTTP request, which an upstream HTTP proxy takes without a tunnel
+)
+
 // upstreams are the proxies that the host's environment names.
 type upstreams struct {
-	http, https upstream
-	// unlessExempt returns nil for a URL that NO_PROXY covers.
+	http, https, all upstream
+	// unlessExempt returns nil for a URL that no_proxy covers.
 	unlessExempt func(*url.URL) (*url.URL, error)
 }
 
@@ -30,36 +35,64 @@ type upstream struct {
 	err error
 }
 
+// proxyPorts has the default port of each kind of proxy that can be used.
+var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
 func upstreamsOf(env []string) upstreams {
-	get := func(name string) string {
-		return strings.TrimSpace(cmp.Or(environ.Get(env, name), environ.Get(env, strings.ToLower(name))))
+	// As for curl, the lower case wins. curl ignores HTTP_PROXY for the sake of CGI scripts, but here that would bypass a proxy.
+	get := func(name string) (spelling, value string) {
+		if value := strings.TrimSpace(environ.Get(env, name)); value != "" {
+			return name, value
+		}
+		name = strings.ToUpper(name)
+		return name, strings.TrimSpace(environ.Get(env, name))
 	}
-	parse := func(name string) upstream {
-		value := get(name)
-		if value == "" {
-			return upstream{}
-		}
-		if !strings.Contains(value, "://") {
-			value = "http://" + value
-		}
-		u, err := url.Parse(value)
-		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-			// The value may contain a password, so the error does not quote it.
-			return upstream{err: fmt.Errorf("the host's %s is not an http:// or https:// URL", name)}
-		}
-		return upstream{url: u}
+	_, exempt := get("no_proxy")
+	hosts := strings.FieldsFunc(exempt, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })
+	for i, host := range hosts {
+		hosts[i] = strings.Trim(host, ".") // For curl, .example.com covers example.com too.
 	}
-	// The library is asked only about NO_PROXY, because it goes direct when it cannot parse a proxy.
-	exemptions := httpproxy.Config{HTTPProxy: "http://proxy", NoProxy: get("NO_PROXY")}
-	return upstreams{parse("HTTP_PROXY"), parse("HTTPS_PROXY"), exemptions.ProxyFunc()}
+	// The library is asked only about no_proxy, because it goes direct when it cannot parse a proxy.
+	exemptions := httpproxy.Config{HTTPProxy: "http://proxy", NoProxy: strings.Join(hosts, ",")}
+	return upstreams{
+		http: parseUpstream(get("http_proxy")), https: parseUpstream(get("https_proxy")), all: parseUpstream(get("all_proxy")),
+		unlessExempt: exemptions.ProxyFunc(),
+	}
 }
 
+// parseUpstream never quotes the value in an error, since it may contain a password.
+func parseUpstream(name, value string) upstream {
+	if value == "" {
+		return upstream{}
+	}
+	if !strings.Contains(value, "://") {
+		value = "http://" + value
+	}
+	u, err := url.Parse(value)
+	switch {
+	case err != nil || u.Hostname() == "":
+		return upstream{err: fmt.Errorf("the host's %s is not a valid URL", name)}
+	case proxyPorts[u.Scheme] == "":
+		return upstream{err: fmt.Errorf("the host's %s names a kind of proxy that shellhost cannot use; it takes http://, https://, socks5:// and socks5h://", name)}
+	case isSOCKS(u) && strings.Trim(u.Path, "/") != "":
+		return upstream{err: fmt.Errorf("the host's %s names a Unix socket, and shellhost reaches a proxy only over TCP", name)}
+	}
+	u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), proxyPorts[u.Scheme]))
+	return upstream{url: u}
+}
+
+func isSOCKS(proxy *url.URL) bool { return strings.HasPrefix(proxy.Scheme, "socks") }
+
 // choose returns the proxy for a destination, or nil if it is dialled directly.
-// HTTP_PROXY is for plain requests and port 80, and HTTPS_PROXY for all else.
-func (u upstreams) choose(to destination, plain bool) (*url.URL, error) {
-	chosen := u.https
-	if plain || to.port == 80 {
-		chosen = u.http
+func (u upstreams) choose(to destination, how manner) (*url.URL, error) {
+	var chosen upstream
+	switch {
+	case how == byRequest || to.port == 80:
+		chosen = cmp.Or(u.http, u.all)
+	case how == byTunnel || to.port == 443:
+		chosen = cmp.Or(u.https, u.all)
+	default: // It is probably not the web's.
+		chosen = cmp.Or(u.all, u.https)
 	}
 	if proxy, err := u.unlessExempt(&url.URL{Scheme: "http", Host: to.String()}); proxy == nil {
 		return nil, err
@@ -67,58 +100,8 @@ func (u upstreams) choose(to destination, plain bool) (*url.URL, error) {
 	return chosen.url, chosen.err
 }
 
-func (u upstreams) chosen(to destination, plain bool) bool {
-	proxy, _ := u.choose(to, plain)
-	return proxy != nil
-}
-
-// dialUpstream connects to a proxy and, unless plain is set, has it open a tunnel.
-func (s *server) dialUpstream(ctx context.Context, proxy *url.URL, plain bool) (err error) {
-	if proxy.Scheme == "https" {
-		s.Conn, err = new(tls.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "443")))
-	} else {
-		s.Conn, err = new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")))
-	}
-	if err != nil {
-		return fmt.Errorf("the upstream proxy could not be reached: %s", describe(err))
-	}
-	if plain {
-		s.proxy = proxy
-		return nil
-	}
-	stop := context.AfterFunc(ctx, func() { reset(s.Conn) })
-	err = s.openTunnel(proxy)
-	if !stop() {
-		return errors.New("the upstream proxy did not answer in time")
-	}
-	if err != nil {
-		_ = s.Close()
-	}
-	return err
-}
-
-func (s *server) openTunnel(proxy *url.URL) error {
-	header := http.Header{"Host": {s.to.String()}}
-	authorize(header, proxy)
-	var resp *http.Response
-	err := writeHead(s.Conn, "CONNECT "+s.to.String()+" HTTP/1.1", header)
-	if err == nil {
-		resp, err = s.readResponse(&http.Request{Method: http.MethodConnect}) //nolint:bodyclose // What follows the head is the tunnel.
-	}
-	switch {
-	case err != nil:
-		return errors.New("the upstream proxy gave no valid answer")
-	case resp.StatusCode/100 != 2:
-		return upstreamAnswered(resp.StatusCode)
-	}
-	return nil
-}
-
-func upstreamAnswered(status int) error { return fmt.Errorf("the upstream proxy answered %d", status) }
-
-func authorize(header http.Header, proxy *url.URL) {
-	if proxy.User != nil {
-		password, _ := proxy.User.Password()
-		header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
-	}
+// readsRequests reports whether plain requests for a destination go to an HTTP proxy.
+func (u upstreams) readsRequests(to destination) bool {
+	proxy, _ := u.choose(to, byRequest)
+	return proxy != nil && !isSOCKS(proxy)
 }

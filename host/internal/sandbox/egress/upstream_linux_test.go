@@ -3,7 +3,10 @@ package egress
 import (
 	"crypto/tls"
 	"encoding/pem"
+	"fmt"
+	"io"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -66,11 +69,16 @@ func TestUpstreamProxies(t *testing.T) {
 func TestAFailingUpstreamIsNeverBypassed(t *testing.T) {
 	serve(t, listen(t, "127.0.0.1:1"), func(w *wire) { w.head(); w.send("HTTP/1.1 407 \x1b[2J\r\n\r\n") })
 	serve(t, listen(t, "127.0.0.1:2"), func(w *wire) { w.rest() })
+	serve(t, listen(t, "127.0.0.1:4"), socksProxy)
 	for proxy, want := range map[string]string{
-		"127.0.0.1:1":          "the upstream proxy answered 407",
-		"127.0.0.1:3":          "the upstream proxy could not be reached: the connection was refused",
-		"socks5://127.0.0.1:1": "the host's HTTP_PROXY is not an http:// or https:// URL",
-		"http://me:%zz@proxy":  "the host's HTTP_PROXY is not an http:// or https:// URL",
+		"127.0.0.1:1":                     "the upstream proxy answered 407",
+		"127.0.0.1:3":                     "the upstream proxy could not be reached: the connection was refused",
+		"socks5h://127.0.0.1:3":           "the upstream proxy could not be reached: the connection was refused",
+		"socks5h://127.0.0.1:4":           "the upstream SOCKS proxy failed: no acceptable authentication methods",
+		"socks5h://me:secret@127.0.0.1:4": "the upstream SOCKS proxy failed: username/password authentication failed",
+		"socks5h://localhost/run/socks":   "the host's HTTP_PROXY names a Unix socket, and shellhost reaches a proxy only over TCP",
+		"socks4://127.0.0.1:1":            "the host's HTTP_PROXY names a kind of proxy that shellhost cannot use; it takes http://, https://, socks5:// and socks5h://",
+		"http://me:%zz@proxy":             "the host's HTTP_PROXY is not a valid URL",
 	} {
 		s := newSandbox(t, "a.test", options{env: []string{"HTTP_PROXY=" + proxy}})
 		for _, request := range []string{"GET http://a.test/", "CONNECT a.test:80"} {
@@ -83,5 +91,94 @@ func TestAFailingUpstreamIsNeverBypassed(t *testing.T) {
 	check.Equal(t, "it fails", s.fails("a.test:443"), true)
 	if got := s.taken(); len(got) != 1 || !strings.Contains(got[0], "the upstream proxy") || !strings.Contains(got[0], "time") {
 		t.Errorf("a silent proxy gave %q", got)
+	}
+}
+
+func TestTheVariablesChooseAsForCurl(t *testing.T) {
+	for _, c := range []struct {
+		env, target string
+		how         manner
+		want        string
+	}{
+		{"http_proxy=lower HTTP_PROXY=upper", "a.test:80", byAddress, "lower:80"},
+		{"https_proxy=lower HTTPS_PROXY=upper", "a.test:443", byAddress, "lower:80"},
+		{"https_proxy= HTTPS_PROXY=upper", "a.test:443", byTunnel, "upper:80"},
+		{"all_proxy=lower ALL_PROXY=upper", "a.test:8080", byRequest, "lower:80"},
+		{"ALL_PROXY=SOCKS5H://all", "a.test:443", byTunnel, "all:1080"},
+		{"ALL_PROXY=all HTTP_PROXY=plain", "a.test:8080", byRequest, "plain:80"},
+		{"ALL_PROXY=all http_proxy=plain", "a.test:443", byAddress, "all:80"},
+		{"ALL_PROXY=all https_proxy=secure", "a.test:8443", byTunnel, "secure:80"},
+		{"ALL_PROXY=all https_proxy=secure", "a.test:22", byAddress, "all:80"},
+		{"https_proxy=secure", "a.test:22", byAddress, "secure:80"},
+		{"https_proxy=secure", "a.test:80", byRequest, ""},
+		{"ALL_PROXY=all no_proxy=b.test NO_PROXY=a.test", "a.test:443", byTunnel, "all:80"},
+		{"ALL_PROXY=all no_proxy=.a.test", "a.test:443", byTunnel, ""},
+		{"ALL_PROXY=all no_proxy=b.test\tA.test.", "x.a.test:443", byTunnel, ""},
+		{"ALL_PROXY=all no_proxy=a.test,.", "nota.test:443", byTunnel, "all:80"},
+		{"ALL_PROXY=all NO_PROXY=192.0.2.0/24", remote + ":443", byTunnel, ""},
+		{"ALL_PROXY=all no_proxy=*", "a.test:443", byTunnel, ""},
+	} {
+		proxy, err := upstreamsOf(strings.Split(c.env, " ")).choose(rules(t, c.target)[0].to, c.how)
+		check.Must(t, err)
+		var got string
+		if proxy != nil {
+			got = proxy.Host
+		}
+		check.Equal(t, c.target+" with "+c.env, got, c.want)
+	}
+}
+
+// socksProxy wants the user me and the password p@ss. It greets with the destination, and then echoes.
+func socksProxy(w *wire) {
+	next := func(n int) []byte {
+		b := make([]byte, n)
+		_, _ = io.ReadFull(w.in, b)
+		return b
+	}
+	counted := func() string { return string(next(int(next(1)[0]))) }
+	next(1)
+	if !strings.Contains(counted(), "\x02") {
+		w.send("\x05\xff")
+		return
+	}
+	w.send("\x05\x02")
+	next(1)
+	if user, password := counted(), counted(); user != "me" || password != "p@ss" {
+		w.send("\x01\x01")
+		return
+	}
+	w.send("\x01\x00")
+	var host any
+	if kind := next(4)[3]; kind == 3 {
+		host = counted()
+	} else {
+		host, _ = netip.AddrFromSlice(next(4 * int(kind)))
+	}
+	port := next(2)
+	echo(w.send("\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00" + ok(fmt.Sprint(host, " ", int(port[0])<<8|int(port[1])))))
+}
+
+func TestASOCKSUpstream(t *testing.T) {
+	serve(t, listen(t, "127.0.0.1:1080"), socksProxy)
+	for scheme, host := range map[string]string{"socks5h": "a.test", "socks5": remote} {
+		t.Run(scheme, func(t *testing.T) {
+			s := newSandbox(t, "a.test home.test", options{
+				env:  []string{"ALL_PROXY=" + scheme + "://me:p%40ss@127.0.0.1"},
+				zone: map[string][]string{"a.test": {remote6, remote}, "home.test": {"127.0.0.1"}},
+			})
+			for _, w := range []*wire{s.open("a.test:443"), s.tunnel("a.test:443")} {
+				check.Equal(t, "a tunnel", w.response(), "200 "+host+" 443")
+				closeWrite(w.send("hi").Conn)
+				check.Equal(t, "its bytes", w.rest(), "hi")
+			}
+			check.Equal(t, "a plain request", s.proxy().get("http://a.test/"), "200 "+host+" 80")
+			check.Equal(t, "port 80 by name", s.open("a.test:80").response(), "200 "+host+" 80")
+			if scheme == "socks5h" {
+				s.wantLookUps()
+				return
+			}
+			check.Equal(t, "a name that leads to the loopback fails", s.fails("home.test:443"), true)
+			s.wantRefusals("blocked home.test:443 it resolves to 127.0.0.1, a loopback address")
+		})
 	}
 }
