@@ -40,6 +40,10 @@ func confinedShell(confine host.Confine) []host.Plugin {
 // newNetworkedAgent leaves questions to the operator if ask is nil.
 func newNetworkedAgent(t *testing.T, confine host.Confine, ask host.AskFunc) *networkedAgent {
 	t.Parallel()
+	return newSerialNetworkedAgent(t, confine, ask)
+}
+
+func newSerialNetworkedAgent(t testing.TB, confine host.Confine, ask host.AskFunc) *networkedAgent {
 	check.Need(t, "bash", "curl")
 	if err := tracker.Unstable.IsolationSupport(); err != nil {
 		check.Lack(t, err)
@@ -195,6 +199,41 @@ func TestTheOperatorAllowsADestinationAndTakesItBack(t *testing.T) {
 	check.Must(t, err)
 	check.Must(t, a.approvals.Forget(kept[0].ID))
 	contains(t, a.finish(greetingOf("db.test")).Stderr, "Connection refused")
+}
+
+func TestANoLastsForTheClient(t *testing.T) {
+	confine := host.Confine{Ask: true}
+	a := newNetworkedAgent(t, confine, allowingAllButBad)
+	for _, line := range []string{greetingOf("bad.test"), "curl -fsS --proxytunnel bad.test:5432"} {
+		contains(t, a.finish(line).Hint, "said no", `needs: {network: ["bad.test:5432"]}`)
+		confine.Hide = []string{".env"}
+		a.reloadTo(confinedShell(confine))
+	}
+	asked, _ := a.history()
+	check.Equal(t, "questions", asked, []string{"bad.test:5432"})
+
+	a.another("other", host.ClientOptions{}).start(greetingOf("bad.test"), args{"timeout": patient})
+	asked, _ = a.history()
+	check.Equal(t, "questions, with another client's", len(asked), 2)
+}
+
+func TestTheOperatorsNoLastsToo(t *testing.T) {
+	a := newNetworkedAgent(t, host.Confine{Ask: true}, nil)
+	a.finish(greetingOf("db.test"))
+	check.Must(t, a.host.Answer(a.host.Questions()[0].ID, host.AnswerNo))
+	for range 2 {
+		contains(t, a.finish(greetingOf("db.test")).Hint, "said no")
+	}
+	check.Equal(t, "open questions", len(a.host.Questions()), 0)
+}
+
+func TestNoHintAsksForWhatHasBeenAllowedSince(t *testing.T) {
+	a := newNetworkedAgent(t, host.Confine{Ask: true}, nil)
+	r := a.start(greetingOf("db.test")+"; echo refused; read; "+greetingOf("db.test")+"; exit 1", args{"waitFor": "refused\n", "timeout": patient})
+	check.Must(t, a.host.Answer(a.host.Questions()[0].ID, host.AnswerOnce))
+	r = a.message(r, args{"stdin": "go", "waitFor": "never", "timeout": patient})
+	hasFields(t, "its second try", r, args{"stdout": "db.test:5432\n", "exitCode": 1})
+	contains(t, r.Hint, "allowed since")
 }
 
 func TestAReloadChangesDestinationsUnderRunningShells(t *testing.T) {
