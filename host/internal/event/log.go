@@ -17,23 +17,43 @@ import (
 const maxLogged = 500
 
 // Log returns an observer that logs a line for each request, and one for its result.
+// A command may have a secret in it, so whatever can quote one has a line of its own at the level debug.
 func Log(logger *slog.Logger) func(Event) {
 	return func(e Event) {
 		ctx := context.Background()
-		if !logger.Enabled(ctx, slog.LevelInfo) {
-			return
+		log := func(level slog.Level, describe func(any) (string, []slog.Attr)) {
+			if !logger.Enabled(ctx, level) {
+				return
+			}
+			if message, attrs := describe(e.What); message != "" {
+				logger.LogAttrs(ctx, level, message, append([]slog.Attr{text("client", e.Client), text("tool", e.Tool)}, attrs...)...)
+			}
 		}
-		if message, attrs := describe(e.What); message != "" {
-			logger.LogAttrs(ctx, slog.LevelInfo, message, append([]slog.Attr{text("client", e.Client), text("tool", e.Tool)}, attrs...)...)
+		log(slog.LevelInfo, describe)
+		log(slog.LevelDebug, quote)
+	}
+}
+
+// quote returns the part of an event that can have a command's text, or no message if there is none.
+func quote(what any) (message string, attrs []slog.Attr) {
+	switch e := what.(type) {
+	case *abi.StartRequest:
+		return "command", []slog.Attr{text("command", tracker.Command{Line: e.Command, Argv: e.Argv}.String())}
+	case Refusal:
+		return "refusal", []slog.Attr{text("error", e.Refusal.Message)}
+	case approval.Notice:
+		if e.Answer == "" {
+			return "command", []slog.Attr{text("id", e.Question.ID), text("command", e.Question.Command)}
 		}
 	}
+	return "", nil
 }
 
 // describe returns no message for an event that is not logged.
 func describe(what any) (message string, attrs []slog.Attr) {
 	switch e := what.(type) {
 	case *abi.StartRequest:
-		return "start", []slog.Attr{text("command", tracker.Command{Line: e.Command, Argv: e.Argv}.String()), text("description", e.Description)}
+		return "start", []slog.Attr{text("description", e.Description)}
 	case *abi.MessageRequest:
 		return "message", []slog.Attr{text("shellId", e.ShellID), text("sends", sends(e)), text("description", e.Description)}
 	case *abi.ListRequest:
@@ -50,7 +70,11 @@ func describe(what any) (message string, attrs []slog.Attr) {
 	case *abi.ListReply:
 		return "found", []slog.Attr{slog.Int("count", e.Count), slog.Int("total", e.Total)}
 	case Refusal:
-		return "refused", []slog.Attr{text("code", string(e.Refusal.Code)), text("error", e.Refusal.Message)}
+		cause := ""
+		if e.Refusal.Code == abi.CodePluginFailed { // It is about the plugin, and for the operator to mend.
+			cause = e.Refusal.Message
+		}
+		return "refused", []slog.Attr{text("code", string(e.Refusal.Code)), text("error", cause)}
 	case Blocked:
 		return "blocked", []slog.Attr{text("shellId", e.ShellID), text("target", e.Target)}
 	case approval.Notice:
@@ -58,7 +82,7 @@ func describe(what any) (message string, attrs []slog.Attr) {
 		if e.Answer != "" {
 			return "answer", []slog.Attr{text("id", q.ID), text("answer", string(e.Answer)), text("by", e.By)}
 		}
-		return "question", []slog.Attr{text("id", q.ID), text("command", q.Command), text("target", q.Destination)}
+		return "question", []slog.Attr{text("id", q.ID), text("target", q.Destination), text("needs", approval.Describe(q.Needs))}
 	case Call:
 		if e.Outcome == Cancelled {
 			return "call cancelled", nil

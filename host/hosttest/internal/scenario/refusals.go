@@ -13,7 +13,7 @@ type refusals struct {
 	texts []string
 }
 
-func (r *refusals) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelInfo }
+func (r *refusals) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelDebug }
 func (r *refusals) WithAttrs([]slog.Attr) slog.Handler               { return r }
 func (r *refusals) WithGroup(string) slog.Handler                    { return r }
 
@@ -22,7 +22,7 @@ func (r *refusals) Handle(_ context.Context, record slog.Record) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for attr := range record.Attrs {
-		if record.Message == "refused" && attr.Key == "error" && len(r.texts) < most {
+		if record.Message == "refusal" && attr.Key == "error" && len(r.texts) < most {
 			r.texts = append(r.texts, attr.Value.String())
 		}
 	}
