@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/scenario"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
@@ -31,6 +32,12 @@ func (h *Harness) ExpectQuestion(line string, answer host.Answer) {
 func (h *Harness) ExpectUnconfined(line string, answer host.Answer) {
 	h.t.Helper()
 	h.expect(&scenario.Question{Command: script.Command{Line: line}, Unconfined: true, Answer: answer, Where: caller()})
+}
+
+// ExpectNeeds is ExpectQuestion for the needs that a start lacks, whatever its command. Its paths are absolute, and may have placeholders.
+func (h *Harness) ExpectNeeds(needs abi.Needs, answer host.Answer) {
+	h.t.Helper()
+	h.expect(&scenario.Question{Needs: needs, Answer: answer, Where: caller()})
 }
 
 // ExpectDestination adds a host:port that the user must be asked about, in any order. It needs the option Real.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest"
 	"github.com/shellhost/shellhost/tracker"
@@ -40,6 +41,14 @@ func TestUnconfinedFollowsTheGrant(t *testing.T) {
 	free := load(t, hosttest.Allow("*"))
 	free.Expect("ls")
 	check.Equal(t, "a start that was never confined is an error", free.Call("shellStart", args{"command": "ls", "unconfined": true}).IsError, false)
+}
+
+func TestNeedsAreAskedAbout(t *testing.T) {
+	p := load(t, hosttest.Allow("*"), hosttest.Plugin(func(p *host.Plugin) { p.Grant.Confine = &host.Confine{Loopback: true, Ask: true} }))
+	p.ExpectNeeds(abi.Needs{Network: []string{"localhost:<any>"}}, host.AnswerOnce)
+	p.Expect("psql")
+	got := p.Call("shellStart", args{"command": "psql", "needs": args{"write": ".", "network": "localhost:5432"}})
+	check.Equal(t, "the start is an error", got.IsError, false)
 }
 
 func TestADestinationIsAskedAbout(t *testing.T) {

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
+	"github.com/shellhost/shellhost/host/internal/approval"
 	"github.com/shellhost/shellhost/host/internal/document"
 )
 
@@ -19,10 +21,11 @@ const Nobody host.Answer = "nobody"
 
 // Question is one that the user must be asked, and their answer.
 type Question struct {
-	// Command has the line or the words that it must be about, unless Destination is set.
+	// Command has the line or the words that it must be about, unless Destination is set. With Needs it may be empty, for any.
 	Command     script.Command
 	Unconfined  bool
 	Destination string
+	Needs       abi.Needs
 	Answer      host.Answer
 	// Where is the file and line that failures are reported at.
 	Where string
@@ -36,6 +39,8 @@ func (q *Question) String() string {
 		return "a connection to " + q.Destination
 	case q.Unconfined:
 		return q.Command.String() + ", unconfined"
+	case q.Needs.Len() > 0:
+		return "leave to " + approval.Describe(q.Needs)
 	}
 	return q.Command.String()
 }
@@ -60,7 +65,8 @@ func (q *Question) isFor(asked host.Question, folders script.Folders) bool {
 	if q.Destination != "" || asked.Destination != "" {
 		return asked.Destination != "" && script.Matches(q.Destination, asked.Destination)
 	}
-	return q.Unconfined == asked.Unconfined && q.Command.IsFor(asked.Command, folders)
+	anyCommand := q.Command.String() == "" && q.Needs.Len() > 0
+	return q.Unconfined == asked.Unconfined && needsMatch(q.Needs, asked.Needs, folders) && (anyCommand || q.Command.IsFor(asked.Command, folders))
 }
 
 // A User answers a session's questions from a script.
@@ -68,6 +74,8 @@ type User struct {
 	folders script.Folders
 	// recording accepts any question. One that is not expected is answered by Nobody.
 	recording bool
+	// widen, in a recording, gives the real sandbox the needs that are granted.
+	widen func(abi.Needs) error
 
 	mu       sync.Mutex // guards what follows
 	expected []*Question
@@ -94,7 +102,9 @@ func (u *User) ask(_ context.Context, asked host.Question) (host.Answer, error) 
 		return host.AnswerNo, nil
 	}
 	u.asked = append(u.asked, q)
-	if q.Answer != Nobody {
+	if u.widen != nil && q.Answer != Nobody && q.Answer != host.AnswerNo && approval.Question(asked).Widens() {
+		return q.Answer, u.widen(asked.Needs)
+	} else if q.Answer != Nobody {
 		return q.Answer, nil
 	}
 	if !slices.Contains(u.open, asked.ID) {
@@ -132,6 +142,9 @@ func (u *User) unanswered(asked host.Question) *Question {
 	spec := document.NewMap().Set("run", document.NewString(u.folders.Abridge(asked.Command)))
 	if asked.Unconfined {
 		spec.Set("unconfined", document.NewBool(true))
+	}
+	if asked.Needs.Len() > 0 {
+		spec.Set("needs", needsSpec(asked.Needs, u.folders))
 	}
 	spec.Set("answer", document.NewString(string(Nobody)))
 	return &Question{Answer: Nobody, spec: spec}
@@ -197,18 +210,19 @@ func (u *User) placeholders() (pairs []string) {
 
 func (d *decoder) question(v *document.Value, isReal bool) *Question {
 	q := &Question{Where: d.where(v), spec: v}
-	if !v.Absent() && !d.object(v, "a question", "run", "unconfined", "destination", "answer") {
+	if !v.Absent() && !d.object(v, "a question", "run", "unconfined", "destination", "needs", "answer") {
 		return q
 	}
 	d.run(&q.Command, v.Get("run"))
 	q.Unconfined = d.boolean(v.Get("unconfined"))
 	q.Destination = strings.ToLower(strings.TrimSpace(d.text(v.Get("destination"))))
+	q.Needs = d.needs(v.Get("needs"))
 	q.Answer = host.Answer(strings.ToLower(strings.TrimSpace(d.text(v.Get("answer")))))
 	if q.Answer == "false" {
 		q.Answer = host.AnswerNo // A tool that follows YAML 1.1 rewrites a bare no as false.
 	}
-	if (q.Command.String() == "") == (q.Destination == "") || q.Unconfined && q.Destination != "" {
-		d.fail(v, "a question needs either run: COMMAND, perhaps with unconfined: true, or destination: HOST:PORT")
+	if (q.Command.String() == "" && q.Needs.Len() == 0) == (q.Destination == "") || q.Unconfined && q.Destination != "" {
+		d.fail(v, "a question needs either run: COMMAND, perhaps with unconfined: true, or destination: HOST:PORT, or needs: {show: [PATH]} and the like")
 	} else if err := q.Check(isReal); err != nil {
 		d.fail(v, "%v", err)
 	}

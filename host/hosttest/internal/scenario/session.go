@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/hosttest/internal/script"
 	"github.com/shellhost/shellhost/host/internal/document"
@@ -67,6 +68,9 @@ func (s *Session) open(ctx context.Context, setup Setup) (err error) {
 		}
 	}
 	s.User = &User{folders: s.Folders, recording: setup.record, seen: map[string]bool{}}
+	if r := s.recorder; r != nil {
+		s.User.widen = func(n abi.Needs) error { return r.launcher.WidenApproved(r.plugin, n) }
+	}
 	s.hasUser = cfg.Ask == nil
 	if s.hasUser {
 		cfg.Ask = s.User.ask

@@ -136,11 +136,11 @@ func (s *Session) makeTemp() (string, error) {
 }
 
 // scripted returns the plugin as a host has it whose processes are scripted. Nothing of this machine may bear
-// on the outcome, so all that is left of its confinement is what decides about an unconfined command.
+// on the outcome, so its confinement is dropped, unless it asks: then it decides which needs are lacking.
 func scripted(p host.Plugin) host.Plugin {
 	p.Grant.PassEnv = append(slices.Clone(p.Grant.PassEnv), "TMPDIR")
-	if g := &p.Grant; grant.IsConfined(*g) {
-		g.Confine = &host.Confine{Write: []string{}, Ask: g.Confine != nil && g.Confine.Ask}
+	if g := &p.Grant; grant.IsConfined(*g) && (g.Confine == nil || !g.Confine.Ask) {
+		g.Confine = &host.Confine{Write: []string{}}
 		g.Unconfined = false
 	}
 	return p
