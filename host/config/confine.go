@@ -27,7 +27,13 @@ func (f *File) Confine() {
 
 // LoadSandboxed is Load, but confines and isolates every plugin, and fails if an entry opts out. Those
 // with an open grant also get a loopback of their own, and may ask, unless their entry says otherwise.
-func LoadSandboxed(path string) (*File, error) {
+func LoadSandboxed(path string) (*File, error) { return loadSandboxed(path, true) }
+
+// LoadServed is LoadSandboxed, but leaves as it is a plugin whose entry has confine: false or isolate: false.
+// It is how shellhost serve reads its file, unless a flag says otherwise.
+func LoadServed(path string) (*File, error) { return loadSandboxed(path, false) }
+
+func loadSandboxed(path string, all bool) (*File, error) {
 	const refusal = "plugin %s has %s: false, but --sandbox applies to every plugin; remove the one or the other"
 	d := newDecoder(path)
 	f, err := d.load()
@@ -37,9 +43,12 @@ func LoadSandboxed(path string) (*File, error) {
 	f.Confine()
 	for _, p := range f.Host.Plugins {
 		c := p.Grant.Confine
-		if c == nil {
+		switch optsOut := c == nil || c.Isolate != nil && !*c.Isolate; {
+		case optsOut && !all:
+			continue
+		case c == nil:
 			return nil, fmt.Errorf(refusal, p.Name, "confine")
-		} else if c.Isolate != nil && !*c.Isolate {
+		case optsOut:
 			return nil, fmt.Errorf(refusal, p.Name, "isolate")
 		}
 		c.Isolate = new(true)
@@ -70,7 +79,7 @@ func (f *File) AllowNet(entries ...string) error {
 		}
 	}
 	if !used {
-		return errors.New("--allow-net would change nothing, since no plugin with an open grant is confined; add --sandbox, or name it in a closed grant's confine.network")
+		return errors.New("--allow-net would change nothing, since no plugin with an open grant is confined; use the sandbox (--sandbox), or name it in a closed grant's confine.network")
 	}
 	return nil
 }

@@ -37,10 +37,7 @@ func (f *hostFlags) read() (*configuration, error) {
 	if err != nil {
 		return nil, err
 	}
-	load := config.Load
-	if f.sandbox {
-		load = config.LoadSandboxed
-	}
+	load := f.sandboxing().load
 	if c.File, err = load(name); err != nil {
 		return nil, err
 	}
@@ -57,30 +54,14 @@ func (f *hostFlags) read() (*configuration, error) {
 	case n == 1 && c.isDefault:
 		c.warnings = append(c.warnings, "--config is empty, as if from a variable that is not set; in force is "+inForce)
 	}
-	if f.sandbox {
-		c.warnings = append(c.warnings, networkWarnings(c.Host.Plugins)...)
+	if f.sandboxing() != sandboxNone {
+		c.warnings = append(c.warnings, sandboxWarnings(c.Host.Plugins)...)
 	}
 	// A reload or another host would read the default file, even if it is absent now or another is in force.
 	if path, err := defaultConfig(); err == nil && !slices.Contains(c.Host.Protected, path) {
 		c.Host.Protected = append(c.Host.Protected, path)
 	}
 	return c, f.apply(c.File)
-}
-
-// networkWarnings names the plugins whose shells have the machine's network, which an operator
-// who asked for the sandbox would not expect, unless the built-in plugin has it too.
-func networkWarnings(plugins []host.Plugin) (warnings []string) {
-	for _, p := range plugins {
-		if p.Grant.Confine == nil || !p.Grant.Confine.Network {
-			continue
-		}
-		if p.Name == host.BuiltinName {
-			return nil
-		}
-		warnings = append(warnings, fmt.Sprintf("plugin %s has network: inet, so even under --sandbox its shells reach this machine's services and the whole network; "+
-			"run shellhost update %[1]s if shellhost add installed it, or set confine.network in its entry to loopback or a list of destinations", p.Name))
-	}
-	return warnings
 }
 
 // locate finds the file, and returns the name by which to read it. That is empty if there is none.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/shellhost/shellhost/host/config"
 	"github.com/shellhost/shellhost/host/internal/document"
@@ -25,34 +26,40 @@ type hostFlags struct {
 	configs                 []string // each --config that was given; the last is in force
 	workspace, audit        string
 	confine, sandbox, login bool
+	serves                  bool // they are serve's, for which the sandbox is the default
 	watch                   bool // only serve has this flag
 	maxWait                 time.Duration
 	allowNet                []string
 	logLevel                slog.Level
 	logFormat               string
+	set                     *pflag.FlagSet
 }
 
 func (f *hostFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
+	f.set = flags
 	flags.StringArrayVar(&f.configs, "config", nil, "read plugins, grants and limits from this YAML `file` (default: ~/.config/shellhost/config.yaml if it exists, else the built-in shell plugin)")
 	flags.StringVar(&f.workspace, "workspace", "", "run shells in this `folder` (default: the configuration's, or the current one)")
-	flags.BoolVar(&f.sandbox, "sandbox", false, "isolate every shell: it writes only the workspace and a /tmp of its own, and reaches only its own loopback")
+	flags.BoolVar(&f.sandbox, "sandbox", f.serves, "isolate shells: they see the system, your toolchains and the workspace, and reach only their own loopback; if given, no plugin may opt out")
 	flags.StringArrayVar(&f.allowNet, "allow-net", nil, "let sandboxed shells reach this `destination`, such as example.com, '*.example.org' or localhost:6379; may be repeated")
-	flags.BoolVar(&f.confine, "confine", false, "have the kernel confine the shells of open grants too")
+	flags.BoolVar(&f.confine, "confine", false, "in place of the sandbox, only confine shells: they write the workspace and have no network, which needs no namespaces")
 	flags.BoolVar(&f.login, "login", false, "give shells the environment of your login shell, for a host that a desktop starts")
 	flags.Func("max-wait", "let a tool call wait on shells for this `duration` at most (default: the configuration's, or 55s)", func(text string) (err error) {
 		f.maxWait, err = document.ParseDuration(text)
 		return err
 	})
 	flags.StringVar(&f.audit, "audit", "", "append a JSON line to this `file` for each start, refusal, input, signal, exit and blocked connection")
-	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "log at this `level` and above: debug, info, warn or error")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "log at this `level` and above: debug (which has the text of commands), info, warn or error")
 	flags.StringVar(&f.logFormat, "log-format", "text", "write the log in this `format`: text or json")
 	// These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml", "json")
 	_ = cmd.MarkFlagDirname("workspace")
 }
 
-func (f *hostFlags) registerWatch(cmd *cobra.Command) {
+// registerForServe is register, with serve's own flag and default.
+func (f *hostFlags) registerForServe(cmd *cobra.Command) {
+	f.serves = true
+	f.register(cmd)
 	cmd.Flags().BoolVar(&f.watch, "watch", false, "reload a plugin's module when its file changes; grants change only by shellhost reload")
 }
 

@@ -43,7 +43,7 @@ func TestForeignClients(t *testing.T) {
 	_, endpoint := r.serveHTTP("--config", "ask.yaml")
 
 	for sdk, client := range map[string][]string{"typescript": {"node", "ask.mjs"}, "python": {"venv/bin/python", "ask.py"}} {
-		for transport, target := range map[string][]string{"stdio": {"shellhost", "serve", "--config", "ask.yaml"}, "http": {endpoint}} {
+		for transport, target := range map[string][]string{"stdio": {"shellhost", "serve", "--sandbox=false", "--config", "ask.yaml"}, "http": {endpoint}} {
 			for _, revision := range []string{"2025-11-25", "2026-07-28"} {
 				t.Run(path.Join("questions", sdk, transport, revision), func(t *testing.T) {
 					if out, err := r.program(client[0], append([]string{client[1], revision}, target...)...).CombinedOutput(); err != nil {
@@ -66,7 +66,7 @@ func TestForeignClients(t *testing.T) {
 	}
 
 	for transport, target := range map[string][]string{
-		"stdio": {"shellhost", "serve"},
+		"stdio": {"shellhost", "serve", "--sandbox=false"},
 		"http":  {endpoint, "--header", "Authorization: Bearer " + interopToken},
 	} {
 		t.Run("sdk/"+transport, func(t *testing.T) { node(t, ".", "client.js", target[0]) })

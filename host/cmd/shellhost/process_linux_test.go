@@ -17,10 +17,10 @@ import (
 
 func TestShellCannotReadItsHostsEnvironment(t *testing.T) {
 	r := newRig(t)
-	cmd := r.program("shellhost", "serve")
+	cmd := r.program("shellhost", "serve", "--sandbox=false")
 	if os.Geteuid() == 0 { // whose capabilities would let it inspect any process
 		check.Need(t, "setpriv")
-		cmd = r.program("setpriv", "--bounding-set=-all", "--inh-caps=-all", "shellhost", "serve")
+		cmd = r.program("setpriv", "--bounding-set=-all", "--inh-caps=-all", "shellhost", "serve", "--sandbox=false")
 	}
 	s := r.start(cmd).shakeHands()
 	reply := s.call("shellStart", fields{"command": fmt.Sprintf("LC_ALL=C cat /proc/%d/environ", s.cmd.Process.Pid)})
@@ -50,7 +50,7 @@ func TestAsPID1(t *testing.T) {
 	}
 	// The cat is a child of PID 1 that the host did not start. It exits when the fifo is opened.
 	check.Must(r, syscall.Mkfifo(filepath.Join(r.dir, "fifo"), 0o600))
-	s := r.start(r.program("unshare", append(namespace, "sh", "-c", "cat fifo & echo $! >orphan; exec shellhost serve")...)).shakeHands()
+	s := r.start(r.program("unshare", append(namespace, "sh", "-c", "cat fifo & echo $! >orphan; exec shellhost serve --sandbox=false")...)).shakeHands()
 	defer s.stdin.Close()
 
 	// A zombie keeps its folder in /proc.
@@ -68,7 +68,7 @@ func TestThreadsReserveNoArenasUnderALimitOnAddressSpace(t *testing.T) {
 	check.Need(t, "prlimit")
 	r := newRig(t)
 	// The race detector itself needs terabytes.
-	s := r.start(r.program("prlimit", fmt.Sprint("--as=", int64(1)<<50), "shellhost", "serve")).shakeHands()
+	s := r.start(r.program("prlimit", fmt.Sprint("--as=", int64(1)<<50), "shellhost", "serve", "--sandbox=false")).shakeHands()
 	reply := s.call("shellStart", fields{"command": "echo ${MALLOC_ARENA_MAX-unset}", "timeout": 50_000})
 	check.Equal(t, "the variable in a shell", reply.Stdout, "unset\n")
 

@@ -82,7 +82,7 @@ func TestReloadTakesTheHostsOfOneFile(t *testing.T) {
 	r.put(r.dir+"/own.yaml", "plugins: {shell: {}}")
 	check.Must(r, os.Symlink("own.yaml", r.dir+"/link.yaml"))
 	usual, own := r.serveListening(), r.serveListening("--config", "own.yaml")
-	piped := r.start(r.program("bash", "-c", "exec shellhost serve --config <(echo 'plugins: {shell: {deny: [id]}}')")).shakeHands()
+	piped := r.start(r.program("bash", "-c", "exec shellhost serve --sandbox=false --config <(echo 'plugins: {shell: {deny: [id]}}')")).shakeHands()
 	r.configure("plugins: {shell: {deny: [id]}}")
 	r.put(r.dir+"/own.yaml", "plugins: {shell: {deny: [id]}}")
 	check.Eventually(r, "all three listen", func() bool { return len(r.sockets()) == 3 })

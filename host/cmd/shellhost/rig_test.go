@@ -101,7 +101,13 @@ func (r *rig) start(cmd *exec.Cmd) *served {
 	return s
 }
 
+// serveStdio starts a host that is sandboxed only if the flags say so, since not every machine can be.
 func (r *rig) serveStdio(flags ...string) *served {
+	r.Helper()
+	return r.serveExactly(append([]string{"--sandbox=false"}, flags...)...)
+}
+
+func (r *rig) serveExactly(flags ...string) *served {
 	r.Helper()
 	return r.start(r.program("shellhost", append([]string{"serve"}, flags...)...)).shakeHands()
 }
@@ -109,7 +115,7 @@ func (r *rig) serveStdio(flags ...string) *served {
 // serveHTTP starts a host on a free port of loopback, and returns its URL.
 func (r *rig) serveHTTP(flags ...string) (*served, string) {
 	r.Helper()
-	s := r.start(r.program("shellhost", append([]string{"serve", "--http", "127.0.0.1:0"}, flags...)...))
+	s := r.start(r.program("shellhost", append([]string{"serve", "--sandbox=false", "--http", "127.0.0.1:0"}, flags...)...))
 	var log strings.Builder
 	for lines := bufio.NewScanner(io.TeeReader(s.stderr, &log)); lines.Scan(); {
 		if url := regexp.MustCompile(`https?://\S+/mcp`).FindString(lines.Text()); url != "" {

@@ -40,7 +40,7 @@ func withHost(ctx context.Context, file *configuration, use func(context.Context
 	cfg.Logger = slog.New(slog.NewMultiHandler(cfg.Logger.Handler(), &reloader.tap))
 	h, err := host.New(ctx, cfg)
 	if err != nil {
-		return cmp.Or(ctx.Err(), usageError(err))
+		return cmp.Or(ctx.Err(), usageError(file.withAlternatives(err)))
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()

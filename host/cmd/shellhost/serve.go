@@ -25,8 +25,10 @@ func serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve the tools over MCP, on stdio or HTTP",
 		Long: `Serve the tools over MCP, on stdio or, with --http, to many clients at once.
+Commands run in the sandbox, unless --sandbox=false or --confine is given, or their
+plugin's entry has confine: false or isolate: false.
 SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exits.`,
-		Example: `  shellhost serve --workspace ~/project --confine
+		Example: `  shellhost serve --workspace ~/project --allow-net registry.example.com
   SHELLHOST_TOKEN=$(openssl rand -hex 32) shellhost serve --http 127.0.0.1:8080`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -63,8 +65,7 @@ SIGINT, SIGTERM, SIGHUP or, on stdio, the end of stdin ends every shell and exit
 			return nil
 		},
 	}
-	flags.register(cmd)
-	flags.registerWatch(cmd)
+	flags.registerForServe(cmd)
 	web.register(cmd)
 	return cmd
 }

@@ -130,7 +130,7 @@ func TestInitializeDoesNotWaitForAPluginToLoad(t *testing.T) {
 	r.write("endless.wasm", "\x00asm\x01\x00\x00\x00\x01\x05\x01\x60\x00\x01\x7f\x03\x02\x01\x00"+
 		"\x07\x1a\x02\x0alist_tools\x00\x00\x09call_tool\x00\x00\x0a\x0a\x01\x08\x00\x03\x40\x0c\x00\x0b\x00\x0b")
 	r.write("config.yaml", "plugins: {slow: {path: endless.wasm, computeTime: 1h}}")
-	s := r.start(r.program("shellhost", "serve", "--config", "config.yaml")).shakeHands()
+	s := r.start(r.program("shellhost", "serve", "--sandbox=false", "--config", "config.yaml")).shakeHands()
 	check.Must(t, s.cmd.Process.Signal(syscall.SIGTERM))
 	check.Must(t, s.cmd.Wait())
 }

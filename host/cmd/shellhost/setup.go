@@ -23,11 +23,11 @@ func setupCommand() *cobra.Command {
 		Use:   "setup " + strings.Join(names, "|") + " [--print] [-- SERVE FLAGS]",
 		Short: "Register this binary with an agent or an editor",
 		Long: `Register this binary in your own settings of an MCP client, as "serve --login --sandbox",
-with the timeouts that the client needs. Flags after -- take the place of --sandbox.
-Only for a sandboxed host is the client told to skip its own approval.
+with the timeouts that the client needs. Flags after -- are serve's.
+Only if every plugin is sandboxed is the client told to skip its own approval.
 The rest of the file stays as it is, and a backup is kept beside it.`,
 		Example: `  shellhost setup claude
-  shellhost setup codex -- --sandbox --allow-net registry.example.com`,
+  shellhost setup codex -- --allow-net registry.example.com`,
 		ValidArgs:             names,
 		DisableFlagsInUseLine: true,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -18,14 +18,10 @@ import (
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/cmd/shellhost/internal/setup"
 	"github.com/shellhost/shellhost/host/internal/approval"
-	"github.com/shellhost/shellhost/tracker"
 )
 
 // serverFor returns the host that serve's flags describe, once it is seen to load, and notes for the user.
 func serverFor(ctx context.Context, client setup.Client, given []string) (server setup.Server, notes []string, err error) {
-	if len(given) == 0 {
-		given = []string{"--sandbox"}
-	}
 	flags, args, err := parseServeFlags(given)
 	if err != nil {
 		return server, nil, usageError(err)
@@ -42,12 +38,22 @@ func serverFor(ctx context.Context, client setup.Client, given []string) (server
 	if err != nil {
 		return server, nil, err
 	}
-	if flags.sandbox {
-		if err := sandboxSupport(client); err != nil {
-			return server, nil, err
+	if file.needsSandbox() {
+		if canConfine, err := sandboxSupport(); err != nil {
+			return server, nil, fmt.Errorf("the sandbox cannot work here, so nothing was written: %w\n"+
+				"\"shellhost doctor\" says more about the mend. Or do without it, and %s keeps its own approval of calls:%s",
+				err, client.Title, waysWithout("shellhost setup "+client.Name+" --", canConfine))
 		}
-	} else {
-		notes = append(notes, "This host is not sandboxed, so "+client.Title+" keeps its own approval of calls. For the sandbox, add --sandbox to the flags.")
+	}
+	optsOut := slices.IndexFunc(file.Host.Plugins, func(p host.Plugin) bool { return !isSandboxed(p) })
+	switch {
+	case flags.sandboxing() == sandboxNone:
+		notes = append(notes, "This host is not sandboxed, so "+client.Title+" keeps its own approval of calls. For the sandbox, leave out --sandbox=false and --confine.")
+	case optsOut >= 0:
+		notes = append(notes, "The entry of plugin "+file.Host.Plugins[optsOut].Name+" opts out of the sandbox, so "+client.Title+" keeps its own approval of calls.")
+	case flags.sandboxing() == sandboxDefault:
+		// The client will skip its own approval, so an entry that opts out later must stop the host.
+		args = slices.Insert(args, max(0, slices.Index(args, "--login"))+1, "--sandbox")
 	}
 	if err := tryLoading(ctx, file.Host); err != nil {
 		return server, nil, usageError(err)
@@ -62,7 +68,7 @@ func serverFor(ctx context.Context, client setup.Client, given []string) (server
 	if file.isDefault && file.exists && file.path != filepath.Join(os.Getenv("HOME"), ".config", configName) {
 		args = append(args, "--config", file.path)
 	}
-	server = setup.Server{Args: args, Sandboxed: flags.sandbox, LongestCall: longestCall(file.Host)}
+	server = setup.Server{Args: args, Sandboxed: flags.sandboxing() != sandboxNone && optsOut < 0, LongestCall: longestCall(file.Host)}
 	server.Command, err = serverCommand(file)
 	return server, notes, err
 }
@@ -73,8 +79,7 @@ func isClientVariable(path string) bool { return strings.HasPrefix(path, "${") }
 func parseServeFlags(given []string) (*hostFlags, []string, error) {
 	var flags hostFlags
 	var serve, web cobra.Command
-	flags.register(&serve)
-	flags.registerWatch(&serve)
+	flags.registerForServe(&serve)
 	new(httpFlags).register(&web)
 	set := serve.Flags()
 	set.AddFlagSet(web.Flags())
@@ -111,21 +116,6 @@ func parseServeFlags(given []string) (*hostFlags, []string, error) {
 		args = slices.Insert(args, 0, "--login")
 	}
 	return &flags, slices.Insert(args, 0, "serve"), nil
-}
-
-func sandboxSupport(client setup.Client) error {
-	const alternative = "\n  shellhost setup %s -- %-15s  %s"
-	others := fmt.Sprintf(alternative, client.Name, "--sandbox=false", "commands have all of your powers")
-	_, err := tracker.Unstable.ConfinementSupport()
-	if err == nil {
-		others = fmt.Sprintf(alternative, client.Name, "--confine", "commands write only the workspace, and have no network") + others
-		err = tracker.Unstable.IsolationSupport()
-	}
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("--sandbox cannot work here, so nothing was written: %w\n"+
-		"\"shellhost doctor\" says more about the mend. Or do without it, and %s keeps its own approval of calls:%s", err, client.Title, others)
 }
 
 // tryLoading loads the plugins as serve would, but leaves no file behind. A
@@ -186,8 +176,10 @@ func serverCommand(file *configuration) (string, error) {
 		return "", err
 	}
 	// A sandboxed host protects its own binary, and an unconfined shell can write anything.
-	confines := slices.ContainsFunc(file.Host.Plugins, func(p host.Plugin) bool { return p.Grant.Confine != nil })
-	if confines && !file.flags.sandbox && untrusted.Has(path) {
+	onlyConfined := func(p host.Plugin) bool {
+		return p.Grant.Confine != nil && (file.flags.sandboxing() == sandboxNone || !isSandboxed(p))
+	}
+	if slices.ContainsFunc(file.Host.Plugins, onlyConfined) && untrusted.Has(path) {
 		return "", usageError(fmt.Errorf(`a confined shell could replace %s, so nothing was written; `+
 			`install it outside your projects, as "go install" does, and run setup from another folder`, path))
 	}

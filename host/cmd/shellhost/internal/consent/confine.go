@@ -42,17 +42,17 @@ func (g *Grant) confinement() {
 	const powers = "run its commands unconfined: they can read and write all your files, your keys too, and use the network"
 	switch grant := g.plugin.Grant; {
 	case grant.Unconfined:
-		g.add(gravest, func(other *Grant) bool { return other.plugin.Grant.Unconfined }, powers+" (confine: false, with which a host under --sandbox does not start)")
+		g.add(gravest, func(other *Grant) bool { return other.plugin.Grant.Unconfined }, powers+" (confine: false, which takes it out of the sandbox; a host that is given --sandbox does not start)")
 		return
 	case g.open && grant.Confine == nil:
-		g.allowConfined(gravest, func(other *Grant) bool { return other.open && other.plugin.Grant.Confine == nil }, powers+", unless the host has --sandbox or --confine")
+		g.allowConfined(gravest, func(other *Grant) bool { return other.open && other.plugin.Grant.Confine == nil }, powers+", under serve --sandbox=false and under call")
 	case g.canStart() || grant.Confine != nil:
-		g.add(restraint, always, "its commands are confined: they can read your files, less the usual homes of credentials")
+		g.add(restraint, always, "its commands are confined: they read only the system, your toolchains and the workspace")
 		if len(g.confine.Write) == 0 {
 			g.add(restraint, always, "they write only temporary files")
 		}
 		if g.open && !g.says("network") {
-			g.add(restraint, always, "they have no network, but for a loopback of their own under --sandbox")
+			g.add(restraint, always, "they have no network, but for a loopback of their own in the sandbox")
 		} else if !g.confine.Network && !g.confine.Loopback {
 			g.add(restraint, always, "they have no network")
 		}
@@ -67,7 +67,7 @@ func (g *Grant) files() {
 		g.allowConfined(dangerous, func(other *Grant) bool { return other.writes(path) }, "write to %s", place(path)).implied = g.plugin.Grant.Confine == nil
 	}
 	for _, path := range g.confine.Show {
-		g.allowConfined(gravest, func(other *Grant) bool { return hasPath(other.confine.Show, path) }, "read %s, which is otherwise hidden since it has credentials (show)", place(path))
+		g.allowConfined(gravest, func(other *Grant) bool { return hasPath(other.confine.Show, path) }, "read %s, and any secrets there (show)", place(path))
 	}
 	// A parent does not stand in for these, since they may be links that lead out of it.
 	for _, path := range g.confine.Hide {
@@ -94,13 +94,13 @@ func (g *Grant) network() {
 	c := g.confine
 	if c.Network {
 		g.allowConfined(dangerous, func(other *Grant) bool { return other.confine.Network },
-			"use the whole network and this machine's services, even under --sandbox, so that it can send away whatever it reads (network: inet)")
+			"use the whole network and this machine's services, even in the sandbox, so that it can send away whatever it reads (network: inet)")
 	}
 	for _, entry := range c.Reach {
 		g.allowConfined(dangerous, func(other *Grant) bool { return other.reaches(entry) }, "reach %s over the network", entry)
 	}
 	if c.Ask {
-		g.allowConfined(dangerous, func(other *Grant) bool { return other.confine.Ask }, "ask you to let it reach other hosts, or run a command unconfined (confine.ask)")
+		g.allowConfined(dangerous, func(other *Grant) bool { return other.confine.Ask }, "ask you for more files, hosts or variables, or to run a command unconfined (confine.ask)")
 	}
 	if c.Loopback {
 		g.allowConfined(ordinary, func(other *Grant) bool { return other.confine.Network || other.confine.Loopback }, "use a loopback network of its own")
@@ -120,13 +120,13 @@ func (g *Grant) network() {
 		g.add(restraint, always, "none of its ports is served on this machine (publish: false)")
 	}
 
-	// Under --sandbox, an open grant gets a loopback, its ports and the right to ask, unless it says otherwise.
+	// In the sandbox, an open grant gets a loopback, its ports and the right to ask, unless it says otherwise.
 	if !g.open {
 		return
 	}
 	withhold := func(key string, narrower bool) {
 		if narrower && g.says(key) {
-			g.add(restraint, func(other *Grant) bool { return !other.open || other.says(key) }, "even under --sandbox it has %s: %s", key, g.entry.Get("confine").Get(key).JSON())
+			g.add(restraint, func(other *Grant) bool { return !other.open || other.says(key) }, "even in the sandbox it has %s: %s", key, g.entry.Get("confine").Get(key).JSON())
 		}
 	}
 	withhold("network", !c.Network && !c.Loopback)
@@ -152,7 +152,7 @@ func (g *Grant) reaches(entry string) bool {
 func (g *Grant) isolation() {
 	refuses := func(g *Grant) bool { return g.confine.Isolate != nil && !*g.confine.Isolate }
 	if refuses(g) {
-		g.allowConfined(dangerous, refuses, "never be isolated (isolate: false, with which a host under --sandbox does not start)")
+		g.allowConfined(dangerous, refuses, "never be isolated (isolate: false, which takes it out of the sandbox; a host that is given --sandbox does not start)")
 	} else if g.isolated() {
 		g.add(restraint, (*Grant).isolated, "its commands are isolated: they have their own /tmp, and cannot change git's hooks or the agents' settings")
 	}

@@ -11,7 +11,7 @@ const transport = target.startsWith("http")
   ? new StreamableHTTPClientTransport(new URL(target), {
       requestInit: { headers: { Authorization: `Bearer ${process.env.SHELLHOST_TOKEN}` } },
     })
-  : new StdioClientTransport({ command: target, args: ["serve"], env: process.env, stderr: "ignore" });
+  : new StdioClientTransport({ command: target, args: ["serve", "--sandbox=false"], env: process.env, stderr: "ignore" });
 const client = new Client({ name: "interop", version: "1" });
 await client.connect(transport);
 
