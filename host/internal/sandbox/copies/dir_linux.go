@@ -24,6 +24,7 @@ type version struct {
 
 func (v version) exists() bool     { return v.Mode != 0 }
 func (v version) isFolder() bool   { return v.Mode&unix.S_IFMT == unix.S_IFDIR }
+func (v version) isPlain() bool    { return v.Mode&unix.S_IFMT == unix.S_IFREG }
 func (v version) isWhiteout() bool { return v.Mode == whiteoutMode }
 func (v version) isNothing() bool  { return !v.exists() || v.isWhiteout() }
 func (v version) perm() uint32     { return v.Mode &^ unix.S_IFMT }
@@ -139,7 +140,7 @@ func (d *dir) names() ([]string, error) {
 }
 
 func (d *dir) readable() bool {
-	return unix.Faccessat(d.fd, ".", unix.R_OK|unix.X_OK, 0) == nil
+	return unix.Faccessat(d.fd, ".", unix.R_OK|unix.X_OK, unix.AT_EACCESS) == nil
 }
 
 // The methods that follow are for upper folders only.
@@ -162,6 +163,20 @@ func (d *dir) change(op func() error) error {
 		return err
 	}
 	return errors.Join(op(), d.chmod(now.perm()))
+}
+
+// inUse reports whether a plain file is open or mapped anywhere, in which case the kernel grants no lease on it.
+func (d *dir) inUse(name string) bool {
+	fd, err := unix.Openat(d.fd, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return errors.Is(err, unix.EWOULDBLOCK)
+	}
+	defer unix.Close(fd)
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_WRLCK); err != nil {
+		return errors.Is(err, unix.EAGAIN)
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK) // To close is not enough if a fork has the descriptor.
+	return false
 }
 
 func (d *dir) unlink(name string, flags int) error {

@@ -46,13 +46,11 @@ func (v *visit) hiddenAt(e entry) int64 {
 		return v.since
 	case e.known() && e.last.Since != 0:
 		return e.last.Since
-	case e.upper.isWhiteout():
-		// Each new whiteout changes the time of all, but only its own folder's.
-		return min(e.upper.Changed, v.upper.Changed)
-	case e.upper.Born == 0:
-		return e.upper.Changed
+	case e.upper.isFolder() && e.upper.Born > v.store.settled: // So it was not made earlier, and moved here.
+		return e.upper.Born
 	}
-	return max(e.upper.Born, v.store.settled) // It may have been made elsewhere, and moved.
+	// Both are no earlier than the truth. A new whiteout changes the time of all others, but only its own folder's.
+	return min(e.upper.Changed, v.upper.Changed)
 }
 
 // settleAlone settles an entry that has no lower side.
@@ -63,6 +61,9 @@ func (v *visit) settleAlone(e entry) error {
 	}
 	if err := v.sweep(e); err != nil {
 		return err
+	}
+	if deleted && e.last.folder.due() {
+		return unix.EBUSY
 	}
 	if deleted {
 		err := v.upper.unlink(e.name, unix.AT_REMOVEDIR)

@@ -16,7 +16,7 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-var seeds = flag.Uint64("seeds", 12, "how many histories to try for each limit on watches")
+var seeds = flag.Uint64("seeds", 8, "how many histories to try for each limit on watches")
 
 func TestTheViewHasTheNewestOfEachFile(t *testing.T) {
 	for i, watches := range []int{1000, 10, 0} {

@@ -24,6 +24,10 @@ func (v *visit) spare(name string) {
 
 // remove removes the upper side of an entry.
 func (v *visit) remove(e entry) error {
+	// An overlay keeps to a file that is open. Were it removed, all that is later written to its path would be lost.
+	if e.upper.isPlain() && v.upper.inUse(e.name) {
+		return unix.EBUSY
+	}
 	if e.upper.exists() {
 		err := v.walk(v.upper, e.name, func(in *dir, name string, found version) error {
 			if found.isFolder() {
@@ -92,7 +96,7 @@ func (v *visit) split() error {
 		if v.revealed[name] {
 			continue
 		}
-		if err := v.hide(name); err != nil && !raced(err) {
+		if err := v.hide(name); err != nil && !passing(err) {
 			return err
 		}
 	}

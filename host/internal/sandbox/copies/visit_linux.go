@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -12,7 +13,12 @@ import (
 type pass struct {
 	store *store
 	// linked has the first change time seen of each upper file with several names, since to remove one name changes it for all.
-	linked map[uint64]int64
+	linked map[inode]int64
+}
+
+type inode struct {
+	number uint64
+	born   int64
 }
 
 // A visit is a pass's stay in one folder.
@@ -48,7 +54,7 @@ func (v *visit) run() error {
 		if err != nil {
 			v.mark(name, h)
 		}
-		if err != nil && !raced(err) {
+		if err != nil && !passing(err) {
 			first = cmp.Or(first, err)
 		}
 	}
@@ -62,9 +68,10 @@ func (v *visit) run() error {
 	return nil
 }
 
-// raced reports whether an error comes of a change that was made meanwhile.
-func raced(err error) bool {
-	return gone(err) || errors.Is(err, unix.EEXIST) || errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EISDIR)
+// passing reports whether an error comes of what another process is doing, and only calls for another look.
+func passing(err error) bool {
+	var errno unix.Errno
+	return gone(err) || errors.As(err, &errno) && slices.Contains([]unix.Errno{unix.EBUSY, unix.EEXIST, unix.ENOTEMPTY, unix.EISDIR}, errno)
 }
 
 func (v *visit) takeDue() (map[string]heard, error) {
@@ -117,13 +124,14 @@ func (v *visit) look(name string, h heard) (e entry, err error) {
 
 func (p *pass) statUpper(d *dir, name string) (version, error) {
 	found, linked, err := d.stat(name)
-	if changed, ok := p.linked[found.Inode]; ok && (linked || found.isWhiteout()) {
+	key := inode{found.Inode, found.Born}
+	if changed, ok := p.linked[key]; ok {
 		found.Changed = changed
 	} else if linked {
 		if p.linked == nil {
-			p.linked = map[uint64]int64{}
+			p.linked = map[inode]int64{}
 		}
-		p.linked[found.Inode] = found.Changed
+		p.linked[key] = found.Changed
 	}
 	return found, err
 }
