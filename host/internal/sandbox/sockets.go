@@ -19,6 +19,8 @@ type socketIndex struct {
 	lastAt    descriptor
 	// searchedAll is when the last search began that passed every shell.
 	searchedAll time.Time
+	// restUntil is when the next search may begin.
+	restUntil time.Time
 }
 
 type descriptor = struct{ PID, FD int }
@@ -47,7 +49,16 @@ func (x *socketIndex) owner(inode uint64, shells iter.Seq[*tracker.Shell]) *trac
 			}
 		}
 	}
+	return x.search(inode, shells)
+}
+
+// search looks through one shell after another. The caller holds mu.
+func (x *socketIndex) search(inode uint64, shells iter.Seq[*tracker.Shell]) *tracker.Shell {
+	// Where each connection has a process of its own, each needs a search. A rest lets the next one serve many.
+	const restFactor, longestRest = 8, 500 * time.Millisecond
+	time.Sleep(time.Until(x.restUntil))
 	began := time.Now()
+	defer func() { x.restUntil = time.Now().Add(min(restFactor*time.Since(began), longestRest)) }()
 	for shell := range shells {
 		for found, at := range tracker.Unstable.Sockets(shell) {
 			x.owners[found] = shell

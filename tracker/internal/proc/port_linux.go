@@ -3,6 +3,7 @@ package proc
 import (
 	"bufio"
 	"bytes"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -28,7 +29,7 @@ var tcpSockets struct {
 
 // Ports returns the TCP ports on which processes of the tree listen, in no order and maybe repeated.
 func (p *Process) Ports() (ports []int) {
-	for _, s := range p.sockets() {
+	for _, s := range p.sockets(fewConnections) {
 		if s.listens {
 			ports = append(ports, s.port)
 		}
@@ -38,16 +39,20 @@ func (p *Process) Ports() (ports []int) {
 
 // Listening reports whether a process of the tree listens on a TCP port.
 func (p *Process) Listening(port int) bool {
-	return slices.Contains(p.sockets(), tcpSocket{port, true})
+	return slices.Contains(p.sockets(fewConnections), tcpSocket{port, true})
 }
 
 // Connected reports whether a process of the tree has a TCP connection from a local port.
 func (p *Process) Connected(port int) bool {
-	return slices.Contains(p.sockets(), tcpSocket{port, false})
+	return slices.Contains(p.sockets(math.MaxInt), tcpSocket{port, false})
 }
 
-// sockets returns the TCP sockets of the tree that listen or are connected.
-func (p *Process) sockets() (sockets []tcpSocket) {
+// fewConnections is how many are read in a search for listeners. The kernel lists those first,
+// and after a flood tens of thousands of closed connections follow.
+const fewConnections = 256
+
+// sockets returns the TCP sockets of the tree that listen, or are among the first connections of their network.
+func (p *Process) sockets(connections int) (sockets []tcpSocket) {
 	const trust = 250 * time.Millisecond
 	owners := map[int]int{}
 	for _, m := range p.tree() {
@@ -66,8 +71,8 @@ func (p *Process) sockets() (sockets []tcpSocket) {
 	for inode, pid := range owners {
 		if _, ok := tcpSockets.known[inode]; !ok {
 			if network, _ := os.Readlink(procPath(pid, "ns/net")); !read[network] {
-				read[network] = readSockets(procPath(pid, "net/tcp"), tcpSockets.known)
-				readSockets(procPath(pid, "net/tcp6"), tcpSockets.known)
+				read[network] = readSockets(procPath(pid, "net/tcp"), connections, tcpSockets.known)
+				readSockets(procPath(pid, "net/tcp6"), connections, tcpSockets.known)
 			}
 		}
 		if s, ok := tcpSockets.known[inode]; ok {
@@ -90,8 +95,8 @@ func eachTCPSocket(pid int, f func(inode int)) {
 	})
 }
 
-// readSockets adds one of the kernel's lists to known, and reports whether it could.
-func readSockets(path string, known map[int]tcpSocket) bool {
+// readSockets adds one of the kernel's lists to known, up to a number of connections, and reports whether it could.
+func readSockets(path string, connections int, known map[int]tcpSocket) bool {
 	const address, state, inode, listening = 1, 3, 9, "0A"
 	f, err := os.Open(path)
 	if err != nil {
@@ -99,11 +104,14 @@ func readSockets(path string, known map[int]tcpSocket) bool {
 	}
 	defer f.Close()
 	lines := bufio.NewScanner(f)
-	for lines.Scan() {
+	for connections > 0 && lines.Scan() {
 		if fields := bytes.Fields(lines.Bytes()); len(fields) > inode {
 			_, digits, _ := bytes.Cut(fields[address], []byte(":"))
 			if port, err := strconv.ParseUint(string(digits), 16, 16); err == nil {
 				known[atoi(fields[inode])] = tcpSocket{int(port), string(fields[state]) == listening}
+			}
+			if string(fields[state]) != listening {
+				connections--
 			}
 		}
 	}
