@@ -229,11 +229,11 @@ func TestTheOperatorsNoLastsToo(t *testing.T) {
 
 func TestNoHintAsksForWhatHasBeenAllowedSince(t *testing.T) {
 	a := newNetworkedAgent(t, host.Confine{Ask: true}, nil)
-	r := a.start(greetingOf("db.test")+"; echo refused; read; "+greetingOf("db.test")+"; exit 1", args{"waitFor": "refused\n", "timeout": patient})
+	r := a.start(greetingOf("db.test")+"; echo waiting; read; "+greetingOf("db.test")+"; exit 1", args{"waitFor": "waiting\n", "timeout": patient})
 	check.Must(t, a.host.Answer(a.host.Questions()[0].ID, host.AnswerOnce))
 	r = a.message(r, args{"stdin": "go", "waitFor": "never", "timeout": patient})
 	hasFields(t, "its second try", r, args{"stdout": "db.test:5432\n", "exitCode": 1})
-	contains(t, r.Hint, "allowed since")
+	contains(t, r.Hint, "allows db.test:5432", "not yet allowed")
 }
 
 func TestAReloadChangesDestinationsUnderRunningShells(t *testing.T) {

@@ -99,7 +99,7 @@ func (s *Sandbox) refusalsOf(shell *tracker.Shell, failed bool) (met []egress.Re
 			if !failed {
 				continue
 			}
-			r.Advice = "It has been allowed since: if the command failed for want of it, run it again."
+			r.Refusal = egress.Refusal{Target: r.Target, Failed: true, Reason: "it was not yet allowed when the command tried, so run that again if it failed for want of it"}
 		}
 		met = append(met, r.Refusal)
 	}
