@@ -20,6 +20,7 @@ import (
 //   - Hide lists those whose contents they may not read, but for any Write path inside them.
 //     None may lie in a Write path.
 //   - Read lists those that they may read though they lie in a hidden one.
+//   - Visible, unless it is nil, lists all else that they may read or list. A program needs /usr and /etc at least.
 //   - Network lets them use IPv4 and IPv6. False denies loopback too.
 //   - Sockets lists the folders in which they may use Unix sockets that others made.
 //     Where the kernel cannot tell sockets apart, they get none at all.
@@ -46,7 +47,7 @@ type SandboxRules struct {
 }
 
 func (r SandboxRules) clone() SandboxRules {
-	for _, list := range []*[]string{&r.Write, &r.Hide, &r.Read, &r.Sockets, &r.Protect, &r.Reach} {
+	for _, list := range []*[]string{&r.Write, &r.Hide, &r.Read, &r.Sockets, &r.Visible, &r.Protect, &r.Reach} {
 		*list = slices.Clone(*list)
 	}
 	r.Publish = slices.Clone(r.Publish)

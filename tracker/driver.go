@@ -15,6 +15,7 @@ import (
 // methods, or an externalDriver.
 type driver interface {
 	PID() int
+	InnerPID() int
 	Wait() (proc.Exit, error)
 	WaitAlone() error
 	Drain()
@@ -141,6 +142,7 @@ func (d *externalDriver) PID() int {
 	return 0
 }
 
+func (d *externalDriver) InnerPID() int  { return d.PID() }
 func (d *externalDriver) Members() []int { return []int{d.PID()} }
 
 // SignalAll sends only the first signal. The others, such as SIGCONT, only help it to take effect.

@@ -13,9 +13,9 @@ import (
 	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
-// Isolation is a view of the machine that some shells share. Its files are the
-// machine's, read-only until a Mount says otherwise. It has its own /dev/shm,
-// terminals and System V IPC. It is safe for concurrent use.
+// Isolation is a view of the machine that some shells share. Its root has the system's programs, libraries
+// and settings, read-only, and nothing else until a Mount adds it. It has its own processes, /dev, terminals
+// and System V IPC. It is safe for concurrent use.
 //
 // Its holder, a process of this program's binary, keeps its namespaces open, and ends with this one.
 type Isolation struct {
@@ -33,12 +33,12 @@ type MountKind = confine.Kind
 
 // The kinds of Mount. Those with a Source make their Path if it is missing and can be made.
 const (
-	// MountWritable shows Source as it is. ConfineRules must allow writing too.
+	// MountWritable shows Source as it is. The rules given to Confine must allow writing too.
 	MountWritable = confine.Writable
 	// MountReadable shows Source read-only.
 	MountReadable = confine.Readable
 	// MountCopy shows the machine's folder at Path, and keeps all changes to it in the
-	// folder Source, which it makes, and which only one Isolation may use at a time.
+	// folder Source, which it makes, and which only one process may use at a time.
 	MountCopy = confine.Copy
 	// MountProtected makes Path, and all below it, read-only and immovable.
 	MountProtected = confine.Protected
@@ -46,9 +46,10 @@ const (
 	MountPinned = confine.Pinned
 	// MountHidden makes Path unreadable and immovable.
 	MountHidden = confine.Hidden
-	// MountAnchored is MountPinned for a folder that is not the machine's, which it makes if
-	// it is missing. Files cannot be renamed into it or out of it.
-	MountAnchored = confine.Anchored
+	// MountFrame makes the folder at Path read-only and immovable, but not what is mounted below it.
+	MountFrame = confine.Frame
+	// MountLink makes Path a symbolic link, whose text is Source.
+	MountLink = confine.Link
 )
 
 // NewIsolation makes the namespaces. With ownNetwork, shells have a loopback of their own and no other network.
@@ -68,7 +69,7 @@ func namespaceMend(err error) string {
 	}
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
-		return "; a limit on namespaces is zero or used up: raise user.max_user_namespaces, max_mnt_namespaces, max_net_namespaces or max_ipc_namespaces with sysctl"
+		return "; a limit on namespaces is zero or used up: raise user.max_user_namespaces, max_mnt_namespaces, max_pid_namespaces, max_net_namespaces or max_ipc_namespaces with sysctl"
 	case errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOSYS):
 		return "; this kernel lacks namespaces, or the mount calls of Linux 5.12"
 	case !errors.Is(err, os.ErrPermission):
@@ -86,7 +87,7 @@ func namespaceMend(err error) string {
 // If Path or Source is missing, the error matches fs.ErrNotExist.
 func (i *Isolation) Mount(m Mount) error {
 	err := i.holder.View.Mount(m)
-	if err == nil && m.Kind != MountPinned && m.Kind != MountAnchored {
+	if err == nil && m.Kind != MountPinned {
 		i.kinds.Store(m.Path, m.Kind)
 	}
 	return err
@@ -112,13 +113,24 @@ func (i *Isolation) describe(rules *SandboxRules) {
 	slices.Sort(rules.Protect)
 }
 
-// Confine returns a Confinement whose shells run in the Isolation. The paths of its rules are as they find them.
+// Confine returns a Confinement whose shells run in the Isolation, each apart from the others. The paths of its rules are as they find them.
 func (i *Isolation) Confine(rules ConfineRules) (*Confinement, error) {
 	built, err := i.holder.View.Rules(rules)
 	if err != nil {
 		return nil, err
 	}
 	return &Confinement{rules: built, isolation: i, described: new(SandboxRules{ConfineRules: rules}.clone())}, nil
+}
+
+// shared returns a Confinement whose shells only the Isolation restricts, so that they can see and signal each other.
+func (i *Isolation) shared(rules ConfineRules) *Confinement {
+	return &Confinement{rules: i.holder.View.SharedRules(rules.Network), isolation: i, described: new(SandboxRules{ConfineRules: rules}.clone())}
+}
+
+// unmount takes back the last Mount at a path.
+func (i *Isolation) unmount(path string) error {
+	i.kinds.Delete(path)
+	return i.holder.View.Unmount(path)
 }
 
 // Close frees the Isolation, as soon as its last shell has ended.

@@ -58,15 +58,15 @@ func TestMounts(t *testing.T) {
 		{"copy", tracker.MountCopy, "changes", "cat d/f; echo new >d/f; cat d/f changes/upper/f", "d\nnew\nnew"},
 		{"protected", tracker.MountProtected, "", "cat d/f; rm d/f; mv d e", "d\nrm: .*Read-only.*\nmv: .*busy"},
 		{"pinned", tracker.MountPinned, "", "ln other/f d/g && mv d e", "^mv: .*busy"},
-		{"anchored", tracker.MountAnchored, "", "touch d/g && mv d e", "^mv: .*busy"},
+		{"frame", tracker.MountFrame, "", "cat d/f; touch d/g; mv d e", "d\ntouch: .*Read-only.*\nmv: .*busy"},
 		{"hidden", tracker.MountHidden, "", "ls d; cat d/f", "ls: .*denied\ncat: .*denied"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			b := newIsolatedBench(t, tracker.Options{})
 			b.exit(b.line("for d in d other; do mkdir $d; echo $d >$d/f; done"))
-			if out := b.output("touch d/f"); !strings.Contains(out, "Read-only") {
-				t.Errorf("before any mount: %s", out)
+			if _, err := b.Start(t.Context(), tracker.Command{Line: "true", Dir: b.dir, Confine: b.rules}); err == nil || !strings.Contains(err.Error(), "out of the sandbox's view") {
+				t.Errorf("before any mount: %v", err)
 			}
 			m := tracker.Mount{Kind: c.kind, Path: b.dir + "/d"}
 			if c.source != "" {
@@ -89,6 +89,7 @@ func TestIsolationRefusals(t *testing.T) {
 	t.Parallel()
 	b := newIsolatedBench(t, tracker.Options{})
 	b.exit(b.line("mkdir d && touch d/f && ln -s d link"))
+	check.Must(t, b.in.Mount(tracker.Mount{Kind: tracker.MountWritable, Path: b.dir, Source: b.dir}))
 	hide := func(name string) error {
 		return b.in.Mount(tracker.Mount{Kind: tracker.MountHidden, Path: filepath.Join(b.dir, name)})
 	}

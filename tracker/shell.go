@@ -200,10 +200,11 @@ func (s *Shell) noteActivity() {
 
 // attach gives a new shell its process.
 func (s *Shell) attach(d driver, cmd Command) {
-	pid := d.PID()
+	pid, inner := d.PID(), d.InnerPID()
 	s.mu.Lock()
 	s.driver = d
 	s.state.PID = pid
+	s.state.InnerPID = inner
 	s.mu.Unlock()
 	close(s.attached)
 	if cmd.Stdin != nil {

@@ -25,9 +25,10 @@ type Snapshot struct {
 	Command, Description, Group string
 	// ShowStdin and ShowStdout are as that Command had them.
 	ShowStdin, ShowStdout bool
-	// PID is zero if there is no process, or its id is unknown.
-	PID    int
-	Status Status
+	// PID is the machine's id of its first process, and InnerPID the one that the shell itself sees, which differs
+	// in an Isolation. Each is zero if there is no process, or that id is unknown.
+	PID, InnerPID int
+	Status        Status
 	// EndTime is zero while the shell runs.
 	StartTime, EndTime time.Time
 	// Exit is nil while the shell runs, and if its fate is unknown.

@@ -2,6 +2,7 @@ package tracker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shellhost/shellhost/tracker/internal/backlog"
 	"github.com/shellhost/shellhost/tracker/internal/confine"
@@ -69,6 +70,9 @@ func (unstable) ConfinementSupport() (lacking []string, err error) { return conf
 // FiltersUnixSockets reports whether this kernel can tell Unix sockets apart. If not, confined shells get none.
 func (unstable) FiltersUnixSockets() bool { return confine.FiltersUnixSockets() }
 
+// SystemFolders lists what every Isolation has of the machine's. Some may be links, or missing.
+func (unstable) SystemFolders() []string { return slices.Clone(confine.System) }
+
 // IsolationSupport tries to make an Isolation, and returns why that failed, with the mend.
 func (unstable) IsolationSupport() error {
 	i, err := NewIsolation(true)
@@ -78,13 +82,25 @@ func (unstable) IsolationSupport() error {
 	return err
 }
 
+// An isolation.
+
+func (unstable) Shared(i *Isolation, rules ConfineRules) *Confinement { return i.shared(rules) }
+func (unstable) Unmount(i *Isolation, path string) error              { return i.unmount(path) }
+func (unstable) RefreshCopies(i *Isolation) error                     { return i.holder.View.Refresh() }
+func (unstable) OnMountChange(i *Isolation, changed func())           { i.holder.View.OnChange(changed) }
+func (unstable) HasUnixSockets(i *Isolation) bool                     { return i.holder.View.HasUnixSockets() }
+func (unstable) HolderPID(i *Isolation) int                           { return i.holder.PID() }
+
+// HasOwnProcesses is false in a container whose /proc is masked, where its shells see the container's.
+func (unstable) HasOwnProcesses(i *Isolation) bool { return i.holder.View.Processes }
+
 // Socket makes a socket in the Isolation's network, as syscall.Socket does, and sets close-on-exec.
 func (unstable) Socket(i *Isolation, domain, typ, proto int) (fd int, err error) {
 	return i.holder.Socket(domain, typ, proto)
 }
 
-// IsolationDone is closed once the Isolation is closed, or its holder has been killed.
-// Its shells run on as they were, but it must not be used for more.
+// IsolationDone is closed once the Isolation is closed and its shells have ended, or its
+// holder has been killed. That kills its shells too, if it has processes of its own.
 func (unstable) IsolationDone(i *Isolation) <-chan struct{} { return i.holder.Done() }
 
 // IsolationAlive asks the holder, and so is false from the moment that it is killed.

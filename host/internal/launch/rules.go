@@ -68,7 +68,7 @@ func DefaultCacheDir() string {
 // NewRules refuses a grant that is malformed, or that this machine cannot enforce.
 func NewRules(cfg Config) (*Rules, error) {
 	r := &Rules{cfg: cfg, sandboxes: &sandbox.Config{Logger: cfg.Logger, Config: view.Config{
-		Grants: map[string]grant.Confine{}, Workspace: cfg.Workspace, CacheDir: cfg.CacheDir, Environ: cfg.Environ,
+		Grants: map[string]grant.Confine{}, Workspace: cfg.Workspace, Workspaces: cfg.Workspaces, CacheDir: cfg.CacheDir, Environ: cfg.Environ,
 		Sensitive: cfg.Sensitive, Approvals: cfg.Approvals, Hooked: cfg.Hooked,
 	}}}
 	for _, g := range cfg.Grantees {
@@ -78,6 +78,9 @@ func NewRules(cfg Config) (*Rules, error) {
 		}
 		if terms.Confine != nil {
 			r.sandboxes.Grants[g.Name] = *terms.Confine
+		}
+		if !grant.IsOpen(g.Grant) {
+			r.sandboxes.Closed = append(r.sandboxes.Closed, g.Name)
 		}
 	}
 	return r, r.sandboxes.Check()

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 )
@@ -17,15 +17,30 @@ import (
 // using, and returns how many folders it removed and how many are in use.
 func Clean(cacheDir string) (removed, inUse int, err error) {
 	root := view.RootIn(cacheDir)
+	removed, inUse, err = removeUnused(root, true)
+	return removed, inUse, errors.Join(err, sweep(root))
+}
+
+// CleanHomes is Clean for the home folders of all a user's sandboxes, given their environment.
+func CleanHomes(env []string) (removed, inUse int, err error) {
+	homes := view.HomesIn(env, environ.Get(env, "HOME"))
+	if homes == "" {
+		return 0, 0, errors.New("cannot find the folder for state: set HOME or XDG_STATE_HOME")
+	}
+	return removeUnused(homes, false)
+}
+
+// removeUnused removes the folders in root that no host has claimed, and with copies the unused ones in the others.
+func removeUnused(root string, copies bool) (removed, inUse int, err error) {
 	entries, err := os.ReadDir(root)
 	if errors.Is(err, fs.ErrNotExist) {
-		return 0, 0, sweep("")
+		return 0, 0, nil
 	} else if err != nil {
 		return 0, 0, err
 	}
 	var errs []error
 	count := func(path string) (gone bool) {
-		switch err := abandon(root, path); {
+		switch err := abandon(path, filepath.Join(root, trash)); {
 		case err == nil:
 			removed++
 			return true
@@ -35,29 +50,20 @@ func Clean(cacheDir string) (removed, inUse int, err error) {
 		return false
 	}
 	for _, entry := range entries {
-		caches := filepath.Join(root, entry.Name())
-		if entry.Name() == runs || !entry.IsDir() || count(caches) {
+		dir := filepath.Join(root, entry.Name())
+		if entry.Name() == runs || entry.Name() == trash || !entry.IsDir() || count(dir) {
 			continue
 		}
 		inUse++
-		for _, path := range children(caches, copyPrefix) {
-			count(path)
+		if copies {
+			for _, path := range children(dir, copyPrefix) {
+				count(path)
+			}
 		}
 	}
-	return removed, inUse, errors.Join(append(errs, sweep(root))...)
-}
-
-// abandon moves a folder that nobody uses to where sweep removes it. So no host ever takes up one that is half removed.
-func abandon(root, path string) error {
-	c, err := claimFolder(path, syscall.LOCK_EX)
-	defer c.release()
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(root, runs), 0o700)
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(path, filepath.Join(root, runs, rand.Text()))
+	errs = append(errs, emptyTrash(root))
+	_ = os.Remove(filepath.Join(root, trash)) // Another host may be filling it.
+	return removed, inUse, errors.Join(errs...)
 }
 
 // sweep removes the scratch folders of hosts that were killed, which are those that nobody has locked.

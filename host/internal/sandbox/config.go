@@ -6,7 +6,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -31,12 +30,15 @@ var (
 )
 
 // Check refuses a grant that the kernel cannot enforce, and warns of what weakens one.
-// It also removes the folders of hosts that were killed.
+// It also removes the folders of hosts that were killed, and caches that have expired.
 func (c *Config) Check() error {
 	tried := false
 	for _, plugin := range slices.Sorted(maps.Keys(c.Grants)) {
 		l, err := c.LayOut(plugin, c.Grants[plugin], c.Workspace)
-		if err = cmp.Or(c.checkKernel(plugin), err); err != nil {
+		if err == nil && !l.Isolated {
+			err = c.checkKernel(plugin)
+		}
+		if err != nil {
 			return err
 		}
 		if l.Isolated && !tried {
@@ -49,6 +51,7 @@ func (c *Config) Check() error {
 	}
 	if len(c.Grants) > 0 && !c.Hooked {
 		_ = sweep(c.Root()) // The next host tries again, and shellhost clean says what is in the way.
+		expire(c.Root())
 	}
 	return nil
 }

@@ -18,51 +18,34 @@ const (
 	runs = "run"
 	// strayPrefix begins the name of a scratch folder that could not go in the root.
 	strayPrefix = "shellhost-scratch-"
-	copyPrefix  = "copy-"
 )
 
-// folders are the private folders of one sandbox:
-//
-//	ROOT/run/ID/       the scratch folder, which lasts as long as the sandbox
-//	ROOT/NAME/         the caches, which last for this client, plugin and workspace
-//	ROOT/NAME/copy-N/  its changes to the user's stores, for one host at a time
-//
-// Without a root that can be used, the caches are in the scratch folder.
+// folders are the private folders of one sandbox: a scratch folder, ROOT/run/ID, which lasts as long as the sandbox, and its depot.
 type folders struct {
-	root, name string
-	isolated   bool
-	logger     *slog.Logger
+	root   string // empty if there is none that can be used
+	logger *slog.Logger
 
-	scratch, caches, copy *claim
+	scratch *claim
+	depot   *depot
+	// generation is the depot's at the last look.
+	generation int
 }
 
 // ensure makes the folders, and makes them again if someone has cleared the cache. It reports whether it had to.
-func (f *folders) ensure() (made bool, err error) {
-	if f.scratch.inPlace() && f.caches.inPlace() && (!f.isolated || f.copy.inPlace()) {
-		return false, nil
-	}
+func (f *folders) ensure(isolated bool) (made bool, err error) {
 	if !f.scratch.inPlace() {
 		if err := f.claimScratch(); err != nil {
 			return false, err
 		}
+		made = true
 	}
-	if !f.caches.inPlace() {
-		path := filepath.Join(f.root, f.name)
-		if f.root == "" {
-			path = f.inScratch("caches")
-		}
-		if err := reclaim(&f.caches, path, syscall.LOCK_SH); err != nil {
-			return false, err
-		}
+	if f.root == "" && f.depot.spare == "" { // No other sandbox may share folders that go with this one.
+		f.depot = f.depot.movedTo(f.scratch.path())
 	}
-	for n := 0; f.isolated && !f.copy.inPlace(); n++ {
-		f.copy.release()
-		f.copy, err = makeClaim(filepath.Join(f.caches.path(), fmt.Sprint(copyPrefix, n)), syscall.LOCK_EX)
-		if err != nil && !errors.Is(err, errInUse) {
-			return false, err
-		}
-	}
-	return true, nil
+	generation, err := f.depot.ensure(isolated)
+	made = made || generation != f.generation
+	f.generation = generation
+	return made, err
 }
 
 // reclaim replaces a claim. It outwaits a sweep, which locks a folder for a moment.
@@ -92,10 +75,17 @@ func (f *folders) claimScratch() error {
 	return reclaim(&f.scratch, path, syscall.LOCK_EX)
 }
 
-func (f *folders) inScratch(name string) string { return filepath.Join(f.scratch.path(), name) }
-
 // temp returns the folder that TMPDIR leads to.
-func (f *folders) temp() string { return f.inScratch("tmp") }
+func (f *folders) temp() string { return filepath.Join(f.scratch.path(), "tmp") }
+
+// paths returns where they all are, once ensure has made them.
+func (f *folders) paths() view.Folders {
+	all := f.depot.paths()
+	all.Scratch = f.scratch.path()
+	all.Temp = f.temp()
+	all.TempName = shortName(f.scratch.path())
+	return all
+}
 
 // shortName returns the path in /tmp that stands for the TMPDIR of a scratch folder. The path
 // of a Unix socket has room for 107 bytes, and that of the folder itself may take most of them.
@@ -113,11 +103,10 @@ func (f *folders) linkTemp() error {
 }
 
 // remove removes the scratch folder, and gives up the others.
-func (f *folders) remove() (err error) {
-	f.copy.release()
-	f.caches.release()
+func (f *folders) remove() error {
+	err := f.depot.leave()
 	if f.scratch != nil {
-		err = removeScratch(f.scratch.path())
+		err = errors.Join(err, removeScratch(f.scratch.path()))
 	}
 	f.scratch.release()
 	return err

@@ -1,21 +1,18 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"reflect"
-	"slices"
-	"syscall"
+	"time"
 
-	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
-	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
+	"github.com/shellhost/shellhost/host/internal/sandbox/neighbours"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
+
+// patrolPace is how often a sandbox in which shells run looks for what has changed outside, if no call makes it.
+const patrolPace = time.Second
 
 // An isolation is one life of a sandbox's namespaces. The sandbox's mutex guards it.
 type isolation struct {
@@ -24,11 +21,16 @@ type isolation struct {
 	// ended is closed once the holder has gone, and the gateway and the shells after it.
 	ended chan struct{}
 
-	// These are found once. A running shell could otherwise steer them, by changing a link.
-	stores  []*view.Store
-	visible []string // what stays in sight though it lies in a private area
+	plan    *view.Plan               // the last one that was carried out, or nil
+	mounted map[string]tracker.Mount // what that plan put at each path
+	// uncopied has the stores and toolchains on which an overlay has failed.
+	uncopied []string
 
-	plan *view.Plan // the last one that was carried out, or nil
+	neighbours *neighbours.Watch
+	// busy has the mounts that keep shells from what outside processes are using.
+	busy   []tracker.Mount
+	patrol *time.Timer // nil while no shell runs
+	strays strays
 }
 
 // openIsolation is open for isolated shells. foldersAreNew means that the mounts of earlier ones lead nowhere.
@@ -46,14 +48,18 @@ func (s *Sandbox) openIsolation(foldersAreNew bool) (err error) {
 	in := s.isolation
 	if foldersAreNew || in.plan == nil {
 		in.plan = nil
-		if err := s.fillFolders(); err != nil {
-			return err
+		clear(in.mounted)
+		if err := s.folders.linkTemp(); err != nil {
+			s.cfg.Logger.Warn("the TMPDIR of isolated shells will not have the same path outside", "plugin", s.Plugin, "error", err)
 		}
 	}
-	if err := s.folders.linkTemp(); err != nil && in.plan == nil {
-		s.cfg.Logger.Warn("the TMPDIR of isolated shells will not have the same path outside", "plugin", s.Plugin, "error", err)
+	if s.rules == nil {
+		s.rules = share(tracker.Unstable.Shared(in.Isolation, tracker.ConfineRules{Write: s.reach.Write, Network: s.Network || s.Loopback}))
 	}
-	return s.refresh()
+	if in.patrol == nil {
+		in.patrol = time.AfterFunc(patrolPace, func() { s.patrol(in) })
+	}
+	return s.refreshAll()
 }
 
 func (in *isolation) socket(domain, typ, proto int) (int, error) {
@@ -61,7 +67,7 @@ func (in *isolation) socket(domain, typ, proto int) (int, error) {
 }
 
 func (s *Sandbox) newIsolation() (_ *isolation, err error) {
-	in := &isolation{ended: make(chan struct{})}
+	in := &isolation{ended: make(chan struct{}), mounted: map[string]tracker.Mount{}}
 	if in.Isolation, err = tracker.NewIsolation(!s.Network); err != nil {
 		return nil, err
 	}
@@ -72,151 +78,54 @@ func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 			return nil, fmt.Errorf("cannot set up the network: %w", err)
 		}
 	}
+	own := mountNamespace(tracker.Unstable.HolderPID(in.Isolation))
+	in.neighbours = neighbours.New(func(pid int) bool { return own != "" && mountNamespace(pid) == own })
+	s.rules.release()
+	s.rules = nil
+	// The kernel removes a mount whose file is replaced from outside, and so a mask or a protection.
+	tracker.Unstable.OnMountChange(in.Isolation, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.mend(in)
+	})
 	go func() {
 		defer close(in.ended)
 		<-tracker.Unstable.IsolationDone(in.Isolation)
 		if in.gateway != nil {
 			_ = in.gateway.Close() // Nothing is left to use what it failed to close.
 		}
-		// They would share their copies of the stores with the next holder's shells, which corrupts them.
-		s.shells.terminate(in)
+		s.shells.terminate(in) // Without processes of their own, they have outlived the holder.
 	}()
 	return in, nil
 }
 
+func mountNamespace(pid int) string {
+	name, _ := os.Readlink(fmt.Sprintf("/proc/%d/ns/mnt", pid))
+	return name
+}
+
+// mend is refresh where nobody waits for the outcome. The next start tries again, and is refused with the cause.
+func (s *Sandbox) mend(in *isolation) {
+	if !s.closed && s.isolation == in && in.plan != nil && !in.isGone() {
+		_ = s.refresh()
+	}
+}
+
+func (s *Sandbox) patrol(in *isolation) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	in.patrol = nil
+	if !s.closed && !in.isGone() && s.shells.anyLive() {
+		s.mend(in)
+		in.patrol = time.AfterFunc(patrolPace, func() { s.patrol(in) })
+	}
+}
+
 func (in *isolation) close() {
+	if in.patrol != nil {
+		in.patrol.Stop()
+	}
 	in.Close()
 	<-in.ended
-}
-
-// refresh makes the mounts and the rules fit the files, if those have changed.
-func (s *Sandbox) refresh() error { return s.guard.Sweep(s.replan) }
-
-func (s *Sandbox) replan() error {
-	in := s.isolation
-	if in.plan != nil && !in.plan.Stamps.Stale() {
-		return nil
-	}
-	const attempts = 3 // for a file that goes between the plan and its mount
-	for failed := 0; ; {
-		p := s.makePlan()
-		s.noteAppeared(p)
-		m, err := in.carryOut(p)
-		switch {
-		case err == nil:
-			return s.adopt(p)
-		case m.Kind == tracker.MountCopy && s.giveUpCopy(m.Path, err):
-		case errors.Is(err, fs.ErrNotExist) && failed < attempts:
-			failed++
-		default:
-			if in.plan != nil {
-				in.plan.Stamps.Unsettled = true
-			}
-			return err
-		}
-	}
-}
-
-// carryOut makes a plan's mounts. It returns the one that failed.
-func (in *isolation) carryOut(p *view.Plan) (tracker.Mount, error) {
-	mounts, err := p.Ordered()
-	if err != nil {
-		return tracker.Mount{}, err
-	}
-	for _, m := range mounts {
-		err := in.Mount(m)
-		switch outer := p.Enclosing(filepath.Dir(m.Path)); {
-		case err == nil:
-		case outer.Kind != tracker.MountCopy:
-			return m, err
-		case errors.Is(err, fs.ErrNotExist) && m.Kind == tracker.MountHidden:
-			// A copy is slow to notice a file that is new in the user's folder. Until it does, shells cannot read it either.
-			p.Stamps.Unsettled = true
-		default:
-			return m, fmt.Errorf("%w; if a shell has changed the way to it in the copy of %s, stop this host and run shellhost clean", err, outer.Path)
-		}
-	}
-	return tracker.Mount{}, nil
-}
-
-// giveUpCopy replaces a store of which no copy can be made with an empty one, unless the cause may pass.
-func (s *Sandbox) giveUpCopy(path string, cause error) (replaced bool) {
-	if _, isErrno := errors.AsType[syscall.Errno](cause); !isErrno || view.IsShortage(cause) {
-		return false
-	}
-	for _, store := range s.isolation.stores {
-		if store.Target == path && !store.Empty {
-			store.Empty = true
-			replaced = true
-		}
-	}
-	s.cfg.Logger.Warn("isolated shells get an empty store, as no copy of the user's can be made; it may contain a mount, or shellhost doctor names the cause",
-		"plugin", s.Plugin, "store", path, "error", cause)
-	return replaced
-}
-
-// adopt has later shells start under a plan whose mounts are in place.
-func (s *Sandbox) adopt(p *view.Plan) error {
-	in := s.isolation
-	if in.plan == nil || !reflect.DeepEqual(p.Rules, in.plan.Rules) {
-		c, err := in.Confine(p.Rules)
-		if err != nil {
-			return err
-		}
-		s.rules.release()
-		s.rules = share(c)
-		if dir, err := os.OpenRoot(s.emptyStoresFolder()); err == nil {
-			for _, store := range in.stores {
-				store.LinkSettings(dir)
-			}
-			dir.Close()
-		}
-	}
-	in.plan = p
-	s.env = p.Env
-	return nil
-}
-
-// noteAppeared warns of each path that was absent from the last plan but is not from p, which is nil at the end.
-func (s *Sandbox) noteAppeared(p *view.Plan) {
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(s.absent))) {
-		_, err := os.Lstat(path) // A link counts even if it dangles, unless it was there before.
-		if p == nil && paths.Follow(path).Exists() || p != nil && err == nil && !slices.Contains(p.Absent, path) {
-			s.cfg.Logger.Warn("a protected path has appeared, and an isolated shell may have made it; read it before you use it", "plugin", s.Plugin, "path", path)
-			s.appeared = append(s.appeared, path)
-		}
-	}
-	s.absent = nil
-	if p != nil {
-		s.absent = p.Absent
-	}
-}
-
-func (s *Sandbox) makePlan() *view.Plan {
-	p := view.NewPlan(s.Layout)
-	in := s.isolation
-	r := s.repository
-	if r != nil && s.WorkspaceIsWritable() && s.Widest().Isolated && !paths.WithinAny(p.Writable, r.Common) && !paths.WithinAny(s.hiddenTargets(), r.Common) {
-		p.Writable = append(p.Writable, r.Common)
-	}
-	s.planPrivate(p)
-	p.AddWritable()
-	p.AddStores(in.stores, s.folders.copy.path())
-	for _, path := range in.visible {
-		p.Stamps.Watch(path)
-		if !paths.WithinAny(p.Writable, path) && p.Enclosing(path).Kind != tracker.MountCopy && paths.Follow(path).Exists() {
-			p.Mount(tracker.MountReadable, path, path)
-		}
-	}
-	for _, area := range view.PrivateAreas {
-		p.AllowSockets(area)
-	}
-	for _, path := range s.allHidden() {
-		p.HidePath(path)
-	}
-
-	p.ProtectHost(&s.cfg.Config)
-	p.ProtectProject()
-	repo.Protect(p, r, s.cfg.Environ, s.guard)
-	return p
+	in.neighbours.Close()
 }

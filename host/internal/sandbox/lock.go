@@ -50,7 +50,13 @@ func makeClaim(path string, how int) (*claim, error) {
 
 func (c *claim) lock(how int) error { return syscall.Flock(int(c.dir.Fd()), how|syscall.LOCK_NB) }
 
-func (c *claim) path() string { return c.dir.Name() }
+// path is empty for nil.
+func (c *claim) path() string {
+	if c == nil {
+		return ""
+	}
+	return c.dir.Name()
+}
 
 // inPlace reports whether the folder's path still leads to it. It is false for nil.
 func (c *claim) inPlace() bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"sync"
 
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -43,10 +44,9 @@ func (c *Config) Open(plugin string, g grant.Confine, client, workspace string, 
 	}
 	// The workspace counts too: a build cache has code in it, and one repository must not fill another's.
 	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", client, plugin, workspace))
-	s := &Sandbox{
-		cfg: c, Layout: l, hooked: c.Hooked, npmrc: view.NewNpmrc(l, c.Environ),
-		folders: folders{root: c.Root(), name: fmt.Sprintf("%s-%x", plugin, id[:12]), isolated: l.Isolated, logger: c.Logger},
-	}
+	homes := view.HomesIn(c.Environ, l.Home())
+	lasting := &depot{root: c.Root(), homes: homes, name: fmt.Sprintf("%s-%x", plugin, id[:12]), workspace: workspace, logger: c.Logger}
+	s := &Sandbox{cfg: c, Layout: l, reach: l, hooked: c.Hooked, folders: folders{root: c.Root(), logger: c.Logger, depot: lasting.join()}}
 	s.terms.Store(c.termsOf(g, hooks))
 	aside := filepath.Join(view.StateHome(c.Environ, l.Home()), "shellhost", "aside")
 	s.guard = repo.NewGuard(aside, s.shells.anyLive, c.Logger.With("plugin", plugin))
@@ -54,15 +54,14 @@ func (c *Config) Open(plugin string, g grant.Confine, client, workspace string, 
 	if write, exposed := paths.Covering(l.Write, c.CacheDir); exposed && s.folders.root != "" {
 		return nil, fmt.Errorf("plugin %s: the host's cache %s lies under the write path %s; narrow write or the workspace, or move the cache with XDG_CACHE_HOME", plugin, c.CacheDir, write)
 	}
-	if l.Isolated {
-		var files view.Reader
-		s.repository, err = repo.Find(&files, paths.Resolve(workspace))
-		if files.Shortage != nil {
-			return nil, files.Shortage
-		} else if err != nil && s.WorkspaceIsWritable() && !c.Hooked {
-			c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", plugin)
-		}
+	var files view.Reader
+	s.repository, err = repo.Find(&files, paths.Resolve(workspace), paths.Resolve(l.InnerHome()))
+	if files.Shortage != nil {
+		return nil, files.Shortage
+	} else if err != nil && l.Isolated && s.WorkspaceIsWritable() && !c.Hooked {
+		c.Logger.Warn("isolated shells cannot commit: "+err.Error(), "plugin", plugin)
 	}
+	s.alternates = sync.OnceValue(func() []string { return repo.Alternates(s.repository, workspace, homes) })
 	return s, nil
 }
 
@@ -80,8 +79,10 @@ func (c *Config) layOutFor(plugin string, g grant.Confine, workspace string) (*v
 		}
 	}
 	if own {
-		if err = c.checkKernel(plugin); err == nil && l.Isolated {
+		if l.Isolated {
 			err = c.checkIsolation(plugin)
+		} else {
+			err = c.checkKernel(plugin)
 		}
 	}
 	if own || workspace != c.Workspace {

@@ -72,6 +72,8 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 		if next == s {
 			s.mu.Lock()
 			s.Untrusted = fresh.Untrusted
+			s.reach.Untrusted = slices.Concat(fresh.Untrusted, s.reach.Write)
+			s.kit = nil
 			s.mu.Unlock()
 			s.amend(c, func(t *terms) {
 				kept := t.widening
@@ -80,6 +82,7 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 			})
 		} else {
 			retired = append(retired, s)
+			next.inherit(s)
 		}
 		next.mu.Lock()
 		next.retired = retired
@@ -96,6 +99,18 @@ func (c *Config) Renew(s *Sandbox, plugin string, g *grant.Confine, client, work
 			})
 		}
 	}, nil
+}
+
+// inherit has a sandbox that nothing uses yet go on with the copies of the one that it replaces.
+func (s *Sandbox) inherit(old *Sandbox) {
+	old.mu.Lock()
+	defer old.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if was, own := old.folders.depot, s.folders.depot; !old.closed && was.spare == "" && was.root == own.root && was.homes == own.homes && was.name == own.name {
+		_ = own.leave() // It has nothing yet.
+		s.folders.depot = was.join()
+	}
 }
 
 // isLike reports whether a sandbox that nothing uses yet differs from s in its terms alone.

@@ -34,9 +34,9 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 		return "", nil
 	}
 	entry := s.shells.find(shell)
-	facts, warnings := s.lookAgain()
+	facts, warnings := s.lookAgain(shell)
 	var published, network string
-	if in := entry.in; in != nil && in.isGone() && reply.Status == abi.StatusTerminated {
+	if in := entry.in; in != nil && in.isGone() && reply.Completed && reply.ExitCode == nil {
 		warnings = append(warnings, "the process that kept the sandbox open was killed, which ends its shells: start the command again")
 	} else if in != nil && in.gateway != nil {
 		if port != 0 && reply.Matched {
@@ -44,21 +44,28 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 		}
 		network = facts.Refusals(s.refusalsFor(in.gateway, shell, reply))
 	}
-	hints := []string{published, network, facts.Failure(shell, entry.dir, reply, network != "")}
+	hints := []string{published, network, facts.Failure(shell, entry.dir, reply, network != ""), facts.Strayed()}
 	return strings.Join(slices.DeleteFunc(hints, func(part string) bool { return part == "" }), " "), warnings
 }
 
 // lookAgain protects what a command has made. It returns how things then stand, and what no reply has told of yet.
-func (s *Sandbox) lookAgain() (facts *explain.Sandbox, warnings []string) {
+func (s *Sandbox) lookAgain(shell *tracker.Shell) (facts *explain.Sandbox, warnings []string) {
 	facts = s.facts()
+	state := shell.Snapshot()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	facts.Layout = s.reach
+	facts.Config = &s.cfg.Config
+	facts.Visible = s.visible
 	if in := s.isolation; in != nil && in.plan != nil && !s.closed {
-		_ = s.refresh() // The next start tries again, and is refused with the cause.
+		_ = s.folders.depot.settle(nil) // So that it knows which changes came before the user's next ones.
+		s.mend(in)
 		facts.Plan = in.plan
-	}
-	if s.folders.caches != nil {
-		facts.Private = []string{s.folders.scratch.path(), s.folders.caches.path()}
+		facts.Strays = in.strays.find(in.plan, state.Command, state.StartTime)
+		facts.UnixSockets = tracker.Unstable.HasUnixSockets(in.Isolation)
+		facts.OwnProcesses = tracker.Unstable.HasOwnProcesses(in.Isolation)
+	} else if s.rules != nil {
+		facts.Private = s.private()
 	}
 	for _, path := range s.appeared {
 		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")

@@ -2,19 +2,15 @@ package sandbox
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/repo"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/tracker"
 )
-
-// cacheFolders are the caches of shells that are not isolated, by the variable that names each.
-var cacheFolders = map[string]string{"XDG_CACHE_HOME": "cache", "GOCACHE": "go-build", "npm_config_cache": "npm"}
 
 var errClosed = errors.New("the client is closed")
 
@@ -24,7 +20,7 @@ type Sandbox struct {
 	*view.Layout
 	hooked     bool
 	terms      atomic.Pointer[terms] // is replaced only under mu
-	repository *repo.Repository      // nil unless its shells are isolated and in one
+	repository *repo.Repository      // nil unless the workspace is in one
 	shells     shellList
 	guard      *repo.Guard // of the files that git folders lack
 
@@ -32,12 +28,20 @@ type Sandbox struct {
 	cfg     *Config
 	closed  bool
 	folders folders
-	npmrc   view.Npmrc
+	// reach is the layout with what the user has added to the grant.
+	reach *view.Layout
+	kit   *view.Kit // nil until the first start
+	// alternates returns the folders from which the repository borrows objects.
+	alternates func() []string
 	// foldersAreNew means that the folders have been made since the last start, so that earlier mounts lead nowhere.
 	foldersAreNew bool
 	// rules and env are what the next shell gets. They are nil until the first start.
 	rules *ruleset
 	env   []view.Variable
+
+	// visible has what shells that are not isolated read, which is so until stamps are stale.
+	visible []string
+	stamps  *view.Stamps
 
 	isolation *isolation // nil until the first start, and unless its shells are isolated
 	// absent has the protected paths that were missing at the last look, and
@@ -66,11 +70,7 @@ func (s *Sandbox) Apply(cmd *tracker.Command) (started func(*tracker.Shell), err
 	}
 	rules := s.rules.acquire()
 	cmd.Confine = rules.Confinement
-	env := s.env
-	if s.npmrc.Exists {
-		env = append(slices.Clip(env), view.Variable{Name: "NPM_CONFIG_USERCONFIG"}, view.Variable{Name: "npm_config_userconfig", Value: s.npmrcPath()})
-	}
-	cmd.Env = s.cfg.SetVariables(cmd.Env, env)
+	cmd.Env = s.cfg.SetVariables(cmd.Env, s.env)
 	dir, in := cmd.Dir, s.isolation
 	s.shells.expect()
 	if s.Isolated {
@@ -92,19 +92,12 @@ func (s *Sandbox) Refresh() error {
 	if s.closed || s.isolation == nil || s.isolation.plan == nil {
 		return nil
 	}
-	return s.refresh()
-}
-
-func (s *Sandbox) npmrcPath() string {
-	if s.Isolated {
-		return filepath.Join(view.SystemTemp, ".npmrc")
-	}
-	return s.folders.inScratch("npmrc")
+	return s.refreshAll()
 }
 
 // makeFolders makes the private folders, unless they are in place.
 func (s *Sandbox) makeFolders() error {
-	made, err := s.folders.ensure()
+	made, err := s.folders.ensure(s.Isolated)
 	s.foldersAreNew = s.foldersAreNew || made
 	return err
 }
@@ -114,53 +107,17 @@ func (s *Sandbox) open() error {
 	if err := s.makeFolders(); err != nil {
 		return err
 	}
-	if err := s.npmrc.Update(s.folders.inScratch("npmrc"), s.foldersAreNew); err != nil {
-		return err
-	}
 	foldersAreNew := s.foldersAreNew
 	s.foldersAreNew = false
 	if s.Isolated {
 		return s.openIsolation(foldersAreNew)
 	}
-	return s.openFolders()
+	return s.openConfined(foldersAreNew)
 }
 
-// openFolders is open for shells that are not isolated.
-func (s *Sandbox) openFolders() error {
-	temp, _ := s.tempNames()
-	private := []string{s.folders.temp()}
-	s.env = []view.Variable{{Name: "TMPDIR", Value: temp}, {Name: "NPM_CONFIG_CACHE"}}
-	for name, folder := range cacheFolders {
-		folder = filepath.Join(s.folders.caches.path(), folder)
-		private = append(private, folder)
-		s.env = append(s.env, view.Variable{Name: name, Value: folder})
-	}
-	for _, folder := range private {
-		if err := os.MkdirAll(folder, 0o700); err != nil {
-			return err
-		}
-	}
-	if s.rules != nil {
-		return nil
-	}
-	c, err := tracker.NewConfinement(tracker.ConfineRules{
-		Write: slices.Concat(s.Write, private), Hide: s.allHidden(), Network: s.Network,
-		Read: append([]string{s.npmrcPath()}, s.Shown...), Sockets: private,
-	})
-	if err == nil {
-		s.rules = share(c)
-	}
-	return err
-}
-
-// allHidden adds the folders of other sandboxes to what the grant hides.
-func (s *Sandbox) allHidden() []string {
-	if root := s.folders.root; root != "" {
-		return append(s.Hidden(), root)
-	} else if s.Isolated && s.cfg.CacheDir != "" { // Other hosts may find it safe.
-		return append(s.Hidden(), view.RootIn(s.cfg.CacheDir))
-	}
-	return s.Hidden()
+// contents returns what shells get besides the grant's own paths. It notes in stamps what that depends on.
+func (s *Sandbox) contents(stamps *view.Stamps) view.Contents {
+	return view.Contents{Folders: s.folders.paths(), Kit: s.kit, Repository: append(s.repository.Folders(stamps, s.InnerHome()), s.alternates()...)}
 }
 
 // Close frees all that lasts only as long as the sandbox. Its shells must have ended.
@@ -186,14 +143,22 @@ func (s *Sandbox) Close() error {
 func (s *Sandbox) rulesForHook() tracker.SandboxRules {
 	t := s.terms.Load()
 	rules := tracker.SandboxRules{
-		ConfineRules: tracker.ConfineRules{Write: s.Write, Hide: s.allHidden(), Read: s.Shown, Network: s.Network},
+		ConfineRules: tracker.ConfineRules{Write: s.reach.Write, Hide: s.Hidden(), Read: s.Shown, Network: s.Network},
 		Isolated:     s.Isolated, Loopback: s.Loopback, Reach: t.names(),
+	}
+	if root := s.folders.root; root != "" {
+		rules.Hide = append(rules.Hide, root)
+	}
+	for _, path := range s.reach.Show {
+		if path = paths.Resolve(path); !slices.Contains(rules.Read, path) && !slices.ContainsFunc(rules.Hide, func(hidden string) bool { return paths.Within(path, hidden) }) {
+			rules.Read = append(slices.Clip(rules.Read), path)
+		}
 	}
 	if s.Loopback {
 		rules.Publish = t.publish
 	}
 	if s.Isolated {
-		rules.Protect = s.cfg.ProtectedByName(s.Layout)
+		rules.Protect = s.cfg.ProtectedByName(s.reach)
 	}
 	return rules
 }

@@ -145,7 +145,7 @@ func (r *Run) End(final tracker.Snapshot) (cwd, warning string) {
 			}
 		}
 		r.file.remove()
-		r.cwd = r.set.finish(r, final.Exit != nil || final.PID != 0, after, dir)
+		r.cwd = r.set.finish(r, final.Exit != nil || final.InnerPID != 0, after, dir)
 		r.before = nil
 		r.env = nil
 		r.own = nil

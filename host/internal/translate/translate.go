@@ -20,7 +20,7 @@ import (
 func Process(s tracker.Snapshot, now time.Time, maxText int) abi.Process {
 	p := abi.Process{
 		ID: s.ID, Status: abi.Status(s.Status), Command: phrase.Clip(s.Command, maxText), Description: phrase.Clip(s.Description, maxText),
-		Plugin: s.Group, PID: s.PID, StartTime: s.StartTime.UTC().Format(abi.TimeLayout), Exit: Exit(s),
+		Plugin: s.Group, PID: s.InnerPID, StartTime: s.StartTime.UTC().Format(abi.TimeLayout), Exit: Exit(s),
 	}
 	if !s.EndTime.IsZero() {
 		now = s.EndTime

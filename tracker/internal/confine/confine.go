@@ -3,14 +3,33 @@
 // for them. This package prepares the rules; the supervisor applies them to the thread that forks.
 package confine
 
-import "github.com/shellhost/shellhost/tracker/internal/proc/holder"
+import (
+	"errors"
+
+	"github.com/shellhost/shellhost/tracker/internal/proc/holder"
+)
 
 // Spec is what confined processes may reach; see tracker.ConfineRules.
 type Spec struct {
 	Write, Hide   []string
 	Network       bool
 	Read, Sockets []string
+	Visible       []string
 }
+
+// Namespaces says which a holder has of those that it need not.
+type Namespaces struct{ Network, Processes bool }
+
+// System lists what a View has of the machine's from the start, read-only: programs, libraries and their settings.
+var System = []string{
+	"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/opt", "/nix", "/gnu", "/snap", "/sys",
+	// What is installed, and the indexes of manuals and fonts.
+	"/var/lib/dpkg", "/var/lib/apt", "/var/lib/rpm", "/var/lib/pacman", "/var/lib/alternatives", "/var/lib/ca-certificates",
+	"/var/lib/gems", "/var/lib/ghc", "/var/lib/texmf", "/var/cache/man", "/var/cache/fontconfig",
+}
+
+// ErrProcMasked means that no new /proc can be mounted.
+var ErrProcMasked = errors.New("parts of /proc are masked")
 
 // Holder has a holder do something inside its namespaces. It returns the descriptor that came back.
 type Holder func(request holder.Request, files ...int) (int, error)
@@ -32,5 +51,6 @@ const (
 	Protected
 	Pinned
 	Hidden
-	Anchored
+	Frame
+	Link
 )

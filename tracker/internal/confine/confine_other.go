@@ -31,7 +31,7 @@ func (*Rules) Close() error { return nil }
 func FiltersUnixSockets() bool { return false }
 
 // View cannot be made here.
-type View struct{}
+type View struct{ Namespaces }
 
 // Open fails.
 func (*View) Open(string, int) (int, error) { return -1, errUnsupported }
@@ -39,5 +39,20 @@ func (*View) Open(string, int) (int, error) { return -1, errUnsupported }
 // Mount fails.
 func (*View) Mount(Mount) error { return errUnsupported }
 
+// Unmount fails.
+func (*View) Unmount(string) error { return errUnsupported }
+
+// Refresh fails.
+func (*View) Refresh() error { return errUnsupported }
+
+// OnChange does nothing.
+func (*View) OnChange(func()) {}
+
 // Rules fails.
 func (*View) Rules(Spec) (*Rules, error) { return nil, errUnsupported }
+
+// SharedRules returns rules that no start accepts.
+func (*View) SharedRules(bool) *Rules { return new(Rules) }
+
+// HasUnixSockets is false.
+func (*View) HasUnixSockets() bool { return false }

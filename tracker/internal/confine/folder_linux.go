@@ -52,20 +52,45 @@ func (f folder) findOrMake(path string, isFolder bool) (int, error) {
 	if fd, err := f.find(path); !errors.Is(err, unix.ENOENT) || path == "/" {
 		return fd, err
 	}
-	parent, err := f.findOrMake(filepath.Dir(path), true)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(parent)
-	if isFolder {
-		err = unix.Mkdirat(parent, filepath.Base(path), 0o700)
-	} else {
-		err = unix.Mknodat(parent, filepath.Base(path), unix.S_IFREG|0o600, 0)
-	}
+	err := f.inParent(path, func(parent int, name string) error {
+		if isFolder {
+			return unix.Mkdirat(parent, name, 0o755)
+		}
+		return unix.Mknodat(parent, name, unix.S_IFREG|0o600, 0)
+	})
 	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return -1, err
 	}
 	return f.find(path)
+}
+
+// inParent calls do with the folder of path, which it makes if it is missing.
+func (f folder) inParent(path string, do func(parent int, name string) error) error {
+	parent, err := f.findOrMake(filepath.Dir(path), true)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	return do(parent, filepath.Base(path))
+}
+
+// link makes a symbolic link, in the place of any other.
+func (f folder) link(path, text string) error {
+	return f.inParent(path, func(parent int, name string) error {
+		var old [unix.PathMax]byte
+		if n, err := unix.Readlinkat(parent, name, old[:]); err == nil && string(old[:n]) == text {
+			return nil
+		}
+		removeAt(parent, name)
+		return unix.Symlinkat(text, parent, name)
+	})
+}
+
+// removeAt removes a file or an empty folder, if it can.
+func removeAt(parent int, name string) {
+	if unix.Unlinkat(parent, name, 0) != nil {
+		_ = unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
+	}
 }
 
 func (f folder) lstat(path string, stat *unix.Stat_t) error {

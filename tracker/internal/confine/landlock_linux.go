@@ -11,9 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Listing a folder is left free. A right covers all below its folder, so
-// hiding the names in ~/.ssh would hide those in ~ and / too.
+// Unless a Spec has Visible, listing a folder is left free. A right covers all below
+// its folder, so hiding the names in ~/.ssh would hide those in ~ and / too.
 const (
+	list      = unix.LANDLOCK_ACCESS_FS_READ_DIR
 	readFile  = unix.LANDLOCK_ACCESS_FS_READ_FILE
 	writeFile = readFile | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	useDevice = writeFile | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV
@@ -25,8 +26,9 @@ const (
 	allRights = writeDir | useDevice | useSocket | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// socketsVersion is the first that can tell one Unix socket from another.
-const socketsVersion = 9
+// scopesVersion is the first that keeps signals and abstract sockets inside a
+// domain, and socketsVersion the first that can tell one named Unix socket from another.
+const scopesVersion, socketsVersion = 6, 9
 
 // newerParts is what Landlock gained after its first version. Where lack is empty, shells are confined as tightly without it.
 var newerParts = []struct {
@@ -37,7 +39,7 @@ var newerParts = []struct {
 	{2, unix.LANDLOCK_ACCESS_FS_REFER, 0, "Landlock's right to move files between folders (Linux 5.19), so a confined shell cannot"},
 	{3, unix.LANDLOCK_ACCESS_FS_TRUNCATE, 0, "Landlock's control of truncation (Linux 6.2), so a confined shell can empty any file of its user's"},
 	{5, unix.LANDLOCK_ACCESS_FS_IOCTL_DEV, 0, "Landlock's control of device ioctls (Linux 6.10), so a confined shell can control the devices that it can read"},
-	{6, 0, unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET, "Landlock's control of signals (Linux 6.12), so a confined shell can signal any process of its user's"},
+	{scopesVersion, 0, unix.LANDLOCK_SCOPE_SIGNAL | unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET, "Landlock's control of signals (Linux 6.12), so a confined shell can signal any process of its user's"},
 	{socketsVersion, useSocket, 0, ""},
 }
 
@@ -67,8 +69,8 @@ type ruleset struct {
 	handled uint64
 	stamps  []stamp
 
-	view     *View // nil for the machine's own
-	overlays int64 // how many it had mounted
+	view   *View // nil for the machine's own
+	mounts int64 // how many it had made
 }
 
 func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
@@ -80,11 +82,14 @@ func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 			attr.Scoped |= part.scopes
 		}
 	}
+	if spec.Visible != nil {
+		attr.Handled_access_fs |= list
+	}
 	r := &ruleset{view: view, handled: attr.Handled_access_fs}
 	if view != nil {
 		r.root = view.root
-		r.overlays = view.overlays.Load()
-		if view.ownNetwork { // Abstract sockets belong to a network, so all that they can reach are theirs.
+		r.mounts = view.mounts.Load()
+		if view.Network { // Abstract sockets belong to a network, so all that they can reach are theirs.
 			attr.Scoped &^= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 		}
 	}
@@ -102,7 +107,7 @@ func newRuleset(spec Spec, version int, view *View) (*ruleset, error) {
 func (r *ruleset) close() { unix.Close(r.fd) }
 
 func (r *ruleset) stale() bool {
-	return r.view != nil && r.view.overlays.Load() != r.overlays || slices.ContainsFunc(r.stamps, stamp.changed)
+	return r.view != nil && r.view.mounts.Load() != r.mounts || slices.ContainsFunc(r.stamps, stamp.changed)
 }
 
 func (r *ruleset) fill(spec Spec) error {
@@ -120,7 +125,7 @@ func (r *ruleset) fill(spec Spec) error {
 	}
 	for path, rights := range shared {
 		if target, err := filepath.EvalSymlinks(path); err == nil {
-			if err := r.allow(target, rights); err != nil {
+			if err := r.allow(target, rights); err != nil && !errors.Is(err, unix.ELOOP) && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}
 		}
@@ -128,7 +133,22 @@ func (r *ruleset) fill(spec Spec) error {
 	if err := errors.Join(r.allowEach("write", spec.Write, writeDir), r.allowEach("read", spec.Read, readFile), r.allowEach("socket", spec.Sockets, useSocket)); err != nil {
 		return err
 	}
-	return r.allowReading("/", treeOf(hidden))
+	tree := treeOf(hidden)
+	if spec.Visible == nil {
+		return r.allowReading("/", tree)
+	}
+	for _, path := range spec.Visible {
+		r.stamps = append(r.stamps, stampOf(r.root, path, false))
+		if err := r.allowReading(path, tree.below(path)); err != nil {
+			return err
+		}
+	}
+	for _, path := range slices.Concat(spec.Visible, spec.Write, spec.Read) {
+		if err := r.allow(path, list); err != nil && !outOfReach(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // allowEach adds a rule for each of the paths that exists.

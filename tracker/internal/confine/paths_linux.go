@@ -9,7 +9,10 @@ import (
 
 // cleaned returns a copy with clean paths.
 func (s Spec) cleaned() (Spec, error) {
-	for _, list := range []*[]string{&s.Write, &s.Hide, &s.Read, &s.Sockets} {
+	for _, list := range []*[]string{&s.Write, &s.Hide, &s.Read, &s.Sockets, &s.Visible} {
+		if *list == nil {
+			continue
+		}
 		paths := make([]string, len(*list))
 		for i, path := range *list {
 			if !filepath.IsAbs(path) {
@@ -70,6 +73,19 @@ type tree struct {
 	children map[string]*tree
 }
 
+// below returns the part of the tree at path.
+func (t *tree) below(path string) *tree {
+	for name := range strings.FieldsFuncSeq(path, isSlash) {
+		if t == nil || t.whole {
+			break
+		}
+		t = t.children[name]
+	}
+	return t
+}
+
+func isSlash(c rune) bool { return c == '/' }
+
 func treeOf(paths []string) *tree {
 	if len(paths) == 0 {
 		return nil
@@ -77,7 +93,7 @@ func treeOf(paths []string) *tree {
 	root := &tree{children: map[string]*tree{}}
 	for _, path := range paths {
 		node := root
-		for name := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '/' }) {
+		for name := range strings.FieldsFuncSeq(path, isSlash) {
 			if node.children[name] == nil {
 				node.children[name] = &tree{children: map[string]*tree{}}
 			}

@@ -21,18 +21,25 @@ func Support() (lacking []string, err error) {
 }
 
 var landlockVersion = sync.OnceValues(func() (int, error) {
-	if _, known := auditArch[runtime.GOARCH]; !known {
-		return 0, fmt.Errorf("confinement needs amd64 or arm64, and this is %s", runtime.GOARCH)
+	if err := filterSupport(); err != nil {
+		return 0, err
 	}
 	version, err := abiVersion()
 	if err != nil {
 		return 0, fmt.Errorf("this kernel cannot restrict files: Landlock needs Linux 5.13, landlock in its lsm= list, and a container that permits it (%w)", err)
 	}
+	return version, nil
+})
+
+var filterSupport = sync.OnceValue(func() error {
+	if _, known := auditArch[runtime.GOARCH]; !known {
+		return fmt.Errorf("confinement needs amd64 or arm64, and this is %s", runtime.GOARCH)
+	}
 	// A kernel that has filters gets as far as reading this null one.
 	if err := unix.Prctl(unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, 0, 0, 0); !errors.Is(err, unix.EFAULT) {
-		return 0, fmt.Errorf("this kernel cannot restrict sockets: it offers no seccomp filters (%w)", err)
+		return fmt.Errorf("this kernel cannot restrict sockets: it offers no seccomp filters (%w)", err)
 	}
-	return version, nil
+	return nil
 })
 
 // Rules is a Spec in the kernel's terms. It is safe for concurrent use.
@@ -42,8 +49,9 @@ type Rules struct {
 	version int
 	filter  []byte
 
-	mu      sync.Mutex // guards ruleset
-	ruleset *ruleset   // nil once closed
+	mu      sync.Mutex // guards what follows
+	ruleset *ruleset   // nil if the processes need no Landlock domain of their own
+	closed  bool
 }
 
 // New builds the rules for spec.
@@ -51,6 +59,16 @@ func New(spec Spec) (*Rules, error) { return newRules(spec, nil) }
 
 // Rules builds the rules for spec, with its paths as they are in the view.
 func (v *View) Rules(spec Spec) (*Rules, error) { return newRules(spec, v) }
+
+// SharedRules returns the rules of processes that only the view restricts, and that so can signal and trace each other.
+func (v *View) SharedRules(network bool) *Rules {
+	if network {
+		return new(Rules)
+	}
+	may := v.sockets()
+	may.inet = false
+	return &Rules{filter: newFilter(may, true)}
+}
 
 func newRules(spec Spec, view *View) (*Rules, error) {
 	version, err := landlockVersion()
@@ -70,7 +88,7 @@ func newRules(spec Spec, view *View) (*Rules, error) {
 }
 
 func (r *Rules) sockets() sockets {
-	return sockets{inet: r.spec.Network, unix: r.version >= socketsVersion, listing: r.view != nil && r.view.ownNetwork}
+	return sockets{inet: r.spec.Network, unix: r.version >= socketsVersion, listing: r.view != nil && r.view.Network}
 }
 
 // FiltersUnixSockets reports whether the kernel can tell one Unix socket from another. If not, confined processes get none.
@@ -79,13 +97,15 @@ func FiltersUnixSockets() bool {
 	return version >= socketsVersion
 }
 
-// Prepare returns the Landlock ruleset and the seccomp program for one start.
+// Prepare returns the Landlock ruleset and the seccomp program for one start. Either may be nil.
 // Call release once the ruleset has been sent.
 func (r *Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ruleset == nil {
+	if r.closed {
 		return nil, nil, nil, errors.New("the confinement is closed")
+	} else if r.ruleset == nil {
+		return nil, r.filter, func() {}, nil
 	}
 	if r.ruleset.stale() {
 		fresh, err := newRuleset(r.spec, r.version, r.view)
@@ -108,6 +128,7 @@ func (r *Rules) Prepare() (ruleset *os.File, filter []byte, release func(), err 
 func (r *Rules) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.closed = true
 	if r.ruleset != nil {
 		r.ruleset.close()
 		r.ruleset = nil

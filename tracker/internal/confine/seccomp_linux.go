@@ -24,7 +24,8 @@ const (
 
 const (
 	x32Bit         = 0x40000000
-	socketTypeMask = 0xf // leaves out SOCK_CLOEXEC and SOCK_NONBLOCK
+	everyProcess   = 0xffffffff // the pid -1
+	socketTypeMask = 0xf        // leaves out SOCK_CLOEXEC and SOCK_NONBLOCK
 
 	// unshareable is the flags of unshare that are known to leave the mounts alone.
 	unshareable = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD | unix.CLONE_SYSVSEM |
@@ -44,7 +45,7 @@ var (
 // sockets says which kinds of socket may be made.
 type sockets struct {
 	inet    bool
-	unix    bool // Landlock then limits what they reach
+	unix    bool // Landlock or a View then limits what they reach
 	listing bool // the netlink socket that lists the sockets of a network, as ss does
 }
 
@@ -73,12 +74,14 @@ func newFilter(may sockets, isolated bool) []byte {
 		load(arg0), when(0, allow),
 		load(arg2), unless(0, deny), load(arg2+highHalf), unless(0, deny), allow)
 	// The mounts that keep a file from being removed count only in their own namespace, and newer
-	// kernels make namespaces that lack them. Shells lose little, as Landlock lets them mount nothing.
+	// kernels make namespaces that lack them. And in one of their own, shells could mount.
 	without := func(flags uint32) block { return slices.Concat(load(arg0), mask(flags), when(0, allow), deny) }
 	keepMounts := slices.Concat(
 		when(unix.SYS_CLONE, without(unix.CLONE_NEWNS)), when(unix.SYS_UNSHARE, without(^uint32(unshareable))),
 		when(unix.SYS_SETNS, deny), when(unix.SYS_OPEN_TREE, absent), when(unix.SYS_OPEN_TREE_ATTR, absent),
 		when(unix.SYS_CLONE3, absent)) // A filter cannot read its flags.
+	// This would reach the supervisors of all the shells that share the view.
+	killAll := slices.Concat(load(arg0), when(everyProcess, deny), allow)
 
 	program := slices.Concat(
 		// Other ABIs number their calls differently.
@@ -89,7 +92,7 @@ func newFilter(may sockets, isolated bool) []byte {
 		when(unix.SYS_SOCKET, socket),
 		when(unix.SYS_SOCKETPAIR, socketpair),
 		when(unix.SYS_PRLIMIT64, prlimit),
-		only(isolated, keepMounts),
+		only(isolated, slices.Concat(keepMounts, when(unix.SYS_KILL, killAll))),
 		// A ring makes sockets without a system call.
 		when(unix.SYS_IO_URING_SETUP, absent), when(unix.SYS_IO_URING_ENTER, absent), when(unix.SYS_IO_URING_REGISTER, absent),
 		// The kernel's keyrings are a home of credentials that has no path to hide.

@@ -14,22 +14,22 @@ import (
 	"github.com/shellhost/shellhost/tracker/internal/proc/holder"
 )
 
-// View is the files as a holder's shells see them: the machine's, read-only,
-// with terminals and shared memory of their own. It is safe for concurrent use.
+// View is the files as a holder's shells see them: a read-only root that has the system,
+// and whatever is mounted there. It is safe for concurrent use.
 //
 // Shells may be running, and changing what they can, while it is changed. So every
 // path is opened once, through no link, and the holder mounts what was opened.
 type View struct {
-	holder     Holder
-	holderPID  int
-	ownNetwork bool
-	root       folder
-	// machine is the machine's mounts as they were, which is where every Source is
-	// found. It is mounted in the view too, but under the terminals, where no path leads.
-	machine folder
+	Namespaces
+	holder    Holder
+	holderPID int
+	// Three mounts lie on top of each other, and shells reach only the last. machine is the machine's root,
+	// in which every Source is found. skeleton is a tmpfs for mount points, and root is that again, read-only.
+	machine, skeleton, root folder
+	rootMount               uint64
+	table                   *os.File // the holder's list of mounts
 
-	// overlays counts those that were mounted. A new one needs new rules, though its files may have the numbers of the last one's.
-	overlays atomic.Int64
+	mounts atomic.Int64 // how many have been made
 
 	mu     sync.Mutex // guards placed, and is held while mounting
 	placed map[place]placement
@@ -41,49 +41,11 @@ type place struct {
 	onMachine bool
 }
 
-// A placement is the last Mount at a place, and what it made: its mount, and of which file if it has a Source.
+// A placement is the last Mount at a place, and what it made: its mount, and of which files.
 type placement struct {
 	Mount
-	mount  uint64
-	source [2]uint64
-}
-
-const terminals = "/dev/pts"
-
-// NewView sets up the mounts of a new holder.
-func NewView(h Holder, pid int, ownNetwork bool) (_ *View, err error) {
-	v := &View{holder: h, holderPID: pid, ownNetwork: ownNetwork, placed: map[place]placement{}}
-	defer func() {
-		if err != nil {
-			v.Close()
-		}
-	}()
-	fd, err := h(holder.Request{Op: holder.Enter})
-	if err != nil {
-		return nil, fmt.Errorf("cannot change mounts: %w", err)
-	}
-	v.root = newFolder(fd)
-	if fd, err = v.mountAt(terminals, holder.Seal); err != nil {
-		return nil, fmt.Errorf("cannot make the mounts read-only: %w", err)
-	}
-	v.machine = newFolder(fd)
-	for path, op := range map[string]holder.Op{terminals: holder.Terminals, sharedMemory: holder.Memory} {
-		if fd, err = v.mountAt(path, op); err == nil {
-			unix.Close(fd)
-		} else if path == terminals || !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot mount %s: %w", path, err)
-		}
-	}
-	return v, nil
-}
-
-func (v *View) mountAt(path string, op holder.Op) (int, error) {
-	at, err := v.Open(path, unix.O_PATH)
-	if err != nil {
-		return -1, err
-	}
-	defer unix.Close(at)
-	return v.holder(holder.Request{Op: op}, at)
+	mount         uint64
+	source, upper identity
 }
 
 // Open opens a file as a shell would find it.
@@ -92,44 +54,143 @@ func (v *View) Open(path string, flags int) (int, error) { return v.root.open(pa
 // Close frees the view. Its mounts last until its last process has gone.
 func (v *View) Close() {
 	v.root.close()
+	v.skeleton.close()
 	v.machine.close()
+	_ = v.table.Close()
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	overlays.Lock()
+	defer overlays.Unlock()
+	dropOverlays(func(o overlay) bool { return o.view == v })
+}
+
+// OnChange calls changed, on a goroutine of its own, after any mount has come or gone, until the view is closed.
+func (v *View) OnChange(changed func()) {
+	raw, _ := v.table.SyscallConn() // It fails only for a nil file.
+	events := make(chan struct{}, 1)
+	go func() {
+		defer close(events)
+		// The file is always readable, but the poller hears of each change as an edge.
+		_ = raw.Read(func(uintptr) bool {
+			select {
+			case events <- struct{}{}:
+			default:
+			}
+			return false
+		})
+	}()
+	go func() {
+		for range events {
+			changed()
+		}
+	}()
 }
 
 // Mount makes m, unless it is still in place from an earlier call.
 func (v *View) Mount(m Mount) error {
-	if !filepath.IsAbs(m.Path) || m.Source != "" && !filepath.IsAbs(m.Source) {
+	if !filepath.IsAbs(m.Path) || m.Source != "" && m.Kind != Link && !filepath.IsAbs(m.Source) {
 		return fmt.Errorf("a mount needs absolute paths, not %q and %q", m.Path, m.Source)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	files := opened{}
+	var files opened
 	defer files.close()
-	if err := v.mount(m, &files); err != nil {
+	var err error
+	if m.Kind == Link {
+		err = v.writable(m.Path).link(m.Path, m.Source)
+	} else {
+		err = v.mount(m, &files)
+	}
+	if err != nil {
 		return &fs.PathError{Op: "mount", Path: m.Path, Err: err}
 	}
 	return nil
 }
 
+// Unmount takes back the last Mount at a path of the view, if that is still in place.
+func (v *View) Unmount(path string) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	at, err := v.root.find(path)
+	if err == nil {
+		defer unix.Close(at)
+		if stat := statOf(at); isMount(stat) && stat.Mnt_id == v.placed[place{path: path}].mount {
+			err = v.unmount(path, at)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "unmount", Path: path, Err: err}
+	}
+	delete(v.placed, place{path: path})
+	return nil
+}
+
+// unmount also removes the mount point, if that is the skeleton's.
+func (v *View) unmount(path string, at int) error {
+	if _, err := v.holder(holder.Request{Op: holder.Unmount}, at); err != nil {
+		return err
+	}
+	overlays.Lock()
+	dropOverlays(func(o overlay) bool { return o.view == v && o.Path == path })
+	overlays.Unlock()
+	if parent, err := v.skeleton.find(filepath.Dir(path)); err == nil {
+		removeAt(parent, filepath.Base(path))
+		unix.Close(parent)
+	}
+	return nil
+}
+
+// writable returns the tree through which a missing path of the view can be made.
+func (v *View) writable(path string) folder {
+	for dir := filepath.Dir(path); dir != "/"; dir = filepath.Dir(dir) {
+		if fd, err := v.root.find(dir); err == nil {
+			defer unix.Close(fd)
+			if statOf(fd).Mnt_id != v.rootMount {
+				return v.root
+			}
+			break
+		}
+	}
+	return v.skeleton
+}
+
+// mountPoint opens a path of the view, which it makes if it is missing.
+func (v *View) mountPoint(path string, isFolder bool) (int, error) {
+	if fd, err := v.root.find(path); !errors.Is(err, unix.ENOENT) {
+		return fd, err
+	}
+	made, err := v.writable(path).findOrMake(path, isFolder)
+	if err != nil {
+		return -1, err
+	}
+	unix.Close(made)
+	return v.root.find(path)
+}
+
 func (v *View) mount(m Mount, files *opened) error {
 	where := place{m.Path, m.Kind == Pinned}
 	now := placement{Mount: m}
-	var at, source int
+	var at, source, upper int
 	var err error
 	switch m.Kind {
-	case Writable, Readable, Copy:
-		if source, err = files.add(v.findSource(m)); err != nil {
+	case Writable, Readable:
+		if source, err = files.add(v.machine.find(m.Source)); err != nil {
 			return err
 		}
-		stat := statOf(source)
-		now.source = [2]uint64{unix.Mkdev(stat.Dev_major, stat.Dev_minor), stat.Ino}
-		at, err = files.add(v.root.findOrMake(m.Path, isFolder(stat)))
+		now.source = identityOf(source)
+		at, err = files.add(v.mountPoint(m.Path, isFolder(statOf(source))))
+	case Copy:
+		if source, upper, err = v.layersOf(m, files); err != nil {
+			return err
+		}
+		now.source = identityOf(source)
+		now.upper = identityOf(upper)
+		at, err = files.add(v.mountPoint(m.Path, true))
 	case Pinned:
 		// A name cannot be renamed or removed while it is a mount point anywhere in the
 		// namespace. To mount on it where shells look would also stop renames into and out of it.
 		at, err = files.add(v.machine.find(m.Path))
-	case Anchored:
-		at, err = files.add(v.root.findOrMake(m.Path, true))
-	case Protected, Hidden:
+	case Protected, Hidden, Frame:
 		at, err = files.add(v.root.find(m.Path))
 	default:
 		return fmt.Errorf("no kind of mount has the number %d", m.Kind)
@@ -138,53 +199,53 @@ func (v *View) mount(m Mount, files *opened) error {
 		return err
 	}
 	stat := statOf(at)
-	isMount := stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 	now.mount = stat.Mnt_id
-	if isMount && v.placed[where] == now {
+	was := v.placed[where]
+	if isMount(stat) && was == now {
 		return nil
 	}
 	// Nothing can be mounted over a file or folder that has been removed, and nothing in it needs protecting.
-	if isMount && stat.Nlink == 0 && m.Source != "" {
-		if _, err := v.holder(holder.Request{Op: holder.Unmount}, at); err != nil {
+	if isMount(stat) && stat.Nlink == 0 && m.Source != "" {
+		if err := v.unmount(m.Path, at); err != nil {
 			return err
 		}
 		return v.mount(m, files)
 	}
-	made, err := files.add(v.attach(m, at, source, files))
+	var made int
+	if m.Kind == Copy {
+		made, err = files.add(v.mountOverlay(m, at, source, upper))
+	} else {
+		made, err = files.add(v.bind(m, at, source, files))
+	}
 	if err == nil {
+		v.mounts.Add(1)
 		now.mount = statOf(made).Mnt_id
 		v.placed[where] = now
 	}
 	return err
 }
 
-func (v *View) findSource(m Mount) (int, error) {
-	if m.Kind == Copy {
-		return v.machine.findOrMake(m.Source, true)
-	}
-	return v.machine.find(m.Source)
-}
-
-// attach has the holder make m at a file, and returns the new mount.
-func (v *View) attach(m Mount, at, source int, files *opened) (_ int, err error) {
-	var attributes int32
+// bind has the holder make m at a file, and returns the new mount.
+func (v *View) bind(m Mount, at, source int, files *opened) (_ int, err error) {
+	args := [3]int32{unix.MOUNT_ATTR_RDONLY}
 	switch m.Kind {
-	case Readable:
-		attributes = unix.MOUNT_ATTR_RDONLY
+	case Writable:
+		args[0] = 0
 	case Protected:
 		source = at
-		attributes = unix.MOUNT_ATTR_RDONLY
-	case Pinned, Anchored:
+	case Frame:
 		source = at
+		args[1] = holder.TopOnly
+	case Pinned:
+		source = at
+		args[0] = 0
 	case Hidden:
-		attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
+		args[0] |= unix.MOUNT_ATTR_NODEV
 		if source, err = files.add(v.machine.find(v.mask(isFolder(statOf(at))))); err != nil {
 			return -1, fmt.Errorf("cannot open a mask: %v", err) //nolint:errorlint // It must not pass for a missing Path.
 		}
-	case Copy:
-		return v.overlay(m, at, files)
 	}
-	return v.holder(holder.Request{Op: holder.Bind, Args: [3]int32{attributes}}, at, source)
+	return v.holder(holder.Request{Op: holder.Bind, Args: args}, at, source)
 }
 
 // mask returns a file or a folder that no shell can read. One of mode 0 would look empty to
@@ -194,38 +255,4 @@ func (v *View) mask(isFolder bool) string {
 		return fmt.Sprintf("/proc/%d/fdinfo", v.holderPID)
 	}
 	return os.DevNull
-}
-
-func (v *View) overlay(m Mount, at int, files *opened) (int, error) {
-	lower, lowerErr := files.add(v.machine.find(m.Path))
-	upper, upperErr := files.add(v.machine.findOrMake(filepath.Join(m.Source, "upper"), true))
-	work, workErr := files.add(v.machine.findOrMake(filepath.Join(m.Source, "work"), true))
-	if err := errors.Join(lowerErr, upperErr, workErr); err != nil {
-		return -1, err
-	}
-	defer v.overlays.Add(1)
-	return v.holder(holder.Request{Op: holder.Overlay}, at, lower, upper, work)
-}
-
-func statOf(fd int) (stat unix.Statx_t) {
-	_ = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE|unix.STATX_INO|unix.STATX_NLINK|unix.STATX_MNT_ID, &stat) // On failure it matches no placement.
-	return stat
-}
-
-func isFolder(stat unix.Statx_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }
-
-// opened is descriptors that are closed together.
-type opened []int
-
-func (o *opened) add(fd int, err error) (int, error) {
-	if err == nil {
-		*o = append(*o, fd)
-	}
-	return fd, err
-}
-
-func (o *opened) close() {
-	for _, fd := range *o {
-		unix.Close(fd)
-	}
 }

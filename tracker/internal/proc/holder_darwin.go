@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"syscall"
 
 	"github.com/shellhost/shellhost/tracker/internal/confine"
 )
@@ -26,9 +27,16 @@ func (*Holder) Alive() bool { return false }
 // Close does nothing.
 func (*Holder) Close() {}
 
+// PID is zero.
+func (*Holder) PID() int { return 0 }
+
 // Socket fails.
 func (*Holder) Socket(_, _, _ int) (int, error) { return -1, errNoNamespaces }
 
-func (*Holder) forkSupervisor([]int) (int, error) { return 0, errNoNamespaces }
-func (*Holder) openTerminal() (_, _ int, _ error) { return 0, 0, errNoNamespaces }
-func (*Holder) inspect(string) (fileKind, error)  { return missing, errNoNamespaces }
+func newNameplate() (int, error) { return -1, errNoNamespaces }
+func readNameplate(int) int      { return 0 }
+
+func (*Holder) forkSupervisor([]int) (_, _ int, _ error)    { return 0, 0, errNoNamespaces }
+func (*Holder) reapSupervisor(int, bool) syscall.WaitStatus { return 0 }
+func (*Holder) openTerminal() (_, _ int, _ error)           { return 0, 0, errNoNamespaces }
+func (*Holder) inspect(string) (fileKind, error)            { return missing, errNoNamespaces }

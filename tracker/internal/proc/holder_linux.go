@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,9 +16,11 @@ import (
 	"github.com/shellhost/shellhost/tracker/internal/proc/supervisor"
 )
 
-// holderCapabilities is what a holder needs: to mount, to make the sockets that
-// serve its network, and to let an overlay copy files that are read-only.
-var holderCapabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_DAC_OVERRIDE}
+// holderCapabilities is what a holder needs: to mount and to change its root, to make the sockets
+// that serve its network, to let an overlay copy files that are read-only, and to find and end orphans.
+var holderCapabilities = []uintptr{
+	unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_PTRACE, unix.CAP_KILL,
+}
 
 var errHolderGone = errors.New("the process that keeps the namespaces open has ended")
 
@@ -33,8 +36,11 @@ type Holder struct {
 	replies chan holderReply
 	done    chan struct{}
 
-	mu  sync.Mutex // guards pid, and is held to signal it
+	mu  sync.Mutex // guards what follows, and is held to signal pid
 	pid int        // zero from just before it is reaped
+	// supervisors counts those that it has forked and not reaped. Once it is closed, it ends with the last.
+	supervisors int
+	closed      bool
 }
 
 type holderReply struct {
@@ -43,11 +49,32 @@ type holderReply struct {
 	err   error
 }
 
-// StartHolder starts a holder of new mount and IPC namespaces, and perhaps of a network namespace.
+// sharesProcesses is set once a holder has been refused a PID namespace or a /proc for it.
+var sharesProcesses atomic.Bool
+
+// StartHolder starts a holder of new mount, IPC and PID namespaces, and perhaps of a network namespace.
+// A container that masks parts of /proc allows no new one, so there the holder stays among the container's processes.
 func StartHolder(ownNetwork bool) (*Holder, error) {
+	if !sharesProcesses.Load() {
+		h, err := startHolder(confine.Namespaces{Network: ownNetwork, Processes: true})
+		if !errors.Is(err, confine.ErrProcMasked) && !errors.Is(err, unix.EPERM) {
+			return h, err
+		}
+	}
+	h, err := startHolder(confine.Namespaces{Network: ownNetwork})
+	if err == nil {
+		sharesProcesses.Store(true)
+	}
+	return h, err
+}
+
+func startHolder(own confine.Namespaces) (*Holder, error) {
 	attributes := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWIPC}
-	if ownNetwork {
+	if own.Network {
 		attributes.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if own.Processes {
+		attributes.Cloneflags |= unix.CLONE_NEWPID
 	}
 	// In a user namespace root would lose its power over other users' files.
 	ownUsers := !isCapableRoot()
@@ -65,9 +92,9 @@ func StartHolder(ownNetwork bool) (*Holder, error) {
 		}
 	}
 	if err == nil {
-		h.View, err = confine.NewView(h.call, pid, ownNetwork)
+		h.View, err = confine.NewView(h.call, pid, own)
 	}
-	if err == nil && ownNetwork {
+	if err == nil && own.Network {
 		err = h.raiseLoopback()
 	}
 	if err != nil {
@@ -152,14 +179,35 @@ func (h *Holder) signal(sig syscall.Signal) {
 // Done is closed once the holder has gone.
 func (h *Holder) Done() <-chan struct{} { return h.done }
 
-// Close ends the holder and the idle supervisors. The namespaces last while any process is in them.
+// Close ends the idle supervisors, and the holder as soon as the busy ones have ended.
 func (h *Holder) Close() {
 	if h.View != nil {
 		h.View.Close()
 	}
 	h.Pool.Close()
-	_ = h.socket.Close()
-	<-h.done
+	h.mu.Lock()
+	h.closed = true
+	h.mu.Unlock()
+	h.count(0)
+}
+
+// count notes a change in the number of supervisors.
+func (h *Holder) count(change int) {
+	h.mu.Lock()
+	h.supervisors += change
+	over := h.closed && h.supervisors == 0
+	h.mu.Unlock()
+	if over {
+		_ = h.socket.Close()
+		<-h.done
+	}
+}
+
+// PID returns the holder's id on the machine, or zero once it has gone.
+func (h *Holder) PID() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.pid
 }
 
 func (h *Holder) exchange(request holder.Request, files []int) holderReply {
@@ -217,11 +265,6 @@ func (h *Holder) Socket(domain, typ, proto int) (int, error) {
 	return h.call(holder.Request{Op: holder.Socket, Args: [3]int32{int32(domain), int32(typ), int32(proto)}})
 }
 
-func (h *Holder) forkSupervisor(files []int) (pid int, err error) {
-	r := h.exchange(holder.Request{Op: holder.Fork}, files)
-	return int(r.PID), r.err
-}
-
 func (h *Holder) raiseLoopback() error {
 	fd, err := h.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err == nil {
@@ -234,31 +277,4 @@ func (h *Holder) raiseLoopback() error {
 		return fmt.Errorf("cannot bring up a loopback: %w", err)
 	}
 	return nil
-}
-
-// openTerminal makes a terminal among the holder's own. One of the machine's would have no name inside.
-func (h *Holder) openTerminal() (master, slave int, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
-	if master, err = h.View.Open("/dev/pts/ptmx", flags); err != nil {
-		return 0, 0, err
-	}
-	if err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err == nil {
-		peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
-		err = errno
-		if errno == 0 {
-			return master, int(peer), nil
-		}
-	}
-	closeAll(master)
-	return 0, 0, err
-}
-
-// inspect is the function inspect for a path as the holder's processes find it.
-func (h *Holder) inspect(path string) (fileKind, error) {
-	fd, err := h.View.Open(path, unix.O_PATH)
-	if err != nil {
-		return missing, err
-	}
-	defer closeAll(fd)
-	return inspect(fmt.Sprint("/proc/self/fd/", fd))
 }

@@ -45,7 +45,7 @@ func (p *Pool) inspect(path string) (fileKind, error) {
 func (p *Pool) explain(request *supervisor.Request, err error) error {
 	if _, dirErr := p.inspect(request.Dir + "/."); dirErr != nil && !isShortage(dirErr) {
 		if kind, _ := inspect(request.Dir); kind == folder && errors.Is(dirErr, fs.ErrNotExist) {
-			dirErr = fmt.Errorf("%w: isolated shells have a /tmp of their own", dirErr)
+			dirErr = fmt.Errorf("%w: it is out of the sandbox's view", dirErr)
 		}
 		return fmt.Errorf("cannot use %.4096s as the working directory: %w", request.Dir, dirErr)
 	}
@@ -53,8 +53,12 @@ func (p *Pool) explain(request *supervisor.Request, err error) error {
 	if !filepath.IsAbs(path) {
 		path = request.Dir + "/" + path
 	}
-	if kind, _ := p.inspect(path); kind != missing && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot run %.4096s: its interpreter: %w", request.Path, err)
+	if errors.Is(err, fs.ErrNotExist) {
+		if kind, _ := p.inspect(path); kind != missing {
+			return fmt.Errorf("cannot run %.4096s: its interpreter: %w", request.Path, err)
+		} else if kind, _ := inspect(path); kind != missing {
+			err = fmt.Errorf("%w: it is out of the sandbox's view", err)
+		}
 	}
 	return fmt.Errorf("cannot run %.4096s: %w", request.Path, err)
 }

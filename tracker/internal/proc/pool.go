@@ -76,6 +76,11 @@ type supervisorConn struct {
 	socket  *os.File
 	raw     syscall.RawConn
 	garbage int // an estimate of the bytes that the supervisor has allocated
+
+	holder *Holder // its parent, if it is isolated
+	inner  int     // its id among the holder's processes
+	// ended is how it ended, once its holder has reaped it.
+	ended *syscall.WaitStatus
 }
 
 func (p *Pool) startSupervisor() (*supervisorConn, error) {
@@ -88,22 +93,18 @@ func (p *Pool) startSupervisor() (*supervisorConn, error) {
 		return nil, err
 	}
 	defer closeAll(ends[1])
-	born := ticksSinceBoot()
-	pid, err := p.forkSupervisor(ends[1], null, null)
+	c := &supervisorConn{born: ticksSinceBoot(), holder: p.holder}
+	if files := []int{ends[1], null, null}; p.holder != nil {
+		c.pid, c.inner, err = p.holder.forkSupervisor(files)
+	} else {
+		c.pid, err = supervisor.Fork(files, supervisor.Isolation())
+	}
 	if err != nil {
 		closeAll(ends[0])
 		return nil, err
 	}
-	c := &supervisorConn{pid: pid, born: born}
 	c.socket, c.raw = pollable(ends[0])
 	return c, nil
-}
-
-func (p *Pool) forkSupervisor(files ...int) (pid int, err error) {
-	if p.holder != nil {
-		return p.holder.forkSupervisor(files)
-	}
-	return supervisor.Fork(files, supervisor.Isolation())
 }
 
 func (c *supervisorConn) send(request []byte, files []int) error {
@@ -143,7 +144,11 @@ func (c *supervisorConn) answer() (supervisor.Event, error) {
 }
 
 // resume undoes a SIGSTOP, the one signal besides SIGKILL that a supervisor cannot ignore.
-func (c *supervisorConn) resume() { _ = unix.Kill(c.pid, unix.SIGCONT) }
+func (c *supervisorConn) resume() {
+	if c.pid != 0 {
+		_ = unix.Kill(c.pid, unix.SIGCONT)
+	}
+}
 
 // hangUp makes the supervisor kill all its descendants and then exit. Its reports still arrive.
 func (c *supervisorConn) hangUp() {
@@ -156,11 +161,24 @@ var reaping = make(chan struct{}, 4)
 // close ends a supervisor that has no children, or has died, and returns how it ended.
 func (c *supervisorConn) close() syscall.WaitStatus {
 	_ = c.socket.Close()
+	if c.holder != nil {
+		return c.reapInside(false)
+	}
 	c.resume()
 	reaping <- struct{}{}
 	defer func() { <-reaping }()
 	status, _ := reap(c.pid)
 	return status
+}
+
+// reapInside has the holder end an isolated supervisor, and with orphans all that it has left.
+// Its pid may then be another process's.
+func (c *supervisorConn) reapInside(orphans bool) syscall.WaitStatus {
+	if c.ended == nil {
+		c.ended = new(c.holder.reapSupervisor(c.inner, orphans))
+		c.pid = 0
+	}
+	return *c.ended
 }
 
 func (c *supervisorConn) retire() { c.close() }

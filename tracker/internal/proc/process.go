@@ -20,7 +20,9 @@ var ErrSupervisorDied = errors.New("its supervisor was killed, so its exit statu
 type Process struct {
 	streams
 	pool *Pool
-	pid  int
+	// pid is the machine's id of the process and of its group. If it is isolated, inner is the
+	// one that it sees, and pid is zero if the whole group had gone before the host could ask.
+	pid, inner int
 	// earlierTicks is the processor time of the shells that its supervisor served before.
 	earlierTicks int
 	// reader is the thread that Probe last found reading stdin, or zero if it could only guess.
@@ -77,6 +79,9 @@ const (
 
 // PID returns the id of the process that was started.
 func (p *Process) PID() int { return p.pid }
+
+// InnerPID returns that id as the process itself sees it.
+func (p *Process) InnerPID() int { return p.inner }
 
 // Wait returns once the process has exited and all that it wrote has been delivered.
 func (p *Process) Wait() (Exit, error) {
@@ -139,10 +144,23 @@ func (p *Process) noteExit(gone bool) {
 	}
 }
 
-// killOrphans kills what a dead supervisor left, as far as it can still be told from unrelated processes.
+// killOrphans kills what a dead supervisor left.
 func (p *Process) killOrphans() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.conn.holder != nil {
+		p.conn.reapInside(true)
+	} else {
+		p.killStrays()
+	}
+	p.conn.close()
+	p.conn = nil
+	p.exited = true
+	p.gone = true
+}
+
+// killStrays kills orphans that no holder has adopted, as far as they can still be told from unrelated processes.
+func (p *Process) killStrays() {
 	orphans := scope{parent: p.conn.pid, since: p.conn.born, streams: p.identities()}
 	if !p.exited {
 		orphans.session = p.pid
@@ -157,10 +175,6 @@ func (p *Process) killOrphans() {
 			m.signal(unix.SIGKILL)
 		}
 	}
-	p.conn.close()
-	p.conn = nil
-	p.exited = true
-	p.gone = true
 }
 
 // members returns the live processes of the tree. The caller holds p.mu.

@@ -50,7 +50,7 @@ func Start(pool *Pool, spec Spec) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make the standard streams: %w", err)
 	}
-	files := ends.theirs[:]
+	files := slices.Clip(ends.theirs[:])
 	if spec.Rules != nil {
 		ruleset, filter, release, err := spec.Rules.Prepare()
 		if err != nil {
@@ -59,13 +59,21 @@ func Start(pool *Pool, spec Spec) (*Process, error) {
 		}
 		defer release()
 		request.Filter = filter
-		files = append(slices.Clip(files), int(ruleset.Fd()))
+		if ruleset != nil {
+			request.Landlock = true
+			files = append(files, int(ruleset.Fd()))
+		}
 	}
 
 	p := &Process{pool: pool}
-	if pool == nil {
+	switch {
+	case pool == nil && spec.Rules != nil:
+		err = errors.New("cannot confine it without a supervisor")
+	case pool == nil:
 		err = p.startDirectly(request, files)
-	} else {
+	case pool.holder != nil:
+		err = p.startIsolated(request, files)
+	default:
 		err = p.startSupervised(request, files)
 	}
 	if err != nil {
@@ -77,13 +85,24 @@ func Start(pool *Pool, spec Spec) (*Process, error) {
 }
 
 func (p *Process) startDirectly(request *supervisor.Request, files []int) (err error) {
-	if request.Filter != nil {
-		return errors.New("cannot confine it without a supervisor")
-	}
 	if p.pid, err = supervisor.ForkExec(request.Path, request.Argv, request.Attributes(files)); err != nil {
 		return p.pool.explain(request, err)
 	}
+	p.inner = p.pid
 	return nil
+}
+
+// startIsolated is startSupervised where the supervisor's ids are not the machine's.
+func (p *Process) startIsolated(request *supervisor.Request, files []int) error {
+	plate, err := newNameplate()
+	if err != nil {
+		return fmt.Errorf("cannot isolate it: %w", err)
+	}
+	defer closeAll(plate)
+	request.Announce = true
+	err = p.startSupervised(request, append(files, plate))
+	p.pid = readNameplate(plate)
+	return err
 }
 
 // errUnread means that a supervisor died before it read a request.
@@ -119,6 +138,7 @@ func (p *Process) startUnder(c *supervisorConn, request *supervisor.Request, enc
 	if event.Kind == supervisor.Started || errors.Is(err, io.EOF) && !c.crashed() {
 		p.conn = c
 		p.pid = event.Value
+		p.inner = event.Value
 		p.earlierTicks = event.Ticks
 		return nil
 	}

@@ -44,9 +44,12 @@ func ticksSinceBoot() uint64 {
 	return uint64(now.Nano() / 1e7)
 }
 
-// crashed reports whether a supervisor that has closed its socket did so in a crash. It does
-// not reap it, so its pid cannot be reused yet.
+// crashed reports whether a supervisor that has closed its socket did so in a crash. Unless that
+// is isolated it does not reap it, so its pid cannot be reused yet.
 func (c *supervisorConn) crashed() bool {
+	if c.holder != nil {
+		return isCrash(c.reapInside(true))
+	}
 	const exited = 1 // CLD_EXITED
 	var info unix.Siginfo
 	for errors.Is(unix.Waitid(unix.P_PID, c.pid, &info, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {

@@ -21,6 +21,7 @@ const (
 	noListener
 	noRoute // or no address for a name
 	noPrivileges
+	noProcess
 )
 
 // causes has the words in which programs report each cause. The first that a line has
@@ -39,7 +40,11 @@ var causes = []struct {
 		"unknownhostexception", "name or service not known", "unable to resolve host",
 	}},
 	{noListener, []string{"connection refused", "ECONNREFUSED", "failed to connect to", "couldn't connect to"}},
-	{notFound, []string{"no such file", "ENOENT"}},
+	{noProcess, []string{"no such process", "ESRCH", "processlookuperror"}},
+	{notFound, []string{
+		"no such file", "ENOENT", "directory nonexistent", "does not exist", "can't cd to", "cannot find module", "nosuchfileexception", "filenotfoundexception",
+		"unable to normalize alternate", "not a git repository:", "does not appear to be a git repository",
+	}},
 }
 
 // A complaint is a line of output that reports an error.

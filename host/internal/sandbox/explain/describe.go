@@ -13,6 +13,13 @@ type Sandbox struct {
 	*view.Layout
 	// Plan is the one in force, or nil if the shells are not isolated.
 	Plan *view.Plan
+	// Config is nil outside a reply. Visible has what shells read if they are not isolated.
+	Config  *view.Config
+	Visible []string
+	// Strays are the files that shells have made since the last reply, and that might be taken for the user's.
+	Strays []Stray
+	// UnixSockets and OwnProcesses say what isolated shells have on this machine.
+	UnixSockets, OwnProcesses bool
 	// Reach has the entries of the network list. Ask means that the user can be asked for more.
 	Reach []string
 	Ask   bool
@@ -26,7 +33,7 @@ type Sandbox struct {
 // Describe says, for a model and in at most 600 characters, what the shells
 // may write and reach and how to ask for more. It touches no files.
 func (s *Sandbox) Describe() string {
-	const room = 110 // for each of the two lists
+	const room = 80 // for each of the two lists
 	var places []string
 	for _, path := range s.Named {
 		if path == s.Workspace {
@@ -34,10 +41,11 @@ func (s *Sandbox) Describe() string {
 		}
 		places = append(places, path)
 	}
+	text := "Shells are confined: of the user's files they see only the workspace and toolchains. They may write only " + fit(append([]string{"$TMPDIR"}, places...), room)
 	if s.Isolated {
-		places = append(places, "their own /tmp")
+		text += "; ~ and /tmp are their own, not the user's"
 	}
-	text := "Shells are confined. They may write only " + fit(append([]string{"$TMPDIR"}, places...), room) + ". Credentials are hidden. "
+	text += ". "
 	switch {
 	case s.Network:
 		text += "They have the network. "
@@ -52,7 +60,7 @@ func (s *Sandbox) Describe() string {
 		}
 	}
 	if s.Ask {
-		return text + "If the sandbox stops a command that the work needs, start it again with unconfined: true, which asks the user. A reply's hint says what was refused."
+		return text + "For a path, a local port or a variable, start with needs, which asks the user; unconfined: true is the last resort. A reply's hint says what was refused."
 	}
 	return text + "If the work needs more, ask the user to widen confine in shellhost's configuration. A reply's hint says what was refused."
 }

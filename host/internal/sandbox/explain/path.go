@@ -3,7 +3,6 @@ package explain
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/shellhost/shellhost/abi/phrase"
-	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/lazy"
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
@@ -30,8 +28,8 @@ var (
 // locate returns the files that a word of a complaint may name, the likeliest first.
 func (e *evidence) locate(word string) (all []string) {
 	absolute := func(base, path string) string {
-		if path == "~" || strings.HasPrefix(path, "~/") {
-			return filepath.Join(e.Home(), path[1:])
+		if head, rest, _ := strings.Cut(path, "/"); head == "~" || head == "$HOME" || head == "${HOME}" {
+			return filepath.Join(e.InnerHome(), rest)
 		}
 		return paths.Abs(base, path)
 	}
@@ -69,6 +67,11 @@ func (e *evidence) pathHint(c complaint) string {
 			}
 		}
 	}
+	if strings.Contains(c.line, "postmaster.pid") && e.Plan != nil {
+		if i := slices.IndexFunc(e.Plan.Occupied, func(m tracker.Mount) bool { return m.Kind == tracker.MountProtected }); i >= 0 && (c.cause == readOnly || c.cause == immovable) {
+			return occupiedHint(e.Plan.Occupied[i].Path)
+		}
+	}
 	for _, word := range words {
 		if hint := e.outsideHint(c, e.locate(word)[0]); hint != "" {
 			return hint
@@ -78,7 +81,7 @@ func (e *evidence) pathHint(c complaint) string {
 }
 
 func (e *evidence) hiddenHint(c complaint, path string) string {
-	if c.cause != denied && c.cause != immovable && c.cause != readOnly || !userMay(path, mayRead) {
+	if !slices.Contains([]cause{denied, immovable, readOnly, notFound}, c.cause) || !userMay(path, mayRead) {
 		return ""
 	}
 	target := paths.Follow(path).Target
@@ -86,9 +89,9 @@ func (e *evidence) hiddenHint(c complaint, path string) string {
 	switch {
 	case paths.WithinAny(e.Shown, target):
 	case slices.ContainsFunc(e.Hide, covers):
-		return fmt.Sprintf("The sandbox hides %s, as confine.hide says. Do without it, or ask the user to take it off that list. %s", path, e.mayWrite())
+		return fmt.Sprintf("The sandbox hides %s, as confine.hide says. Do without it, or ask the user to take it off that list.", path) + e.lastResort()
 	case slices.ContainsFunc(e.Credentials, covers):
-		return fmt.Sprintf("The sandbox hides %s, where credentials are usually kept. Do without it, or ask the user to run this command or to add the path to confine.show. %s", path, e.mayWrite())
+		return fmt.Sprintf("The sandbox hides %s, where credentials are usually kept. Do without it, or ask the user to run this command or to add the path to confine.show.", path) + e.lastResort()
 	}
 	return ""
 }
@@ -124,70 +127,10 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 			hint += " No setting was saved; git -c sets one for a single command."
 		}
 	}
-	return hint
+	return hint + e.lastResort()
 }
 
-// outsideHint explains a complaint about a file outside the folders that shells may write or see.
-func (e *evidence) outsideHint(c complaint, path string) string {
-	t := paths.Follow(path)
-	if c.cause == notFound && t.Exists() && e.isOutOfSight(t.Target) {
-		return fmt.Sprintf("%s is on the machine, but the sandbox has a /tmp of its own. Files pass between the two through the workspace or $TMPDIR; or ask the user to add the path to confine.write.", path)
-	}
-	existing := t.Target
-	if !t.Exists() {
-		existing = filepath.Dir(t.Missing)
-	}
-	// It is the sandbox's doing only if the user could have done it.
-	var fs unix.Statfs_t
-	switch {
-	case e.isWritable(t.Target) && e.isWritable(filepath.Join(paths.Resolve(filepath.Dir(path)), filepath.Base(path))):
-		return ""
-	case c.cause == readOnly && e.Plan != nil && unix.Statfs(existing, &fs) == nil && fs.Flags&1 == 0: // 1 is read-only on every system.
-	case c.cause == denied && !e.cannotRun && userMay(existing, mayRead|mayWrite) && (e.Plan == nil || paths.Within("/dev", existing)):
-	default:
-		return ""
-	}
-	hint := fmt.Sprintf("The sandbox does not let shells write %s. %s If the work needs more, ask the user to add the path to confine.write.", path, e.mayWrite())
-	if e.Plan == nil && paths.Within(view.SystemTemp, path) {
-		hint += " With --sandbox, shells get a /tmp of their own."
-	}
-	return hint
-}
-
-// isOutOfSight reports whether a file of the machine's lies behind a private area.
-func (e *evidence) isOutOfSight(path string) bool {
-	if e.Plan == nil || !paths.WithinAny(view.PrivateAreas, path) {
-		return false
-	}
-	m := e.Plan.Enclosing(path)
-	return m.Kind == 0 || m.Path == view.SystemTemp
-}
-
-func (e *evidence) isWritable(path string) bool {
-	if _, err := os.Stat(path); err == nil && slices.Contains([]string{os.DevNull, "/dev/tty"}, path) {
-		return true
-	}
-	if e.Plan != nil {
-		m := e.Plan.Enclosing(path)
-		return m.Kind == tracker.MountWritable || m.Kind == tracker.MountCopy || m.Kind == 0 && paths.WithinAny(view.PrivateAreas, path)
-	}
-	return paths.WithinAny(slices.Concat(e.Write, e.Private, []string{grant.SharedMemory}), path)
-}
-
-// mayWrite is a sentence on where shells may write.
-func (e *evidence) mayWrite() string {
-	var places []string
-	for _, path := range e.Write {
-		if path == paths.Resolve(e.Workspace) {
-			path = "the workspace"
-		}
-		places = append(places, path)
-	}
-	if e.Isolated {
-		places = append(places, view.SystemTemp)
-	}
-	if len(places) == 0 {
-		return "Shells may write only $TMPDIR."
-	}
-	return "Shells may write " + list(places) + " and $TMPDIR."
+func occupiedHint(pidFile string) string {
+	return fmt.Sprintf("A PostgreSQL server outside the sandbox is using %s, and a second one there would lose data. "+
+		"Connect to that server on localhost, or ask the user to stop it.", filepath.Dir(pidFile))
 }

@@ -28,7 +28,7 @@ var keepReflogs = view.Variable{Name: "GIT_CONFIG_PARAMETERS", Value: "'gc.reflo
 type visit struct{ as, path string }
 
 // Protect adds to a plan the protection of r, which may be nil, and of the repositories at the top of
-// the workspace and of each write path. What they lack, and so no mount can protect, it gives to the guard.
+// the workspace and of each write path. What they lack, and so no mount can protect, it gives to the guard, unless that is nil.
 func Protect(p *view.Plan, r *Repository, env []string, guard *Guard) {
 	g := &gitPlan{p, view.UserGitConfig(env, p.Home()), guard, map[visit]bool{}}
 	if r != nil {
@@ -154,7 +154,7 @@ func (g *gitPlan) gitDir(dir string) {
 		case paths.WithinAny(g.Writable, top) || g.seen[visit{"work tree", top}]:
 			g.worktreeRecord(record)
 			g.workTree(top)
-		case paths.Within(view.SystemTemp, top) && !paths.IsFolder(top): // The shells made it in their own /tmp.
+		case g.Writes(top) && !paths.IsFolder(top): // The shells made it in a folder of their own.
 		default:
 			g.Guard(record, view.WhyWorktree)
 			if !slices.Contains(g.Env, keepReflogs) {
@@ -201,7 +201,7 @@ func (g *gitPlan) folders(dir string) (all []string) {
 // protectEntries protects some names in a git folder, and leaves those that are missing to the guard.
 func (g *gitPlan) protectEntries(dir string, main bool, names ...string) {
 	names = slices.DeleteFunc(names, func(name string) bool { return g.Lifts(filepath.Join(dir, name)) })
-	if i := slices.IndexFunc(g.Writable, func(root string) bool { return paths.Within(root, dir) }); i >= 0 {
+	if i := slices.IndexFunc(g.Writable, func(root string) bool { return paths.Within(root, dir) }); i >= 0 && g.absentees != nil {
 		switch err := g.absentees.add(g.Writable[i], dir, main, names); {
 		case errors.Is(err, fs.ErrPermission):
 			g.Bar(dir)

@@ -17,14 +17,15 @@ type Repository struct {
 	Common string // the one with the objects, which differs from gitDir in a linked worktree
 }
 
-// Find returns the repository of a workspace, or nil. A .git that leads elsewhere counts only
+// Find returns the repository of a workspace, or nil. One that contains the home folder is not used.
+// A .git that leads elsewhere counts only
 // if that place leads back, since a shell may have written it, and what is found here becomes writable.
-func Find(files *view.Reader, workspace string) (*Repository, error) {
+func Find(files *view.Reader, workspace, home string) (*Repository, error) {
 	for top := workspace; ; top = filepath.Dir(top) {
 		dotGit := filepath.Join(top, ".git")
 		info, err := os.Lstat(dotGit)
 		switch {
-		case err != nil && top == "/":
+		case paths.Within(top, home):
 			return nil, nil
 		case err != nil:
 			continue

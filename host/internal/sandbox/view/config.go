@@ -4,6 +4,7 @@ package view
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -16,6 +17,8 @@ type Config struct {
 	Grants map[string]grant.Confine
 	// Workspace is the host's, which a client may replace. CacheDir may be empty.
 	Workspace, CacheDir string
+	// Workspaces has those of other clients, and Closed the plugins whose grants are closed.
+	Workspaces, Closed []string
 	// Environ is the host's environment.
 	Environ []string
 	// Sensitive lists the files through which a shell could widen its own grant or cover its tracks.
@@ -47,6 +50,38 @@ func (c *Config) Root() string {
 
 // RootIn returns the folder in a cache directory that has the folders of all sandboxes.
 func RootIn(cacheDir string) string { return paths.Resolve(filepath.Join(cacheDir, "confined")) }
+
+// HomesIn returns the folder that has what all the sandboxes of a user keep: their home folders above all.
+// It is empty if the user has no folder for state.
+func HomesIn(env []string, home string) string {
+	dir := filepath.Join(StateHome(env, home), "shellhost", "sandboxes")
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	return paths.Resolve(dir)
+}
+
+// Private returns what no shell in a workspace may read, whatever its grant shows: the folders
+// of all sandboxes, and those workspaces of other clients that are no part of its own.
+func (c *Config) Private(l *Layout) (all []string) {
+	if c.CacheDir != "" {
+		all = append(all, RootIn(c.CacheDir))
+	}
+	if homes := HomesIn(c.Environ, l.Home()); homes != "" {
+		all = append(all, homes)
+	}
+	own := slices.Concat([]string{l.Workspace}, l.Write, l.Show)
+	for _, other := range append([]string{c.Workspace}, c.Workspaces...) {
+		other = paths.Resolve(other)
+		overlaps := func(dir string) bool {
+			return paths.Within(paths.Resolve(dir), other) || paths.Within(other, paths.Resolve(dir))
+		}
+		if !slices.ContainsFunc(own, overlaps) && !paths.Within(other, paths.Resolve(l.InnerHome())) && !slices.Contains(slices.Concat(system(), PrivateAreas), other) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
 
 // WritePaths returns where the shells of all grants may write.
 func (c *Config) WritePaths(workspace string) []string {

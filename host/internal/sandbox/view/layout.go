@@ -12,6 +12,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
+	"github.com/shellhost/shellhost/host/internal/sandbox/tools"
 )
 
 // SystemTemp is the machine's temporary folder.
@@ -20,17 +21,8 @@ const SystemTemp = "/tmp"
 // PrivateAreas are the folders of which isolated shells have their own.
 var PrivateAreas = []string{SystemTemp, grant.SharedMemory}
 
-// The usual homes of credentials, below HOME and below its .config.
-var (
-	homeCredentials = []string{
-		".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".oci", ".password-store",
-		".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".vault-token",
-		".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".terraform.d/credentials.tfrc.json",
-		".claude/.credentials.json", ".codex/auth.json", ".local/share/keyrings",
-	}
-	configCredentials = []string{"gcloud", "gh", "glab-cli", "op", "rclone", "git/credentials"}
-	cargoCredentials  = []string{"credentials", "credentials.toml"}
-)
+// spareHome is the home folder of isolated shells whose user has none that a mount can cover.
+const spareHome = "/home/shellhost"
 
 // A Layout is a confinement in one workspace. All its paths are absolute.
 type Layout struct {
@@ -45,12 +37,14 @@ type Layout struct {
 	Named, Write []string
 	// Hide has the grant's own hidden paths, and Credentials those that it has not taken off the usual list.
 	Hide, Credentials []string
-	// Shown has the files that may be read though they lie in one of Credentials.
-	Shown []string
+	// Show has what the grant lets shells read, as it spells that. Shown has where those lead that lie in one of Credentials.
+	Show, Shown []string
+	// Closed means that the grant names the programs that run, so that shells must not replace those or their settings.
+	Closed bool
 	// Untrusted has the folders whose links a repository or a shell may have made, and must not gain by.
 	Untrusted []string
 
-	protect, show []string // as the grant spells them
+	protect []string // as the grant spells them
 }
 
 // LayOut returns a plugin's confinement in one workspace, or why it cannot be enforced there.
@@ -67,14 +61,14 @@ func (c *Config) LayOut(plugin string, g grant.Confine, workspace string) (*Layo
 	}
 	l := &Layout{
 		Plugin: plugin, Workspace: workspace, Network: g.Network, Loopback: g.Loopback, Homes: homes,
-		Named: absolute(g.Write), Hide: absolute(g.Hide), Credentials: credentialHomes(c.Environ, homes),
-		protect: absolute(g.Protect), show: absolute(g.Show),
+		Named: absolute(g.Write), Hide: absolute(g.Hide), Credentials: credentials(c.Environ, homes),
+		protect: absolute(g.Protect), Show: absolute(g.Show), Closed: slices.Contains(c.Closed, plugin),
 	}
 	untrusted := slices.Concat(c.WritePaths(workspace), l.Named, []string{workspace})
 	for _, dir := range untrusted {
 		l.Untrusted = append(l.Untrusted, paths.Resolve(dir))
 	}
-	if err := cmp.Or(l.resolveWrite(untrusted), l.resolveShow(), l.decideIsolation(g.Isolate, c.approvals(homes))); err != nil {
+	if err := cmp.Or(l.resolveWrite(untrusted), l.resolveShow(untrusted), l.decideIsolation(g.Isolate, c.approvals(homes))); err != nil {
 		return nil, fmt.Errorf("plugin %s: %w", plugin, err)
 	}
 	return l, nil
@@ -86,33 +80,55 @@ func (l *Layout) Widest() *Layout { return cmp.Or(l.Outer, l) }
 // Hidden returns all that shells may not read.
 func (l *Layout) Hidden() []string { return slices.Concat(l.Hide, l.Credentials) }
 
-func (l *Layout) resolveWrite(untrusted []string) error {
-	for _, path := range l.Named {
-		target := paths.Resolve(path)
-		for _, dir := range untrusted {
-			if paths.Within(dir, path) && !paths.Within(paths.Resolve(dir), target) {
-				return fmt.Errorf("the write path %s is a link that leads out of %s; if its shells should write to %s, name that instead", path, dir, target)
-			}
+// checkLinks refuses a path that a repository or a shell may have pointed elsewhere.
+func checkLinks(key, verb, path string, untrusted []string) error {
+	target := paths.Resolve(path)
+	for _, dir := range untrusted {
+		if paths.Within(dir, path) && !paths.Within(paths.Resolve(dir), target) {
+			return fmt.Errorf("the %s path %s is a link that leads out of %s; if its shells should %s %s, name that instead", key, path, dir, verb, target)
 		}
-		l.Write = append(l.Write, target)
 	}
 	return nil
 }
 
-// resolveShow takes paths off the list that is always hidden.
-func (l *Layout) resolveShow() error {
+func (l *Layout) resolveWrite(untrusted []string) error {
+	for _, path := range l.Named {
+		if err := checkLinks("write", "write to", path, untrusted); err != nil {
+			return err
+		}
+		l.Write = append(l.Write, paths.Resolve(path))
+	}
+	return nil
+}
+
+// resolveShow takes off the list that is always hidden those paths that the grant names exactly.
+func (l *Layout) resolveShow(untrusted []string) error {
 	usual := slices.Clone(l.Credentials)
-	for _, path := range l.show {
+	// The links in a home folder are the user's, even if that is the workspace.
+	untrusted = slices.DeleteFunc(slices.Clone(untrusted), func(dir string) bool { return paths.Within(dir, l.Home()) })
+	for _, path := range l.Show {
+		if err := checkLinks("show", "read", path, untrusted); err != nil {
+			return err
+		}
 		switch {
 		case slices.Contains(usual, path):
 			l.Credentials = slices.DeleteFunc(l.Credentials, func(hidden string) bool { return hidden == path })
-		case !paths.WithinAny(usual, path):
-			return fmt.Errorf("show names %s, which is not on the list of paths that are always hidden, nor inside one; name one as in ~/.kube or ~/.ssh/known_hosts", path)
-		case !paths.WithinAny(l.Hide, path):
+		case paths.WithinAny(usual, path) && !paths.WithinAny(l.Hide, path):
 			l.Shown = append(l.Shown, paths.Resolve(path))
 		}
 	}
 	return nil
+}
+
+// With returns the layout with more paths to read and to write. They have no links, and lift no protection.
+func (l *Layout) With(show, write []string) *Layout {
+	wider := *l
+	wider.Outer = l.Widest()
+	wider.Show = slices.Concat(l.Show, show)
+	wider.Named = slices.Concat(l.Named, write)
+	wider.Write = slices.Concat(l.Write, write)
+	wider.Untrusted = slices.Concat(l.Untrusted, write)
+	return &wider
 }
 
 func (l *Layout) decideIsolation(isolate *bool, approvals []string) error {
@@ -173,18 +189,24 @@ func findHomes(env []string) ([]string, error) {
 // Home returns the folder that ~ stands for, or "".
 func (l *Layout) Home() string { return cmp.Or(l.Homes...) }
 
-func credentialHomes(env, homes []string) []string {
-	all := slices.Concat(paths.Below(environ.Get(env, "XDG_CONFIG_HOME"), configCredentials...), paths.Below(environ.Get(env, "CARGO_HOME"), cargoCredentials...))
-	for _, home := range homes {
-		all = slices.Concat(all, paths.Below(home, homeCredentials...), paths.Below(filepath.Join(home, ".config"), configCredentials...))
+// InnerHome returns the home folder of isolated shells, which is the user's unless that cannot be.
+func (l *Layout) InnerHome() string {
+	home := l.Home()
+	if home == "" || slices.ContainsFunc(slices.Concat(system(), kernelFolders), func(dir string) bool { return paths.Within(home, dir) }) {
+		return spareHome
 	}
-	var distinct []string
-	for _, path := range all {
-		if !slices.Contains(distinct, path) {
-			distinct = append(distinct, path)
+	return filepath.Clean(home)
+}
+
+func credentials(env, homes []string) (all []string) {
+	for _, home := range homes {
+		for _, path := range tools.Credentials(env, home) {
+			if !slices.Contains(all, path) {
+				all = append(all, path)
+			}
 		}
 	}
-	return distinct
+	return all
 }
 
 // IsLike reports whether two layouts give shells the same files and the same kind of network.
@@ -194,7 +216,7 @@ func (l *Layout) IsLike(other *Layout) bool {
 	}
 	return l.Workspace == other.Workspace && l.Isolated == other.Isolated && l.Network == other.Network && l.Loopback == other.Loopback &&
 		same(l.Named, other.Named) && same(l.Write, other.Write) && same(l.protect, other.protect) &&
-		same(l.Hide, other.Hide) && same(l.Credentials, other.Credentials) && same(l.Shown, other.Shown)
+		same(l.Hide, other.Hide) && same(l.Credentials, other.Credentials) && same(l.Show, other.Show) && same(l.Shown, other.Shown) && l.Closed == other.Closed
 }
 
 // WorkspaceIsWritable reports whether shells can write the workspace.

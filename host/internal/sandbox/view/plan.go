@@ -23,24 +23,43 @@ type Plan struct {
 	Files  Reader
 	// Writable has the machine's folders that shells change: the write paths, and the repository's.
 	Writable []string
-	Rules    tracker.ConfineRules
 	Env      []Variable
 	// Protected says why each protected path is, and Pins why each pinned one cannot be moved.
 	Protected, Pins map[string]string
 	// Absent has the paths that would be protected if they existed, and that shells can make.
 	Absent []string
+	// Areas gives the folder on the machine for each that is the sandbox's own, such as its home and its /tmp.
+	Areas map[string]string
+	// Stores gives the folder of changes for each store and toolchain of which shells have a copy.
+	Stores map[string]string
+	// Texts has the files that shells get in place of the machine's, by path. One in an area is a
+	// plain copy, which shells can replace. Any other is the Source of a mount, and named by that.
+	Texts map[string]string
+	// Beside has the folders of areas in which a new file would lie beside the user's.
+	Beside []string
+	// Points has the mount points of the user's folders in areas, as the machine names them. Another host's shell can remove one.
+	Points []string
+	// Occupied has the mounts that last only while a process outside uses their files.
+	Occupied []tracker.Mount
 
 	mounts map[string]tracker.Mount // by path
-	err    error
+	links  map[string]string        // the text of each, by path
+	frames []string
+	// open has the folders that tools must be able to write, and secret those that no mount may show.
+	open, secret []string
+	err          error
 }
 
-// NewPlan returns a plan with no mounts yet.
+// NewPlan returns a plan that has only what every isolation begins with.
 func NewPlan(l *Layout) *Plan {
-	return &Plan{
-		Layout: l, Stamps: newStamps(), Writable: slices.Clone(l.Write),
-		mounts: map[string]tracker.Mount{}, Pins: map[string]string{}, Protected: map[string]string{},
-		Rules: tracker.ConfineRules{Network: l.Network || l.Loopback, Read: slices.Clone(l.Shown)},
+	p := &Plan{
+		Layout: l, Stamps: NewStamps(), Writable: slices.Clone(l.Write), Pins: map[string]string{}, Protected: map[string]string{},
+		Areas: map[string]string{}, Stores: map[string]string{}, Texts: map[string]string{}, mounts: map[string]tracker.Mount{}, links: map[string]string{},
 	}
+	for _, dir := range system() {
+		p.Mount(tracker.MountReadable, dir, dir)
+	}
+	return p
 }
 
 // Fail has Ordered return an error, unless it has one already.
@@ -82,6 +101,14 @@ func (p *Plan) Mount(kind tracker.MountKind, path, source string) {
 	}
 }
 
+// Occupy adds a mount that keeps shells from a file which a process outside is using, unless that is out of their reach as it is.
+func (p *Plan) Occupy(m tracker.Mount) {
+	if _, mounted := p.mounts[m.Path]; !mounted && (m.Kind == tracker.MountHidden || p.Writes(m.Path)) {
+		p.mounts[m.Path] = m
+		p.Occupied = append(p.Occupied, m)
+	}
+}
+
 // Enclosing returns the mount in which path lies, or a zero one.
 func (p *Plan) Enclosing(path string) tracker.Mount {
 	for ; path != "/"; path = filepath.Dir(path) {
@@ -92,6 +119,34 @@ func (p *Plan) Enclosing(path string) tracker.Mount {
 	return tracker.Mount{}
 }
 
+// Shows reports whether shells find the machine's file at a path that has no links, or a copy of a store's.
+func (p *Plan) Shows(path string) bool {
+	switch m := p.Enclosing(path); m.Kind {
+	case tracker.MountCopy:
+		return true
+	case tracker.MountProtected:
+		return p.Shows(filepath.Dir(m.Path))
+	default:
+		return m.Source == m.Path && m.Path != ""
+	}
+}
+
+// Backing returns where on the machine a path in one of the Areas is kept, as that folder and a name in it.
+func (p *Plan) Backing(path string) (dir, name string, ok bool) {
+	m := p.Enclosing(path)
+	if dir, ok = p.Areas[m.Path]; !ok || m.Source != dir {
+		return "", "", false
+	}
+	name, _ = filepath.Rel(m.Path, path) // One lies in the other.
+	return dir, name, true
+}
+
+// canMake reports whether a mount point or a link can be made at a path.
+func (p *Plan) canMake(path string) bool {
+	_, _, inArea := p.Backing(filepath.Dir(path))
+	return inArea || p.Enclosing(filepath.Dir(path)).Kind == 0
+}
+
 // Ordered returns the mounts, outer ones first and the pins last, without those that would change nothing.
 func (p *Plan) Ordered() (all []tracker.Mount, err error) {
 	for _, path := range slices.Sorted(maps.Keys(p.mounts)) {
@@ -99,79 +154,52 @@ func (p *Plan) Ordered() (all []tracker.Mount, err error) {
 		outer := p.Enclosing(filepath.Dir(path))
 		// A needless mount would stop renames across its edge, and of the file itself.
 		same := m.Kind == outer.Kind && (m.Kind == tracker.MountProtected || m.Source == m.Path && outer.Source == outer.Path)
-		if same || outer.Kind == tracker.MountHidden {
+		switch {
+		case same || outer.Kind == tracker.MountHidden:
 			delete(p.mounts, path)
-		} else {
-			all = append(append(all, p.anchorsFor(path, outer)...), m)
+		case m.Kind != tracker.MountReadable || m.Source != path || !slices.Contains(system(), path):
+			all = append(all, m)
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(p.Pins)) {
-		if _, mounted := p.mounts[path]; !mounted {
-			all = append(all, tracker.Mount{Kind: tracker.MountPinned, Path: path})
+	pins := p.pinsInAreas(all)
+	for _, path := range p.frames {
+		all = append(all, tracker.Mount{Kind: tracker.MountFrame, Path: path})
+	}
+	for path, text := range p.links {
+		if _, mounted := p.mounts[path]; !mounted && p.canMake(path) && !slices.Contains(tracker.Unstable.SystemFolders(), path) {
+			all = append(all, tracker.Mount{Kind: tracker.MountLink, Path: path, Source: text})
 		}
+	}
+	slices.SortFunc(all, func(a, b tracker.Mount) int { return cmp.Compare(a.Path, b.Path) })
+	for path := range p.Pins {
+		if _, mounted := p.mounts[path]; !mounted {
+			pins = append(pins, path)
+		}
+	}
+	slices.Sort(pins)
+	for _, path := range slices.Compact(pins) {
+		all = append(all, tracker.Mount{Kind: tracker.MountPinned, Path: path})
 	}
 	if len(all) > MaxMounts {
-		return nil, fmt.Errorf("%d paths would have to be mounted, past the limit of %d; remove the submodules, worktrees or links that are not needed", len(all), MaxMounts)
+		return nil, fmt.Errorf("%d paths would have to be mounted, past the limit of %d; remove the submodules, worktrees or links that are not needed, or show less", len(all), MaxMounts)
 	}
 	return all, cmp.Or(p.Files.Shortage, p.err)
 }
 
-// anchorsFor returns what keeps in place the folders that a private area has on the way to a mount, outer ones
-// first. If a shell moved one, the mount would go with it, to where later masks and protections do not apply.
-func (p *Plan) anchorsFor(path string, outer tracker.Mount) (all []tracker.Mount) {
-	if outer.Kind == 0 || outer.Path == SystemTemp {
-		for dir := filepath.Dir(path); paths.WithinAny(PrivateAreas, filepath.Dir(dir)); dir = filepath.Dir(dir) {
-			all = slices.Insert(all, 0, tracker.Mount{Kind: tracker.MountAnchored, Path: dir})
-		}
-	}
-	return all
-}
-
-// AddWritable lets shells write the paths in Writable.
-func (p *Plan) AddWritable() {
-	for _, path := range p.Writable {
-		p.Stamps.Watch(path)
-		p.Rules.Write = append(p.Rules.Write, path)
-		if paths.Follow(path).Exists() {
-			p.Mount(tracker.MountWritable, path, path)
-		}
-	}
-}
-
-// AddStores gives shells a copy of each store, with its changes in the folder changes.
-func (p *Plan) AddStores(stores []*Store, changes string) {
-	var copied []string
-	for _, s := range stores {
-		path, value := s.Target, s.home
-		switch covered := paths.WithinAny(copied, path) || paths.WithinAny(p.Writable, path); {
-		case covered && !s.chosen:
-			value = ""
-		case covered:
-		case s.Empty:
-			value = filepath.Join(EmptyStores, s.name)
-		default:
-			p.Stamps.Watch(filepath.Dir(path))
-			copied = append(copied, path)
-			p.Rules.Write = append(p.Rules.Write, path)
-			p.Mount(tracker.MountCopy, path, filepath.Join(changes, changesOf(path)))
-			if s.option != "" && !s.chosen {
-				value = ""
+// pinsInAreas returns the folders that the areas have on the way to some mounts. If a shell
+// moved one, the mount would go with it, to where later masks and protections do not apply.
+func (p *Plan) pinsInAreas(mounts []tracker.Mount) (pins []string) {
+	for _, m := range mounts {
+		for path := filepath.Dir(m.Path); ; path = filepath.Dir(path) {
+			dir, name, ok := p.Backing(path)
+			if !ok || name == "." {
+				break
+			} else if !paths.WithinAny(p.frames, path) {
+				pins = append(pins, filepath.Join(dir, name))
 			}
 		}
-		if s.variable != "" && value != "" {
-			p.Env = append(p.Env, Variable{Name: s.variable, Value: s.option + value, Add: s.option != "", overHost: true})
-		}
 	}
-	// In a private area, what is kept in sight inside a copy would cover that part of it, read-only.
-	maps.DeleteFunc(p.mounts, func(path string, m tracker.Mount) bool {
-		return m.Kind == tracker.MountReadable && m.Source == path && paths.WithinAny(copied, path)
-	})
-	// No hard link can cross from a store to the workspace, and uv would warn of that at each install.
-	p.Env = append(p.Env, Variable{Name: "UV_LINK_MODE", Value: "copy"})
-	// A write to a workspace that is not writable must fail, and not go to a copy.
-	if workspace := paths.Resolve(p.Workspace); paths.WithinAny(copied, workspace) && !paths.WithinAny(p.Writable, workspace) {
-		p.Mount(tracker.MountReadable, workspace, workspace)
-	}
+	return pins
 }
 
 // Pin keeps shells from replacing any step of a trail.
@@ -205,38 +233,18 @@ func (p *Plan) Protect(path, why string) (protected bool) {
 	return true
 }
 
-// HidePath keeps shells from reading a path: by Landlock where it can, which also covers
-// a file that appears later, and by a mask where a rule for writing covers the path.
-func (p *Plan) HidePath(path string) {
-	mounted := slices.Concat(p.Rules.Write, PrivateAreas)
-	if !paths.Follow(path).Touches(mounted...) {
-		p.Rules.Hide = append(p.Rules.Hide, path)
+// hide masks a path where a mount would show it.
+func (p *Plan) hide(path string, t paths.Trail) {
+	if !p.Shows(t.Target) && !t.Touches(p.Writable...) {
 		return
 	}
-	t := p.Follow(path)
+	t = p.Follow(path)
 	p.Pin(t, "it leads to "+path+", which is hidden")
-	outer := p.Enclosing(t.Target)
 	switch {
-	case !paths.WithinAny(mounted, t.Target):
-		p.Rules.Hide = append(p.Rules.Hide, t.Target)
-	case !t.Exists() || outer.Kind == 0 || outer.Path != outer.Source && outer.Kind == tracker.MountWritable: // Shells cannot see it.
+	case !t.Exists() || !p.Shows(t.Target):
 	case slices.ContainsFunc(p.Writable, func(write string) bool { return paths.Within(t.Target, write) }):
 		p.Fail(fmt.Errorf("cannot hide %s, which contains a write path", path))
 	default:
 		p.Mount(tracker.MountHidden, t.Target, "")
-	}
-}
-
-// AllowSockets lets shells use each other's sockets in a private area. A rule covers all
-// below its folder, so not if one of the machine's folders is visible there, with its sockets.
-func (p *Plan) AllowSockets(area string) {
-	visible := slices.Clone(p.Writable)
-	for path, m := range p.mounts {
-		if m.Source == path {
-			visible = append(visible, path)
-		}
-	}
-	if !slices.ContainsFunc(visible, func(path string) bool { return paths.Within(area, path) }) {
-		p.Rules.Sockets = append(p.Rules.Sockets, area)
 	}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,6 +12,8 @@ import (
 type Stamps struct {
 	since time.Time // when the caller began to look at the files
 	taken map[string]stamp
+	// inodes has the files of which it matters only that they are the same ones.
+	inodes map[string]uint64
 	// Unsettled means that a change may have come which no stamp shows.
 	Unsettled bool
 }
@@ -21,7 +24,10 @@ type stamp struct {
 	changed unix.Timespec
 }
 
-func newStamps() *Stamps { return &Stamps{since: time.Now(), taken: map[string]stamp{}} }
+// NewStamps returns stamps that watch nothing yet.
+func NewStamps() *Stamps {
+	return &Stamps{since: time.Now(), taken: map[string]stamp{}, inodes: map[string]uint64{}}
+}
 
 func stampOf(path string) stamp {
 	var stat unix.Stat_t
@@ -44,6 +50,23 @@ func (s *Stamps) Watch(path string) {
 	}
 }
 
+// WatchName is Watch for a file whose contents do not matter.
+func (s *Stamps) WatchName(path string) {
+	if now := stampOf(path); now.inode != 0 {
+		s.inodes[path] = now.inode
+	} else {
+		s.watchAbsent(path)
+	}
+}
+
+// watchAbsent watches the nearest folder that exists, which many missing files share.
+func (s *Stamps) watchAbsent(path string) {
+	for path != "/" && stampOf(path).inode == 0 {
+		path = filepath.Dir(path)
+	}
+	s.Watch(path)
+}
+
 // Stale is true for nil.
 func (s *Stamps) Stale() bool {
 	if s == nil || s.Unsettled {
@@ -51,6 +74,11 @@ func (s *Stamps) Stale() bool {
 	}
 	for path, was := range s.taken {
 		if stampOf(path) != was {
+			return true
+		}
+	}
+	for path, inode := range s.inodes {
+		if stampOf(path).inode != inode {
 			return true
 		}
 	}

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/environ"
@@ -10,24 +12,29 @@ import (
 type Variable struct {
 	Name, Value string
 	// Add means that the value goes before the present one, which can so override it.
-	// With overHost it goes after one that the host's environment gave.
-	Add, overHost bool
+	// Append means that it goes at the end of a list such as PATH.
+	Add, Append bool
 }
 
 // SetVariables sets variables in a shell's environment. It leaves alone what differs from the host's,
 // which the request has set: an inherited folder cannot be written, but that one may be.
 func (c *Config) SetVariables(env []string, variables []Variable) []string {
-	inherited := func(name string) bool {
-		value := environ.Get(env, name)
-		return value == "" || value == environ.Get(c.Environ, name)
+	given := slices.Clone(env)
+	requested := func(name string) bool {
+		value := environ.Get(given, name)
+		return value != "" && value != environ.Get(c.Environ, name)
 	}
 	for _, v := range variables {
+		present := environ.Get(env, v.Name)
 		switch {
-		case v.Add && v.overHost && inherited(v.Name):
-			env = environ.Set(env, v.Name, environ.Get(env, v.Name)+" "+v.Value)
+		case v.Append:
+			if (v.Name != "PATH" || present != "" && !requested("PATH")) && !slices.Contains(filepath.SplitList(present), v.Value) {
+				env = environ.Set(env, v.Name, strings.TrimPrefix(present+":"+v.Value, ":"))
+			}
 		case v.Add:
-			env = environ.Set(env, v.Name, strings.TrimSpace(v.Value+" "+environ.Get(env, v.Name)))
-		case !inherited(v.Name) || v.Name == "npm_config_userconfig" && !inherited("NPM_CONFIG_USERCONFIG"):
+			env = environ.Set(env, v.Name, strings.TrimSpace(v.Value+" "+present))
+		case requested(v.Name):
+		case strings.HasPrefix(strings.ToLower(v.Name), "npm_config_") && (requested(strings.ToLower(v.Name)) || requested(strings.ToUpper(v.Name))): // npm takes either.
 		case v.Value == "":
 			env = environ.Unset(env, v.Name)
 		default:

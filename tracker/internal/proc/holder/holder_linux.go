@@ -13,6 +13,7 @@ const control = 0
 
 const (
 	capabilityVersion3 = 0x20080522
+	setChildSubreaper  = 36
 	none               = -1 // in place of a descriptor
 )
 
@@ -23,16 +24,17 @@ func init() {
 	if kind, err := syscall.GetsockoptInt(control, syscall.SOL_SOCKET, syscall.SO_TYPE); err != nil || kind != syscall.SOCK_SEQPACKET {
 		return // The marker has strayed into some other program's environment.
 	}
-	runtime.LockOSThread() // Capabilities belong to a thread.
-	if disinherit() != 0 {
-		syscall.Exit(1)
-	}
+	runtime.LockOSThread()
+	supervisor.IgnoreSignals() // Go has handlers, through which "kill 1" would end the sandbox.
+	// Without a PID namespace, this is what makes the orphans of a dead supervisor its children.
+	_ = prctl(setChildSubreaper, 1)
 	// A holder that has been stopped must still see the host's socket close.
 	_ = prctl(syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGCONT))
 	name := []byte(Name + "\x00")
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
 	for serve() {
 	}
+	outliveSupervisors()
 	syscall.Exit(0)
 }
 
@@ -113,26 +115,40 @@ func perform(r Request, files []int, reply *Reply) (int, error) {
 		return none, mapUser(int(r.Args[0]), int(r.Args[1]))
 	case Enter:
 		return enter()
-	case Seal:
-		return seal(files[0])
 	case Bind:
-		return bind(files[0], files[1], uint64(r.Args[0]))
+		return bind(files[0], files[1], uint64(r.Args[0]), r.Args[1] == TopOnly)
 	case Memory:
-		return mountNew(files[0], "tmpfs", noSetUID|noDevices, option{"mode", "1777"})
+		mode := option{"mode", "0755"}
+		if r.Args[0] != 0 {
+			mode.value = "1777"
+		}
+		return mountNew(files[0], "tmpfs", noSetUID|noDevices, mode)
 	case Terminals:
 		return mountNew(files[0], "devpts", noSetUID, option{"ptmxmode", "0666"}, option{"mode", "0620"})
-	case Overlay:
-		return mountNew(files[0], "overlay", noSetUID|noDevices, option{key: "userxattr"},
+	case Processes: // The holder and the supervisors cannot be traced, so this keeps them from pkill.
+		return mountNew(files[0], "proc", noSetUID|noDevices|noPrograms, option{"hidepid", "invisible"})
+	case Overlay: // Unless it is volatile, unmounting it writes out the whole disk's cache.
+		return mountNew(files[0], "overlay", noSetUID|noDevices, option{key: "userxattr"}, option{key: "volatile"}, option{"index", "off"},
 			option{"lowerdir", pathOf(files[1])}, option{"upperdir", pathOf(files[2])}, option{"workdir", pathOf(files[3])})
+	case Pick:
+		return pick(files[0])
+	case Clone:
+		return clone(files[0], 0)
+	case Attach:
+		return none, move(files[1], files[0])
+	case Seal:
+		return seal(files)
 	case Unmount:
 		return none, syscall.Unmount(pathOf(files[0]), syscall.MNT_DETACH)
 	case Socket:
 		return syscall.Socket(int(r.Args[0]), int(r.Args[1])|syscall.SOCK_CLOEXEC, int(r.Args[2]))
 	case Fork:
-		sys := supervisor.Isolation()
-		sys.Cloneflags = syscall.CLONE_PARENT
-		pid, err := supervisor.Fork(files, sys)
-		reply.PID = int32(pid)
+		pid, err := fork(files)
+		reply.Value = int32(pid)
+		return none, err
+	case Reap:
+		status, err := reap(int(r.Args[0]), r.Args[1] != 0)
+		reply.Value = int32(status)
 		return none, err
 	}
 	return none, syscall.ENOSYS

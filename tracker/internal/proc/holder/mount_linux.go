@@ -12,21 +12,24 @@ const (
 	sysFsopen       = 430
 	sysFsconfig     = 431
 	sysFsmount      = 432
+	sysFspick       = 433
 	sysMountSetattr = 442
 
 	emptyPath      = 0x1000
 	recursive      = 0x8000
 	cloneTree      = 1
 	bothPathsEmpty = 0x4 | 0x40
-	closeOnExec    = 1 // for fsopen and fsmount
+	closeOnExec    = 1 // for fsopen, fsmount and fspick
+	pickEmptyPath  = 8
 
 	setFlag   = 0
 	setString = 1
 	create    = 6
 
-	readOnly  = 1
-	noSetUID  = 2
-	noDevices = 4
+	readOnly   = 1
+	noSetUID   = 2
+	noDevices  = 4
+	noPrograms = 8
 )
 
 var empty = new(byte)
@@ -44,33 +47,25 @@ func enter() (root int, err error) {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SLAVE, ""); err != nil {
 		return none, err
 	}
-	return openRoot()
-}
-
-func openRoot() (int, error) {
 	const pathOnly = 0x200000
 	return syscall.Open("/", pathOnly|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 }
 
-func seal(at int) (int, error) {
-	root, err := openRoot()
+func bind(at, from int, attributes uint64, topOnly bool) (int, error) {
+	tree, err := clone(from, recursive)
 	if err != nil {
 		return none, err
 	}
-	defer syscall.Close(root)
-	tree, err := clone(root)
-	if err != nil {
-		return none, err
+	change := struct{ set, clear, propagation, users uint64 }{set: attributes} // struct mount_attr
+	flags := uintptr(emptyPath)
+	if !topOnly {
+		flags |= recursive
 	}
-	return attach(tree, at, restrict(root, readOnly))
-}
-
-func bind(at, from int, attributes uint64) (int, error) {
-	tree, err := clone(from)
-	if err != nil {
-		return none, err
+	if attributes&readOnly != 0 { // What the machine mounts below it later would arrive writable.
+		change.propagation = syscall.MS_PRIVATE
 	}
-	return attach(tree, at, restrict(tree, attributes))
+	_, err = result(syscall.Syscall6(sysMountSetattr, uintptr(tree), uintptr(unsafe.Pointer(empty)), flags, uintptr(unsafe.Pointer(&change)), unsafe.Sizeof(change), 0))
+	return attach(tree, at, err)
 }
 
 func mountNew(at int, kind string, attributes uintptr, options ...option) (int, error) {
@@ -105,21 +100,23 @@ func configure(context int, o option) error {
 	return err
 }
 
-func clone(from int) (int, error) {
-	return result(syscall.Syscall(sysOpenTree, uintptr(from), uintptr(unsafe.Pointer(empty)), cloneTree|recursive|emptyPath|syscall.O_CLOEXEC))
+func clone(from int, flags uintptr) (int, error) {
+	return result(syscall.Syscall(sysOpenTree, uintptr(from), uintptr(unsafe.Pointer(empty)), flags|cloneTree|emptyPath|syscall.O_CLOEXEC))
 }
 
-// restrict adds attributes to every mount of a tree.
-func restrict(tree int, attributes uint64) error {
-	change := [4]uint64{attributes} // struct mount_attr
-	_, err := result(syscall.Syscall6(sysMountSetattr, uintptr(tree), uintptr(unsafe.Pointer(empty)), recursive|emptyPath, uintptr(unsafe.Pointer(&change)), unsafe.Sizeof(change), 0))
+func pick(mount int) (int, error) {
+	return result(syscall.Syscall(sysFspick, uintptr(mount), uintptr(unsafe.Pointer(empty)), closeOnExec|pickEmptyPath))
+}
+
+func move(tree, at int) error {
+	_, err := result(syscall.Syscall6(sysMoveMount, uintptr(tree), uintptr(unsafe.Pointer(empty)), uintptr(at), uintptr(unsafe.Pointer(empty)), bothPathsEmpty, 0))
 	return err
 }
 
 // attach mounts a tree and returns it, unless preparing it gave an error. On any error it closes the tree.
 func attach(tree, at int, err error) (int, error) {
 	if err == nil {
-		_, err = result(syscall.Syscall6(sysMoveMount, uintptr(tree), uintptr(unsafe.Pointer(empty)), uintptr(at), uintptr(unsafe.Pointer(empty)), bothPathsEmpty, 0))
+		err = move(tree, at)
 	}
 	if err != nil {
 		_ = syscall.Close(tree)

@@ -1,11 +1,10 @@
-// Package holder is the process that keeps the namespaces of isolated shells.
-// It is the host's own binary, started again in new namespaces and taken over by
-// this package's init function, as a supervisor is by its package's.
+// Package holder is the process that keeps the namespaces of isolated shells, and is the first
+// in their PID namespace. It is the host's own binary, started again in new namespaces and taken
+// over by this package's init function, as a supervisor is by its package's.
 //
-// Go cannot enter a user namespace, so the holder does for the host the few
-// things that must be done from inside: it mounts, makes sockets, and forks
-// supervisors. It decides nothing, and is given descriptors and never paths.
-// Like package supervisor, this one imports nothing that needs package os.
+// Go cannot enter a user namespace, so the holder does for the host the few things that must be
+// done from inside: it mounts, makes sockets, and forks and reaps supervisors. It decides nothing, and
+// is given descriptors and never paths. Like package supervisor, this one imports nothing that needs package os.
 package holder
 
 import "unsafe"
@@ -29,25 +28,41 @@ const (
 	MapUser Op = iota + 1
 	// Enter parts the mounts from the machine's, and sends back the root folder.
 	Enter
-	// Seal makes every mount read-only, and mounts a copy of them as they were.
-	Seal
 	// Bind mounts the tree at the second descriptor, with the mount attributes Args[0].
+	// If Args[1] is TopOnly, the mounts below it keep theirs.
 	Bind
-	// Memory mounts a new tmpfs.
+	// Memory mounts a new tmpfs, which anyone may write if Args[0] is not zero.
 	Memory
 	// Terminals mounts a new devpts.
 	Terminals
+	// Processes mounts a new proc.
+	Processes
 	// Overlay mounts the next three descriptors as lower, upper and work folder.
 	Overlay
+	// Pick sends back the descriptor through which the file system of a mount is reconfigured.
+	Pick
+	// Clone sends back a copy of one mount, which is attached nowhere. Attach mounts such a copy, the second descriptor.
+	Clone
+	Attach
 	// Unmount removes the mount whose root is the descriptor.
 	Unmount
+	// Seal makes the first descriptor the root folder. All that Fork starts is then under the seccomp
+	// program that the second has, and in one Landlock domain if there is a third. It sends back the table of mounts.
+	Seal
 	// Socket sends back a socket of the domain, type and protocol in Args.
 	Socket
-	// Fork starts a supervisor, as a child of the host, with the descriptors as its standard streams.
+	// Fork starts a supervisor with three descriptors as its standard streams, and names it in the
+	// fourth as supervisor.Announce does. The reply's Value is its pid.
 	Fork
+	// Reap kills and reaps the supervisor Args[0], whose wait status is the reply's Value.
+	// If Args[1] is not zero, it does the same to all that dead supervisors have left.
+	Reap
 	// Ping does nothing.
 	Ping
 )
+
+// TopOnly is an argument of Bind.
+const TopOnly = 1
 
 // MostFiles is how many descriptors may travel with a Request.
 const MostFiles = 4
@@ -59,10 +74,7 @@ type Request struct {
 }
 
 // Reply is one packet from a holder. A descriptor may travel with it.
-type Reply struct {
-	Errno int32
-	PID   int32 // of the supervisor that Fork started
-}
+type Reply struct{ Errno, Value int32 }
 
 // Bytes returns the memory of a packet, which is its form on the wire: both ends are the same binary.
 func Bytes[P Request | Reply](p *P) []byte {

@@ -68,3 +68,27 @@ func (f *childFinder) signal(s *supervisor, signals ...syscall.Signal) {
 }
 
 func isChild(pid int) bool { return peek(waitForPID, pid, syscall.WNOHANG) == 0 }
+
+// EndOrphans kills and reaps this process's children, but for those to spare, and then the ones that it inherits from them.
+func EndOrphans(spare map[int]bool) {
+	const mostRounds = 5000 // of a millisecond, for a process that is stuck in the kernel
+	own := syscall.Getpgrp()
+	for round, found := 0, true; found && round < mostRounds; round++ {
+		found = false
+		err := eachNumber("/proc", func(pid int) {
+			if spare[pid] || !isChild(pid) {
+				return
+			}
+			found = true
+			if group, err := syscall.Getpgid(pid); err == nil && group > 1 && group != own {
+				_ = syscall.Kill(-group, syscall.SIGKILL)
+			}
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+			_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG|waitAll, nil)
+		})
+		if found || err != nil {
+			found = true
+			sleep(1)
+		}
+	}
+}

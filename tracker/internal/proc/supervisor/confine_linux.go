@@ -18,10 +18,10 @@ const (
 	keptCapabilities = 1<<0 | 1<<1 | 1<<3 | 1<<4 | 1<<5 | 1<<6 | 1<<7 | 1<<10
 )
 
-// confineThread confines the calling thread, and all that it forks, for good.
+// ConfineThread confines the calling thread, and all that it forks, for good. A negative ruleset is none.
 // It must not be the main thread, which stands for the process: whatever that
 // forked could signal its parent.
-func confineThread(ruleset int, filter []byte) syscall.Errno {
+func ConfineThread(ruleset int, filter []byte) syscall.Errno {
 	// This also keeps exec from giving root its capabilities back.
 	if _, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0, 0, 0, 0); errno != 0 {
 		return errno
@@ -29,8 +29,10 @@ func confineThread(ruleset int, filter []byte) syscall.Errno {
 	if errno := dropCapabilities(); errno != 0 {
 		return errno
 	}
-	if _, _, errno := syscall.RawSyscall(sysLandlockRestrict, uintptr(ruleset), 0, 0); errno != 0 {
-		return errno
+	if ruleset >= 0 {
+		if _, _, errno := syscall.RawSyscall(sysLandlockRestrict, uintptr(ruleset), 0, 0); errno != 0 {
+			return errno
+		}
 	}
 	program := syscall.SockFprog{Len: uint16(len(filter) / syscall.SizeofSockFilter), Filter: (*syscall.SockFilter)(unsafe.Pointer(&filter[0]))}
 	_, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_SECCOMP, seccompModeFilter, uintptr(unsafe.Pointer(&program)))

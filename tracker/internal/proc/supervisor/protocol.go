@@ -6,30 +6,34 @@ import (
 )
 
 // Request asks an idle supervisor to start a process. Its stdin, stdout and
-// stderr, and then any Landlock ruleset, travel with it as descriptors.
+// stderr travel with it as descriptors, and then those that Landlock and Announce promise.
 type Request struct {
 	Path, Dir string
 	Argv, Env []string
 	Terminal  bool   // make stdin its controlling terminal
 	Filter    []byte // a seccomp program; if set, the process is confined
+	Landlock  bool   // there is a ruleset too
+	Announce  bool   // there is a file in which to name the process
 }
 
 const wordSize = 4
 
 // Encode returns the request as it is sent: its length, then its fields.
 func (r *Request) Encode() []byte {
-	size := 8*wordSize + len(r.Path) + len(r.Dir) + len(r.Filter)
+	size := 10*wordSize + len(r.Path) + len(r.Dir) + len(r.Filter)
 	for _, list := range [][]string{r.Argv, r.Env} {
 		for _, s := range list {
 			size += wordSize + len(s)
 		}
 	}
 	b := make([]byte, wordSize, size)
-	terminal := 0
-	if r.Terminal {
-		terminal = 1
+	for _, flag := range []bool{r.Terminal, r.Landlock, r.Announce} {
+		value := 0
+		if flag {
+			value = 1
+		}
+		b = appendWord(b, value)
 	}
-	b = appendWord(b, terminal)
 	b = appendString(appendString(appendString(b, string(r.Filter)), r.Path), r.Dir)
 	for _, list := range [][]string{r.Argv, r.Env} {
 		b = appendWord(b, len(list))
@@ -66,7 +70,7 @@ func decode(b []byte) *Request {
 		}
 		return list
 	}
-	return &Request{Terminal: number() == 1, Filter: bytes(), Path: text(), Dir: text(), Argv: list(), Env: list()}
+	return &Request{Terminal: number() == 1, Landlock: number() == 1, Announce: number() == 1, Filter: bytes(), Path: text(), Dir: text(), Argv: list(), Env: list()}
 }
 
 // Kind is what an Event reports.

@@ -48,6 +48,12 @@ func ForkExec(path string, argv []string, attributes *syscall.ProcAttr) (pid int
 	return pid, err
 }
 
+// Announce makes the group that a child leads the owner of a file that the host has open too. The kernel
+// then gives the host that group's id in the host's own PID namespace, for as long as it has a member.
+func Announce(file, pid int) {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(file), syscall.F_SETOWN, uintptr(-pid))
+}
+
 // control is a supervisor's stdin: a stream socket to the host.
 const control = 0
 
@@ -103,6 +109,9 @@ func (s *supervisor) serve() bool {
 		s.leader = event.Value
 		s.group = event.Value
 		event.Ticks = int(s.userTime/Tick + s.systemTime/Tick)
+		if request.Announce {
+			Announce(files[len(files)-1], event.Value)
+		}
 	}
 	s.mu.Unlock()
 	for _, fd := range files {
@@ -162,7 +171,11 @@ func spawn(r *Request, files []int) Event {
 		replaced := make(chan struct{})
 		go close(replaced)
 		<-replaced
-		if errno := confineThread(files[3], r.Filter); errno != 0 {
+		ruleset := -1
+		if r.Landlock {
+			ruleset = files[3]
+		}
+		if errno := ConfineThread(ruleset, r.Filter); errno != 0 {
 			result <- Event{Kind: ConfineFailed, Value: int(errno)}
 			return
 		}

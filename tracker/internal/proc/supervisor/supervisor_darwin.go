@@ -33,7 +33,8 @@ func prepare() (refusal Event) {
 func beforeFork() {}
 func afterFork()  {}
 
-func confineThread(int, []byte) syscall.Errno { return syscall.ENOTSUP }
+// ConfineThread fails.
+func ConfineThread(int, []byte) syscall.Errno { return syscall.ENOTSUP }
 
 func (s *supervisor) awaitChild() {
 	if s.leader != 0 {

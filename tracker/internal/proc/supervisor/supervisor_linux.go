@@ -38,21 +38,26 @@ func prepare() (refusal Event) {
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGCONT), 0)
 	name := []byte(Name + "\x00")
 	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
-	ignoreSignals()
+	restoreSignals()
+	IgnoreSignals()
 	_ = syscall.Getrlimit(rlimitProcesses, &processLimit)
 	return closeInherited("/proc/self/fd")
 }
 
-// ignoreSignals lets the supervisor survive "kill $PPID" without package
-// os/signal. Children do not inherit this: between fork and exec, the runtime
-// resets each signal for which it once installed a handler.
-func ignoreSignals() {
-	// It installs none for these two if they were ignored, as under nohup.
+// restoreSignals starts the supervisor again if SIGHUP or SIGINT was ignored, as under
+// nohup. The runtime then installs no handler for it, and so shells would ignore it too.
+func restoreSignals() {
 	if hup, interrupt := setAction(syscall.SIGHUP, sigDefault), setAction(syscall.SIGINT, sigDefault); hup == sigIgnore || interrupt == sigIgnore {
 		path, _ := Executable()
 		_ = syscall.Exec(path, []string{Name}, Environ())
 		syscall.Exit(1)
 	}
+}
+
+// IgnoreSignals lets this process survive "kill $PPID" without package
+// os/signal. Children do not inherit this: between fork and exec, the runtime
+// resets each signal for which it once installed a handler.
+func IgnoreSignals() {
 	for sig := syscall.Signal(1); sig <= 64; sig++ {
 		switch sig {
 		case syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGURG, 33: // beyond reach, or the runtime's

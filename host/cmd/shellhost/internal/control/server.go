@@ -188,6 +188,7 @@ func (s *Server) list() []Shell {
 	for _, client := range s.host.Clients() {
 		for _, snapshot := range client.Tracker().List() {
 			entry := Shell{Process: translate.Process(snapshot, tracker.Unstable.Clock(client.Tracker()).Now(), maxCommand), Client: client.Name(), HostPID: os.Getpid()}
+			entry.PID = snapshot.PID // The operator is outside the sandbox.
 			if shell, ok := client.Tracker().Get(snapshot.ID); ok && snapshot.Status == tracker.StatusRunning {
 				entry.WaitingForInput = tracker.Unstable.WaitingForInput(shell)
 			}

@@ -1,0 +1,48 @@
+package view
+
+import (
+	"maps"
+
+	"github.com/shellhost/shellhost/host/internal/sandbox/tools"
+)
+
+// A Kit is what shells need of the user's tools and of the system's settings, as those were at one time.
+type Kit struct {
+	*tools.Kit
+	system map[string]string // from systemTexts
+	stamps *Stamps
+}
+
+// FindKit reads the user's settings.
+func (c *Config) FindKit(l *Layout) (*Kit, error) {
+	k := &Kit{stamps: NewStamps()}
+	u := tools.User{Environ: c.Environ, Home: l.Home(), Workspace: l.Workspace, Untrusted: l.Untrusted, Proxies: l.Network, Isolated: l.Isolated}
+	if l.Isolated {
+		u.Home = l.InnerHome()
+		k.system = systemTexts(u.Home, k.stamps)
+	}
+	var err error
+	if k.Kit, err = tools.Find(u); err != nil {
+		return nil, err
+	}
+	for _, path := range k.Sources {
+		k.stamps.watchAbsent(path)
+	}
+	return k, nil
+}
+
+// Stale reports whether the kit must be found again. It is true for nil.
+func (k *Kit) Stale() bool { return k == nil || k.stamps.Stale() }
+
+// Replace has isolated shells get these texts in place of the system's files.
+func (k *Kit) Replace(texts map[string]string) { maps.Copy(k.system, texts) }
+
+// variables returns those that the tools need. A closed grant has chosen its PATH.
+func (k *Kit) variables(closed bool) (all []Variable) {
+	for _, v := range k.Env {
+		if !closed || v.Name != "PATH" {
+			all = append(all, Variable{Name: v.Name, Value: v.Value, Append: v.Append})
+		}
+	}
+	return all
+}
