@@ -27,7 +27,9 @@ type finder struct {
 
 	// These have each path both as it is spelt and without its links.
 	shared, credentials []string
-	marks               []mark
+	// above has the folders above the project.
+	above []string
+	marks []mark
 	// prefixes has the installation that each folder is part of, or "".
 	prefixes map[string]string
 	// programs has those that were looked at.
@@ -47,6 +49,7 @@ func newFinder(u User) *finder {
 	}
 	f.shared = f.withTargets(f.all(sharedFolders))
 	f.credentials = f.withTargets(Credentials(u.Environ, u.Home))
+	f.above = f.foldersAbove()
 	return f
 }
 
@@ -107,24 +110,6 @@ func (f *finder) show(list *[]string, all ...string) {
 	}
 }
 
-// glob is all for paths whose last name may have a *.
-func (f *finder) glob(list string) (all []string) {
-	for _, path := range f.all(list) {
-		dir, pattern := filepath.Dir(path), filepath.Base(path)
-		if !strings.Contains(pattern, "*") {
-			all = append(all, path)
-			continue
-		}
-		add(&f.kit.Sources, dir)
-		for _, item := range f.list(dir) {
-			if matchesAny(pattern, item.Name()) {
-				all = append(all, filepath.Join(dir, item.Name()))
-			}
-		}
-	}
-	return all
-}
-
 func (f *finder) warn(format string, args ...any) {
 	add(&f.kit.Warnings, fmt.Sprintf(format, args...))
 }
@@ -133,7 +118,7 @@ func (f *finder) addFolders(t tool) {
 	f.show(&f.kit.Toolchains, f.glob(t.toolchains)...)
 	f.show(&f.kit.Roots, f.all(t.roots)...)
 	f.show(&f.kit.Stores, f.all(t.stores)...)
-	for _, path := range f.all(t.named) {
+	for _, path := range f.glob(t.named) {
 		f.addNamed(path)
 	}
 	if !f.Isolated {
@@ -147,10 +132,11 @@ func (f *finder) addFolders(t tool) {
 	}
 }
 
-// addOwn leaves out a folder that a private one would hide the system or the home folder by covering.
+// addOwn leaves out a folder where a private one would cover the home folder or a part of the system.
 func (f *finder) addOwn(dir string) {
-	isPrefix := matchesAny(systemFolders+" /usr/local /usr/bin /usr/local/bin /tmp /var /var/tmp", dir)
-	if !isPrefix && !within(dir, f.Home) && !f.inWorkspace(dir) && !f.follow(dir).planted {
+	isAdded := matchesAny("/opt/* /usr/local/*", dir) && !matchesAny("bin sbin lib share include etc", strings.TrimPrefix(dir, "/usr/local/"))
+	isSystems := isSystem(dir) && !isAdded && !within(f.Home, dir) || matchesAny("/tmp /var /var/tmp /var/lib /run /dev/shm", dir)
+	if !isSystems && !within(dir, f.Home) && !f.inWorkspace(dir) && !f.follow(dir).planted {
 		add(&f.kit.Own, dir)
 	}
 }

@@ -83,8 +83,8 @@ func (r *reader) filterGit(e gitEntry) (_ gitEntry, ok bool, err error) {
 	}
 	was := e
 	e.value, err = r.include(e.value)
-	// In a condition, ./ is the folder of the file, and a copy lies in another.
-	if kind, pattern, ok := strings.Cut(e.subsection, ":./"); ok && !r.Isolated {
+	// In a condition, ./ is the folder that the file really lies in, and a copy lies in another.
+	if kind, pattern, ok := strings.Cut(e.subsection, ":./"); ok && (!r.Isolated || r.follow(r.path).target != r.path) {
 		e.subsection = kind + ":" + filepath.Dir(r.follow(r.path).target) + "/" + pattern
 	}
 	r.changed = r.changed || e != was

@@ -28,11 +28,12 @@ var languages = []tool{
 		toolchains:   "$CARGO_HOME/bin $CARGO_HOME/env",
 		roots:        "$RUSTUP_HOME",
 		stores:       "$CARGO_HOME/registry $CARGO_HOME/git",
+		named:        "../rust-toolchain ../rust-toolchain.toml",
 		own:          "$CARGO_HOME $CARGO_INSTALL_ROOT $CARGO_TARGET_DIR",
 		bins:         "$CARGO_INSTALL_ROOT/bin",
 		credentials:  "$CARGO_HOME/credentials $CARGO_HOME/credentials.toml",
 		marks:        []mark{{path: "lib/rustlib"}},
-		settings:     []file{{paths: "$CARGO_HOME/config.toml $CARGO_HOME/config", format: tomlFormat, keys: cargoKeys}},
+		settings:     []file{{paths: "$CARGO_HOME/config.toml $CARGO_HOME/config ../.cargo/config.toml ../.cargo/config", format: tomlFormat, keys: cargoKeys}},
 	},
 	{
 		name:  "npm",
@@ -73,13 +74,14 @@ var languages = []tool{
 		name:       "Yarn",
 		places:     []place{{"YARN_CACHE_FOLDER", "$XDG_CACHE_HOME/yarn"}, {"YARN_GLOBAL_FOLDER", "~/.yarn/berry"}},
 		registries: "YARN_REGISTRY YARN_NPM_REGISTRY_SERVER",
+		toolchains: "~/.yarn/releases ~/.yarn/plugins",
 		stores:     "$YARN_CACHE_FOLDER $YARN_GLOBAL_FOLDER",
 		// Yarn 2 and later keep their folder here if the variable is set.
 		roots: "$XDG_DATA_HOME/yarn/berry",
 		marks: []mark{{path: "bin/yarn.js", parts: "bin lib package.json preinstall.js LICENSE *.md"}},
 		settings: []file{
-			{paths: "~/.yarnrc", format: yarnFormat, keys: npmKeys},
-			{paths: "~/.yarnrc.yml", format: yamlFormat, keys: berryKeys},
+			{paths: "~/.yarnrc ../.yarnrc", format: yarnFormat, keys: npmKeys},
+			{paths: "~/.yarnrc.yml ../.yarnrc.yml", format: yamlFormat, keys: berryKeys},
 		},
 	},
 	{
@@ -89,8 +91,11 @@ var languages = []tool{
 		registries: "BUN_CONFIG_REGISTRY",
 		toolchains: "$BUN_INSTALL/bin $BUN_INSTALL/install/global",
 		stores:     "$BUN_INSTALL_CACHE_DIR",
-		own:        "$BUN_INSTALL",
-		settings:   []file{{paths: "~/.bunfig.toml $XDG_CONFIG_HOME/.bunfig.toml", format: tomlFormat, keys: bunKeys}},
+		// Its store is here if only this variable is set.
+		roots:    "$XDG_CACHE_HOME/.bun/install/cache",
+		own:      "$BUN_INSTALL",
+		settings: []file{{paths: "~/.bunfig.toml $XDG_CONFIG_HOME/.bunfig.toml", format: tomlFormat, keys: bunKeys}},
+		finish:   finishBun,
 	},
 	{
 		name:         "Deno",
@@ -116,7 +121,8 @@ var languages = []tool{
 			{path: "bin/python3-config", parts: "bin lib lib64 include share BUILD"},
 		},
 		settings: []file{
-			{paths: "$XDG_CONFIG_DIRS/pip/pip.conf /etc/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf $PIP_CONFIG_FILE", format: pipFormat, keys: pipKeys, variable: "PIP_CONFIG_FILE"},
+			{paths: "$XDG_CONFIG_DIRS/pip/pip.conf /etc/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf", format: pipFormat, keys: pipKeys, variable: "PIP_CONFIG_FILE"},
+			{paths: "$CONDA_PREFIX/pip.conf $VIRTUAL_ENV/pip.conf $PIP_CONFIG_FILE", format: pipFormat, keys: pipKeys, variable: "PIP_CONFIG_FILE"},
 		},
 		finish: finishPip,
 	},
@@ -141,7 +147,7 @@ var languages = []tool{
 		bins:        "$UV_TOOL_BIN_DIR",
 		credentials: "$XDG_DATA_HOME/uv/credentials",
 		settings: []file{
-			{paths: "/etc/uv/uv.toml $XDG_CONFIG_DIRS/uv/uv.toml $XDG_CONFIG_HOME/uv/uv.toml", format: tomlFormat, keys: uvKeys},
+			{paths: "/etc/uv/uv.toml $XDG_CONFIG_DIRS/uv/uv.toml $XDG_CONFIG_HOME/uv/uv.toml ../uv.toml", format: tomlFormat, keys: uvKeys},
 			{paths: "$UV_CONFIG_FILE", format: tomlFormat, keys: uvKeys, variable: "UV_CONFIG_FILE"},
 		},
 		named: "$XDG_CONFIG_HOME/uv/.python-version",

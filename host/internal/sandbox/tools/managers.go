@@ -2,12 +2,12 @@ package tools
 
 // managers are the table's rows for the tools that install others and choose their versions.
 var managers = []tool{
-	{name: "pyenv", homes: []place{{"PYENV_ROOT", "~/.pyenv"}}, versions: "PYENV_VERSION", roots: "$PYENV_ROOT", named: "~/.python-version"},
-	{name: "rbenv", homes: []place{{"RBENV_ROOT", "~/.rbenv"}}, versions: "RBENV_VERSION", roots: "$RBENV_ROOT", named: "~/.ruby-version"},
-	{name: "nodenv", homes: []place{{"NODENV_ROOT", "~/.nodenv"}}, versions: "NODENV_VERSION", roots: "$NODENV_ROOT", named: "~/.node-version"},
-	{name: "goenv", homes: []place{{"GOENV_ROOT", "~/.goenv"}}, versions: "GOENV_VERSION", roots: "$GOENV_ROOT", named: "~/.go-version"},
-	{name: "jenv", homes: []place{{"JENV_ROOT", "~/.jenv"}}, versions: "JENV_VERSION", roots: "$JENV_ROOT", named: "~/.java-version"},
-	{name: "nvm", homes: []place{{"NVM_DIR", "~/.nvm"}}, roots: "$NVM_DIR $XDG_CONFIG_HOME/nvm", named: "~/.nvmrc"},
+	{name: "pyenv", homes: []place{{"PYENV_ROOT", "~/.pyenv"}}, versions: "PYENV_VERSION", roots: "$PYENV_ROOT", named: "../.python-version"},
+	{name: "rbenv", homes: []place{{"RBENV_ROOT", "~/.rbenv"}}, versions: "RBENV_VERSION", roots: "$RBENV_ROOT", named: "../.ruby-version"},
+	{name: "nodenv", homes: []place{{"NODENV_ROOT", "~/.nodenv"}}, versions: "NODENV_VERSION", roots: "$NODENV_ROOT", named: "../.node-version"},
+	{name: "goenv", homes: []place{{"GOENV_ROOT", "~/.goenv"}}, versions: "GOENV_VERSION", roots: "$GOENV_ROOT", named: "../.go-version"},
+	{name: "jenv", homes: []place{{"JENV_ROOT", "~/.jenv"}}, versions: "JENV_VERSION", roots: "$JENV_ROOT", named: "../.java-version"},
+	{name: "nvm", homes: []place{{"NVM_DIR", "~/.nvm"}}, roots: "$NVM_DIR $XDG_CONFIG_HOME/nvm", named: "../.nvmrc"},
 	{name: "fnm", homes: []place{{"FNM_DIR", "$XDG_DATA_HOME/fnm"}}, roots: "$FNM_DIR ~/.fnm"},
 	{name: "Volta", homes: []place{{"VOLTA_HOME", "~/.volta"}}, roots: "$VOLTA_HOME"},
 	{name: "SDKMAN", homes: []place{{"SDKMAN_DIR", "~/.sdkman"}}, roots: "$SDKMAN_DIR"},
@@ -17,7 +17,7 @@ var managers = []tool{
 		places:   []place{{"ASDF_CONFIG_FILE", "~/.asdfrc"}},
 		versions: "ASDF_*_VERSION",
 		roots:    "$ASDF_DIR $ASDF_DATA_DIR",
-		named:    "~/.tool-versions $ASDF_CONFIG_FILE",
+		named:    "~/.tool-versions ../.tool-versions $ASDF_CONFIG_FILE",
 	},
 	{
 		name:  "mise",
@@ -31,7 +31,7 @@ var managers = []tool{
 		own:         "$MISE_STATE_DIR $MISE_CACHE_DIR",
 		credentials: "$MISE_CONFIG_DIR/age.txt",
 		settings: []file{
-			{paths: "/etc/mise/config.toml $MISE_CONFIG_DIR/conf.d/*.toml", format: tomlFormat, keys: miseKeys},
+			{paths: "/etc/mise/config.toml $MISE_CONFIG_DIR/conf.d/*.toml ../mise.toml ../.mise.toml", format: tomlFormat, keys: miseKeys},
 			{paths: "$MISE_GLOBAL_CONFIG_FILE", format: tomlFormat, keys: miseKeys, variable: "MISE_GLOBAL_CONFIG_FILE"},
 		},
 	},

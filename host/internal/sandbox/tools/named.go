@@ -13,11 +13,27 @@ func (f *finder) addNamed(path string) {
 	if !f.mayName(path) {
 		return
 	}
-	if text, _ := f.read(path, maxSettings); secret.HasPrivateKey(text) && strings.Contains(text, "-----END") {
+	text, _ := f.read(path, maxSettings)
+	if secret.HasPrivateKey(text) && strings.Contains(text, "-----END") {
 		f.warn("shells cannot read %s, since it has a private key", path)
-		return
+	} else if kept := withoutSecretURLs(text); kept != text {
+		f.put(Setting{Path: path, Text: kept})
+	} else {
+		add(&f.kit.Named, path)
 	}
-	add(&f.kit.Named, path)
+}
+
+// withoutSecretURLs cleans the URLs in a text of any format, such as pip's constraints.
+func withoutSecretURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	return anyURL().ReplaceAllStringFunc(text, func(url string) string {
+		if kept, ok := secret.Remove(url); ok {
+			return kept
+		}
+		return secret.UnusableURL
+	})
 }
 
 // mayName warns of a path that may not be shown, since git for one goes on without it.

@@ -12,7 +12,7 @@ import (
 
 // A tool is a row of the table. Its strings are lists, separated by spaces.
 // A path in them is absolute, or begins with ~ or with $ and the variable of any row's place.
-// The last name of a toolchain or of a file of settings may have a *.
+// For toolchains, named and settings, the last name may have a *, and a leading ../ stands for each folder above the project.
 type tool struct {
 	name string
 	// homes say where a toolchain is, so every closed grant inherits them. Other places are passed on only in a sandbox.

@@ -8,6 +8,7 @@ import (
 )
 
 var (
+	anyURL = lazy.Regexp(`[\w+]+://\S+`)
 	// urlParts are the scheme, the host with its port, and what follows. It divides them as npm does, and net/url does not.
 	urlParts = lazy.Regexp(`(?is)^(https?:[/\\]*|[a-z][a-z\d+.-]*://)?(?:[^/\\?#]*@)?([^/\\?#]*)(.*)`)
 	urlHost  = lazy.Regexp(`^([\pL\d_.${}-]*|\[[\da-fA-F:.]+\])(:(\d*|\$\{[\w.]+\}))?$`)

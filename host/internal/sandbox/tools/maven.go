@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/shellhost/shellhost/host/internal/lazy"
 	"github.com/shellhost/shellhost/host/internal/secret"
 )
 
@@ -120,84 +119,4 @@ func finishJava(f *finder) {
 			}
 		}
 	}
-}
-
-var gradleKeys = &keys{
-	keep:         "org.gradle.* kotlin.* android.* systemprop.javax.net.ssl.truststore* systemprop.file.encoding systemprop.org.gradle.* *version",
-	urls:         "*url *uri *mirror",
-	proxies:      "systemprop.*proxyhost systemprop.*proxyport systemprop.*nonproxyhosts",
-	certificates: "systemprop.javax.net.ssl.truststore",
-	toolchains:   "org.gradle.java.home",
-}
-
-// Java refuses an escape that is cut short.
-var propertiesFormat = format{clean: cleanProperties, comments: "#!", failing: func(message string) string { return "# " + message + "\nerror=\\u\n" }}
-
-var (
-	continuedLine = lazy.Regexp(`((?:^|[^\\])(?:\\\\)*)\\\n[ \t\f]*`)
-	property      = lazy.Regexp(`^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$`)
-	commentLine   = lazy.Regexp(`(?m)^[ \t\f]*[#!].*$`)
-)
-
-// cleanProperties copies a file of Java's properties.
-func cleanProperties(r *reader, text string) (string, error) {
-	text = commentLine().ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "")
-	var kept strings.Builder
-	for line := range strings.Lines(continuedLine().ReplaceAllString(text, "$1")) {
-		match := property().FindStringSubmatch(strings.TrimLeft(strings.TrimSuffix(line, "\n"), " \t\f"))
-		if match == nil || match[1] == "" {
-			continue
-		}
-		key, value := match[1], strings.NewReplacer(`\\`, `\\`, `\:`, ":", `\=`, "=", `\/`, "/").Replace(match[2])
-		// Whatever its name, a script may take a repository from it.
-		if strings.HasPrefix(value, "http") && strings.Contains(value, "://") && !secret.IsName(key) {
-			r.changed = r.changed || withoutCredentials(value) != value
-			kept.WriteString(key + "=" + withoutCredentials(value) + "\n")
-		} else if value, ok := r.filter(key, value); ok {
-			kept.WriteString(key + "=" + value + "\n")
-		}
-	}
-	return kept.String(), nil
-}
-
-var gradleScript = format{clean: cleanScript, failing: func(message string) string { return `throw GradleException("` + message + "\")\n" }}
-
-var (
-	literal = lazy.Regexp(`((?:getenv|[pP]roperty|environmentVariable)\s*\(\s*)?("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
-	remark  = lazy.Regexp(`(^|\s)//.*`)
-)
-
-// cleanScript copies a script of Gradle's, which may name the repositories. Code cannot be sorted
-// into keys, so it empties the strings on each line that speaks of a secret, but for the names of variables and for URLs.
-func cleanScript(r *reader, text string) (string, error) {
-	var kept strings.Builder
-	for line := range strings.Lines(text) {
-		speaksOfSecret := secret.Mentions(literal().ReplaceAllString(line, "")) || secret.Mentions(line) && strings.Contains(line, ",")
-		if speaksOfSecret && (strings.Contains(line, `"""`) || strings.Contains(line, "'''") || strings.HasSuffix(strings.TrimSpace(line), "=")) {
-			return "", errors.New("a secret in it goes over several lines; move it to gradle.properties")
-		}
-		cleaned := literal().ReplaceAllStringFunc(line, func(found string) string {
-			left, ok := secret.Remove(found)
-			switch isURL := strings.Contains(found, "://"); {
-			case found[0] != '"' && found[0] != '\'':
-				return found
-			case isURL && !ok:
-				return `"` + secret.UnusableURL + `"`
-			case isURL:
-				return left
-			case speaksOfSecret || !ok || left != found:
-				return `""`
-			}
-			return found
-		})
-		if speaksOfSecret || secret.In(cleaned) {
-			cleaned = remark().ReplaceAllString(cleaned, "")
-		}
-		if secret.In(cleaned) {
-			return "", errors.New("it has a token outside any string; move that to gradle.properties")
-		}
-		r.changed = r.changed || cleaned != line
-		kept.WriteString(cleaned)
-	}
-	return kept.String(), nil
 }
