@@ -86,6 +86,7 @@ tasks:
           - FuzzRequest ./host/internal/sandbox/egress
           - FuzzParseSYN ./host/internal/sandbox/egress
           - FuzzNpmrcKeepsNoSecret ./host/internal/sandbox/tools
+          - FuzzURLKeepsNoPassword ./host/internal/secret
           - FuzzLoad ./host/config
           - FuzzParseResult ./host/internal/wasm
           - FuzzRewrite ./host/internal/wasm/rewrite

@@ -44,8 +44,13 @@ func (s *files) follow(path string) entry {
 	if e, ok := s.known[path]; ok {
 		return e
 	}
-	parent := s.follow(filepath.Dir(path))
-	e := entry{target: filepath.Join(parent.target, filepath.Base(path)), planted: parent.planted}
+	slash := strings.LastIndexByte(path, '/')
+	dir, name := path[:max(slash, 1)], path[slash+1:]
+	parent := s.follow(dir)
+	e := entry{target: path, planted: parent.planted}
+	if parent.target != dir {
+		e.target = filepath.Join(parent.target, name)
+	}
 	s.known[path] = e // A loop of links ends here, at nothing.
 	if !parent.exists {
 		return e
@@ -82,6 +87,9 @@ func (s *files) followText(e entry, text string) entry {
 }
 
 func (s *files) note(err error) {
+	if err == nil {
+		return
+	}
 	if errno, _ := errors.AsType[syscall.Errno](err); errno.Temporary() || errno == syscall.ENOMEM {
 		s.shortage = cmp.Or(s.shortage, fmt.Errorf("cannot find the user's tools and their settings: %w", err))
 	}

@@ -40,7 +40,7 @@ func newFinder(u User) *finder {
 	f := &finder{
 		User:     u,
 		locator:  locator{home: u.Home, env: u.Environ, usual: usualPlaces(), moved: map[string]string{}},
-		files:    files{untrusted: u.Untrusted, known: map[string]entry{}},
+		files:    files{untrusted: u.Untrusted, known: make(map[string]entry, 400)},
 		prefixes: map[string]string{},
 		programs: map[string]bool{},
 	}
@@ -60,10 +60,11 @@ func (f *finder) withTargets(list []string) []string {
 	return list
 }
 
-func isSystem(path string) bool {
+// isSystem is false in a home folder such as /opt/jenkins.
+func (f *finder) isSystem(path string) bool {
 	for dir := range strings.FieldsSeq(systemFolders) {
 		if within(dir, path) {
-			return true
+			return !within(dir, f.Home) || !within(f.Home, path)
 		}
 	}
 	return false
@@ -135,7 +136,7 @@ func (f *finder) addFolders(t tool) {
 // addOwn leaves out a folder where a private one would cover the home folder or a part of the system.
 func (f *finder) addOwn(dir string) {
 	isAdded := matchesAny("/opt/* /usr/local/*", dir) && !matchesAny("bin sbin lib share include etc", strings.TrimPrefix(dir, "/usr/local/"))
-	isSystems := isSystem(dir) && !isAdded && !within(f.Home, dir) || matchesAny("/tmp /var /var/tmp /var/lib /run /dev/shm", dir)
+	isSystems := f.isSystem(dir) && !isAdded || matchesAny("/tmp /var /var/tmp /var/lib /run /dev/shm", dir)
 	if !isSystems && !within(dir, f.Home) && !f.inWorkspace(dir) && !f.follow(dir).planted {
 		add(&f.kit.Own, dir)
 	}

@@ -41,6 +41,9 @@ func cleanProperties(r *reader, text string) (string, error) {
 			kept.WriteString(key + "=" + withoutCredentials(value) + "\n")
 		} else if value, ok := r.filter(key, value); ok {
 			kept.WriteString(key + "=" + value + "\n")
+		} else if isLogin := secret.IsName(key) || matchesAny("*user *username", strings.ToLower(key)); isLogin && !strings.Contains(key, ".") {
+			// A build that names a missing property fails, even if its stores have all that it needs.
+			kept.WriteString(key + "=\n")
 		}
 	}
 	return kept.String(), nil

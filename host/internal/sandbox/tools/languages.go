@@ -117,7 +117,7 @@ var languages = []tool{
 		credentials:  "~/.pypirc $XDG_DATA_HOME/python_keyring",
 		marks: []mark{
 			// python -m venv . makes one of a project's own folder.
-			{path: venvMark, parts: "bin lib lib64 include share etc man pyvenv.cfg pipx_metadata.json uv-receipt.toml CACHEDIR.TAG .gitignore .lock"},
+			{path: venvMark, parts: "bin lib lib64 include share etc man pyvenv.cfg pipx_metadata.json uv-receipt.toml CACHEDIR.TAG .gitignore .lock", settings: &file{paths: "pip.conf", format: pipFormat, keys: pipKeys}},
 			{path: "bin/python3-config", parts: "bin lib lib64 include share BUILD"},
 		},
 		settings: []file{
@@ -129,8 +129,8 @@ var languages = []tool{
 	{
 		name:   "pipx",
 		places: []place{{"PIPX_HOME", "$XDG_DATA_HOME/pipx"}, {"PIPX_BIN_DIR", "~/.local/bin"}},
-		// Its home has logs too. It used to be ~/.local/pipx.
-		roots: "$PIPX_HOME/venvs $PIPX_HOME/shared ~/.local/pipx/venvs ~/.local/pipx/shared",
+		// Its home used to be ~/.local/pipx, and to have logs too.
+		roots: "$PIPX_HOME/venvs $PIPX_HOME/shared $PIPX_HOME/py ~/.local/pipx/venvs ~/.local/pipx/shared",
 		own:   "$PIPX_HOME",
 		bins:  "$PIPX_BIN_DIR",
 	},

@@ -43,9 +43,10 @@ var managers = []tool{
 		certificates: "CONDA_SSL_VERIFY",
 		roots:        "$CONDA_PREFIX $CONDA_EXE/../.. $MAMBA_ROOT_PREFIX ~/.conda/envs ~/.conda/pkgs",
 		credentials:  "~/.continuum/anaconda-client/tokens $XDG_CONFIG_HOME/binstar ~/.mamba/auth",
-		marks:        []mark{{path: "conda-meta"}},
+		marks:        []mark{{path: "conda-meta", settings: &file{paths: ".condarc", format: yamlFormat, keys: condaKeys}}},
 		settings: []file{
-			{paths: "/etc/conda/.condarc $CONDA_EXE/../../.condarc $CONDA_PREFIX/.condarc $XDG_CONFIG_HOME/conda/.condarc ~/.condarc ~/.mambarc $CONDARC", format: yamlFormat, keys: condaKeys},
+			{paths: "/etc/conda/.condarc $CONDA_EXE/../../.condarc $CONDA_PREFIX/.condarc $MAMBA_ROOT_PREFIX/.condarc", format: yamlFormat, keys: condaKeys},
+			{paths: "$XDG_CONFIG_HOME/conda/*condarc ~/.conda/*condarc ~/.condarc ~/.mambarc $CONDARC", format: yamlFormat, keys: condaKeys},
 		},
 	},
 	{name: "Nix", toolchains: "/nix/store ~/.nix-profile", credentials: "$XDG_CONFIG_HOME/nix/netrc $XDG_CONFIG_HOME/cachix"},

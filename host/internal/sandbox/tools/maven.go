@@ -61,7 +61,7 @@ func cleanXML(r *reader, text string) (string, error) {
 		case xml.CharData:
 			top.text.Write(token)
 		case xml.Comment:
-			r.changed = r.changed || !isSystem(r.path) && (r.Isolated || secret.Mentions(string(token)) || strings.Contains(string(token), "@"))
+			r.changed = r.changed || !r.isSystem(r.path) && (r.Isolated || secret.Mentions(string(token)) || strings.Contains(string(token), "@"))
 		case xml.EndElement:
 			open = open[:len(open)-1]
 			open[len(open)-1].children.WriteString(r.filterElement(top, len(open)-1))

@@ -46,7 +46,7 @@ func (f *finder) mayName(path string) bool {
 	if why != "" && exists {
 		f.warn("shells cannot read %s, which a setting or a variable names, since %s", path, why)
 	}
-	if why == "" && !isSystem(f.follow(path).target) {
+	if why == "" && !f.isSystem(f.follow(path).target) {
 		add(&f.kit.Sources, path)
 	}
 	return why == "" && exists
@@ -68,7 +68,7 @@ func (f *finder) addCertificates(path string, variables ...string) {
 	}
 	e := f.follow(path)
 	switch {
-	case isSystem(e.target):
+	case f.isSystem(e.target):
 		add(&f.kit.Named, path)
 	case e.mode.IsDir():
 		for _, item := range f.list(path) {

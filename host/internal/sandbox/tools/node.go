@@ -29,7 +29,7 @@ func finishNpm(f *finder) {
 		return
 	}
 	target := f.follow(prefix).target
-	if !isSystem(target) || f.rootOf(target) != "" {
+	if !f.isSystem(target) || f.rootOf(target) != "" {
 		f.addFolders(tool{toolchains: "$npm_config_prefix/lib/node_modules $npm_config_prefix/bin", bins: "$npm_config_prefix/bin", own: "$npm_config_prefix/lib"})
 		return
 	}
@@ -81,7 +81,7 @@ func preparePnpm(f *finder) {
 func finishBun(f *finder) {
 	for _, path := range f.all("~/.npmrc ~/.bunfig.toml $XDG_CONFIG_HOME/.bunfig.toml") {
 		s := f.setting(path)
-		if !f.Isolated && s != nil && !s.Same && strings.Contains(s.Text, "://") && f.variable("BUN_CONFIG_REGISTRY") == "" {
+		if !f.Isolated && s != nil && (!s.Same || slices.Contains(f.credentials, path)) && strings.Contains(s.Text, "://") && f.variable("BUN_CONFIG_REGISTRY") == "" {
 			f.setVariable("BUN_CONFIG_REGISTRY", unreadableURL)
 		}
 	}
@@ -95,7 +95,7 @@ func (f *finder) amend(path, line string) {
 	var text string
 	if s := f.setting(path); s != nil {
 		text = s.Text
-	} else if isSystem(path) {
+	} else if f.isSystem(path) {
 		text, _ = f.read(path, maxSettings) // It has no copy since it has no secret.
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {

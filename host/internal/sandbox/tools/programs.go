@@ -17,6 +17,8 @@ type mark struct {
 	path string // below the prefix
 	// parts are all that is shown of a prefix that has other things too. If there are none, all of it is.
 	parts string
+	// settings are those that the prefix has of its own. Their paths are below it.
+	settings *file
 }
 
 // usualParts are shown of a marked prefix that other programs share, such as ~/.local.
@@ -46,7 +48,7 @@ func (f *finder) addPath() {
 			continue
 		}
 		add(&f.kit.Toolchains, dir)
-		if target := f.follow(dir).target; !isSystem(target) || target == "/usr/local/bin" {
+		if target := f.follow(dir).target; !f.isSystem(target) || target == "/usr/local/bin" {
 			f.addPrograms(dir)
 		}
 	}
@@ -60,7 +62,10 @@ func (f *finder) addPrograms(dir string) {
 	add(&f.kit.Sources, dir)
 	dir = f.follow(dir).target
 	// An installation has hundreds of programs, which need nothing outside it unless they are links.
-	installation := cmp.Or(f.rootOf(dir), f.addPrefix(dir))
+	installation := f.rootOf(dir)
+	if installation == "" {
+		installation = f.addPrefix(dir)
+	}
 	for _, item := range f.list(dir) {
 		path := filepath.Join(dir, item.Name())
 		switch {
@@ -96,15 +101,20 @@ func (f *finder) addProgram(path string) {
 	if f.isUntrusted(dir) {
 		return
 	}
-	isShown := f.rootOf(dir) != "" || f.addPrefix(dir) != "" || isSystem(dir) || slices.Contains(f.kit.Toolchains, dir)
-	if !isShown || dir != filepath.Dir(path) && !isSystem(path) {
+	isShown := f.rootOf(dir) != "" || f.addPrefix(dir) != "" || f.isSystem(dir) || slices.Contains(f.kit.Toolchains, dir)
+	if !isShown || dir != filepath.Dir(path) && !f.isSystem(path) {
 		f.show(&f.kit.Toolchains, path)
 	}
 	if e.link != "" {
 		f.addProgram(paths.Abs(dir, e.link))
-	} else if !isSystem(dir) || within("/usr/local", dir) || within("/opt", dir) {
+	} else if !f.isPackaged(dir) {
 		f.addInterpreter(path)
 	}
+}
+
+// isPackaged reports whether a folder is one of the system's where users install nothing.
+func (f *finder) isPackaged(dir string) bool {
+	return f.isSystem(dir) && !within("/opt", dir) && !within("/usr/local", dir)
 }
 
 // addInterpreter shows the program that a script's first line names. One that env finds is on PATH.
@@ -135,7 +145,7 @@ func (f *finder) addPrefix(dir string) string {
 		f.show(&f.kit.Toolchains, f.prefixes[dir])
 		return f.prefixes[dir]
 	}
-	if isSystem(dir) && !within("/opt", dir) && !within("/usr/local", dir) {
+	if f.isPackaged(dir) {
 		return ""
 	}
 	for prefix, depth := dir, 0; depth <= deepest && prefix != "/" && prefix != "/usr/local"; depth++ {
@@ -162,7 +172,8 @@ func (f *finder) covers(prefix string, m mark, dir string) bool {
 
 func (f *finder) markOf(dir string) (mark, bool) {
 	for _, m := range f.marks {
-		if f.follow(filepath.Join(dir, m.path)).exists {
+		first, _, _ := strings.Cut(m.path, "/")
+		if f.follow(dir+"/"+first).exists && f.follow(dir+"/"+m.path).exists {
 			return m, true
 		}
 	}
@@ -183,6 +194,9 @@ func (f *finder) showPrefix(prefix string, m mark) {
 				f.show(&f.kit.Toolchains, filepath.Join(prefix, item.Name()))
 			}
 		}
+	}
+	if m.settings != nil {
+		f.addSetting(filepath.Join(prefix, m.settings.paths), *m.settings, nil)
 	}
 	if m.path == venvMark {
 		f.addBasePython(prefix)

@@ -117,7 +117,7 @@ func finishPip(f *finder) {
 	// The file that the variable names takes the place of the user's own, and the null device that of all.
 	chosen := f.place("PIP_CONFIG_FILE")
 	for i, s := range f.kit.Settings {
-		isReplaced := f.variable("PIP_CONFIG_FILE") == os.DevNull || f.follow(chosen).exists && s.Path != chosen && !isSystem(s.Path)
+		isReplaced := f.variable("PIP_CONFIG_FILE") == os.DevNull || f.follow(chosen).exists && s.Path != chosen && !f.isSystem(s.Path)
 		if isReplaced && slices.Contains(s.Variables, "PIP_CONFIG_FILE") {
 			f.kit.Settings[i].Variables = nil
 		}

@@ -63,7 +63,8 @@ func (f *finder) addSetting(path string, spec file, includer *reader) *Setting {
 	}
 	add(&f.kit.Sources, path)
 	e := f.follow(path)
-	if !e.isFile() {
+	// Debian links Maven's settings from /usr to /etc, where the copy is.
+	if !e.isFile() || e.target != path && f.isSystem(path) && f.isSystem(e.target) && slices.Contains(f.kit.Sources, e.target) {
 		return nil
 	}
 	r := &reader{finder: f, file: spec, path: path, includer: includer, trusted: !f.isUntrusted(path)}
@@ -76,7 +77,7 @@ func (f *finder) addSetting(path string, spec file, includer *reader) *Setting {
 		text = spec.format.failing(strings.Map(plainRune, message))
 	}
 	s := Setting{Path: path, Text: text, Same: err == nil && text == original, Variables: strings.Fields(spec.variable)}
-	if s.Same && isSystem(e.target) && isSystem(path) {
+	if s.Same && f.isSystem(e.target) && f.isSystem(path) {
 		return nil
 	}
 	return f.put(s)
@@ -118,7 +119,7 @@ func (r *reader) mayKeepComments(text string) bool {
 		}
 		left, ok := secret.Remove(line)
 		isPlain := ok && left == line && !secret.Mentions(line[start:])
-		if !isSystem(r.path) && (r.Isolated || r.file.variable != "" || !isPlain) {
+		if !r.isSystem(r.path) && (r.Isolated || r.file.variable != "" || !isPlain) {
 			return false
 		}
 	}

@@ -24,7 +24,7 @@ password = HUNTER
 [install]
 no_compile = true
 `, "https://m.test/simple https://a.test/simple https://b.test/simple no-compile"},
-	{"home/.config/uv/uv.toml", `exclude-newer = 2024-01-02 # HUNTER
+	{"home/.config/uv/uv.toml", `exclude-newer = "2024-01-02" # HUNTER
 https-proxy = "http://u:HUNTER@proxy.test"
 [[index]]
 name = "corp"
@@ -80,12 +80,13 @@ b = { username = "u", password = "HUNTER", url = "https://b.test/" }
     -Dhttp.proxyPassword=HUNTER
 nexus : https\://u\:HUNTER@m.test/maven
 login HUNTER
+nexusPassword=HUNTER
 ! HUNTER \
 org.gradle.caching=true
 signing.key=a\
   org.gradle.x=HUNTER
 systemProp.https.proxyHost=proxy.test
-`, "-Xmx2g nexus=https://m.test/maven org.gradle.caching=true"},
+`, "-Xmx2g nexusPassword= nexus=https://m.test/maven org.gradle.caching=true"},
 	{"home/.gradle/init.d/corp.gradle", `// was: password 'HUNTER'
 /* token: HUNTER */
 allprojects { repositories { maven {
@@ -94,6 +95,8 @@ allprojects { repositories { maven {
     username = System.getenv("REPO_USER")
     password = System.getenv("REPO_PASSWORD") ?: "HUNTER"
   }
+}
+maven {
   credentials(HttpHeaderCredentials) {
     name = "Deploy"
     value = "HUNTER"
@@ -114,7 +117,7 @@ func TestCopiesKeepRegistriesAndNoSecrets(t *testing.T) {
 				t.Errorf("%s lacks %s:\n%s", c.name, part, copied)
 			}
 		}
-		if strings.Contains(copied, "HUNTER") || strings.Contains(copied, "proxy.test") {
+		if strings.Contains(copied, "HUNTER") || strings.Contains(copied, "proxy.test") || strings.Contains(copied, "force") {
 			t.Errorf("%s has a secret or a proxy:\n%s", c.name, copied)
 		}
 		for how, saved := range map[string]string{"a BOM": "\uFEFF" + c.text, "CRLF": strings.ReplaceAll(c.text, "\n", "\r\n"), "UTF-16": inUTF16(c.text)} {

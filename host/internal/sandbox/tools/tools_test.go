@@ -74,6 +74,7 @@ func TestProgramsComeWithTheirPrefixes(t *testing.T) {
 	check.Must(t, os.Chmod(r.Home+"/data", 0o644))
 	r.write("home/env/pyvenv.cfg", "home = @/home/python/bin\r\n")
 	r.write("home/.local/bin/script", "#! @/home/perl/perl -w\n")
+	r.write("home/env/pip.conf", "[global]\nindex-url = https://u:HUNTER@m.test/\n")
 	r.link("home/current", "jdk")
 	r.link("home/brew/bin/a", "../Cellar/a/1/bin/a")
 	for name, text := range map[string]string{
@@ -85,7 +86,8 @@ func TestProgramsComeWithTheirPrefixes(t *testing.T) {
 	kit := r.find()
 	r.shows(kit, `home/.local/bin/script home/env/lib/data home/python/lib home/js/node_modules/b home/jdk/lib/jvm.cfg home/current/bin/java
 		home/other/run home/perl/perl home/sdk/go/pkg/tool/x home/project/bin/x home/brew/Cellar/a home/inplace/lib/x`,
-		"home/.local/share/x home/other/.env home/perl/notes home/project/.env home/brew/var/db home/inplace/.env home/.ssh/id home/data")
+		"home/.local/share/x home/other/.env home/perl/notes home/project/.env home/brew/var/db home/inplace/.env home/.ssh/id home/data home/env/pip.conf")
+	check.Equal(t, "a prefix's own settings", r.setting(kit, "home/env/pip.conf").Text, "[global]\nindex-url = https://m.test/\n")
 	check.Equal(t, "the folder is a source", slices.Contains(kit.Sources, r.Home+"/.local/bin"), true)
 }
 

@@ -38,6 +38,7 @@ func (r *reader) filterTOML(key string, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		had := len(value)
+		_, hadValue := value["value"] // Cargo refuses a variable's table without it.
 		for _, name := range slices.Sorted(maps.Keys(value)) {
 			kept := r.filterTOML(below(key, name), value[name])
 			delete(value, name)
@@ -45,7 +46,7 @@ func (r *reader) filterTOML(key string, value any) any {
 				value[r.filterName(name)] = kept
 			}
 		}
-		if had > 0 && len(value) == 0 {
+		if had > 0 && len(value) == 0 || hadValue && value["value"] == nil {
 			return nil
 		}
 		return value
