@@ -22,6 +22,8 @@ var (
 	// option matches a word such as -Dname=value, --name value or name='a value', with the space before it.
 	option = lazy.Regexp(`(?:^|\s+)(?:"(?:-D|--?)?([\w./:@-]+)=([^"]*)"|'(?:-D|--?)?([\w./:@-]+)=([^']*)'|` +
 		`(?:-D|--?)?([\w./:@-]+)=((?:"[^"]*"|'(?:\\.|[^'\\])*'|\\.|\S)*)|--([\w-]+) +((?:"[^"]*"|'[^']*'|[^\s-])\S*))`)
+	// reference matches a value that only says where a script finds the secret.
+	reference  = lazy.Regexp(`^"?\$(\d|[A-Z_]+|\{[\w.]+\})"?;?$`)
 	condaToken = lazy.Regexp(`/t/\w\w-[\w-]{30,}`)
 )
 
@@ -115,7 +117,7 @@ func withoutParameters(pattern *regexp.Regexp, text string) string {
 		separator, name, value := match[1], match[2], match[3]
 		isSignature := strings.EqualFold(name, "sig") || strings.HasSuffix(strings.ToLower(name), "signature")
 		switch {
-		case !isSignature && !IsNamed(name, value):
+		case !isSignature && !IsNamed(name, value), reference().MatchString(value):
 			return found
 		case separator == "?":
 			return "?"
@@ -133,7 +135,7 @@ func withoutOptions(text string) string {
 		match := option().FindStringSubmatch(found)
 		name, value := match[1]+match[3]+match[5]+match[7], match[2]+match[4]+match[6]+match[8]
 		// Without the option that names a registry, a tool would use the public one.
-		if IsNamed(name, value) || In(value) && !strings.Contains(value, "://") {
+		if IsNamed(name, value) && !reference().MatchString(value) || In(value) && !strings.Contains(value, "://") {
 			return ""
 		}
 		return found

@@ -29,6 +29,8 @@ var gitKeys = &keys{
 	hooks:        "core.hookspath",
 }
 
+const gitIncludes = "include.path includeif.*.path"
+
 var gitFormat = format{clean: cleanGit, failing: notSettings, comments: "#;"}
 
 // A gitEntry is a line of git's configuration.
@@ -78,10 +80,14 @@ func (r *reader) filterGit(e gitEntry) (_ gitEntry, ok bool, err error) {
 		_, ok = r.filter(e.key(), "true")
 		return e, ok, nil
 	}
-	if e.value, ok = r.filter(e.key(), e.value); !ok || !matchesAny("include.path includeif.*.path", strings.ToLower(e.key())) {
-		return e, ok, nil
-	}
 	was := e
+	e.value, ok = r.filter(e.key(), e.value)
+	// An alias that has lost a word would do something else, whereas git refuses one that is missing.
+	if !ok || e != was && strings.EqualFold(e.section, "alias") {
+		return e, false, nil
+	} else if !matchesAny(gitIncludes, strings.ToLower(e.key())) {
+		return e, true, nil
+	}
 	e.value, err = r.include(e.value)
 	// In a condition, ./ is the folder that the file really lies in, and a copy lies in another.
 	if kind, pattern, ok := strings.Cut(e.subsection, ":./"); ok && (!r.Isolated || r.follow(r.path).target != r.path) {
@@ -129,7 +135,7 @@ func finishGit(f *finder) {
 		key := strings.ToLower(f.variable(fmt.Sprint("GIT_CONFIG_KEY_", n)))
 		value := f.variable(fmt.Sprint("GIT_CONFIG_VALUE_", n))
 		r.use(key, value)
-		if matchesAny("include.path includeif.*.path", key) && f.absolute(value) != "" {
+		if matchesAny(gitIncludes, key) && f.absolute(value) != "" {
 			f.addSetting(f.absolute(value), r.file, nil)
 		}
 	}

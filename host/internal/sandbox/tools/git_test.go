@@ -21,7 +21,7 @@ func TestGitReadsItsSettingsWithoutTheirSecrets(t *testing.T) {
 			`[includeIf "gitdir:@/work/"]`, "path = ~/inc/work", `[includeIf "gitdir:/elsewhere/"]`, "path = ~/inc/other",
 			"[http]", "extraHeader = X-Own: SECRET", "proxy = http://u:SECRET@p.test", "cookieFile = SECRET", "postBuffer = 5",
 			`[url "https://u:SECRET@git.test/"]`, "insteadOf = https://public.test/", `[credential "https://git.test"]`, "helper = !echo SECRET",
-			"[sendemail]", "smtpPass = SECRET", "[unknown]", "thing = SECRET", "[alias]", `l = "log \`, ` --oneline # x"`,
+			"[sendemail]", "smtpPass = SECRET", "[unknown]", "thing = SECRET", "[alias]", `get = "!f() { key=$1; git config $key; }; f"`, "up = !tool --token SECRET", `l = "log \`, ` --oneline # x"`,
 		}, "\r\n"))
 		r.write("home/inc/plain", "[core]\n\tabbrev = 9\n")
 		r.write("home/inc/work", "[user]\nemail = work@example.com\n[include]\npath = nested\n[imap]\npass = SECRET\n")
@@ -31,11 +31,11 @@ func TestGitReadsItsSettingsWithoutTheirSecrets(t *testing.T) {
 		for key, want := range map[string]string{
 			"user.name": "A  B", "user.email": "work@example.com", "user.signingkey": "ABCD", "commit.gpgsign": "true", "--bool pull.rebase": "true",
 			"core.abbrev": "9", "http.postbuffer": "5", "url.https://git.test/.insteadof": "https://public.test/",
-			"remote.origin.pushurl": "https://git.test/a", "alias.l": "log  --oneline # x",
+			"remote.origin.pushurl": "https://git.test/a", "alias.get": "!f() { key=$1; git config $key; }; f", "alias.l": "log  --oneline # x",
 		} {
 			check.Equal(t, key, r.must("git config "+key), want)
 		}
-		r.must("! git config http.proxy && ! grep -r SECRET @/.")
+		r.must("! git config http.proxy && ! git config alias.up && ! grep -r SECRET @/.")
 	}
 }
 

@@ -120,6 +120,14 @@ func (f *finder) addInstallation(path string) {
 	}
 }
 
+// expandable returns the variables that the file may use. One that a shell wrote could name any that is withheld.
+func (r *reader) expandable() []string {
+	if !r.trusted {
+		return nil
+	}
+	return r.env
+}
+
 // expand replaces the variables in a path, in the forms that npm, Yarn and Maven take.
 func (r *reader) expand(path string) string {
 	if !strings.Contains(path, "${") {
@@ -129,7 +137,7 @@ func (r *reader) expand(path string) string {
 		if name == "user.home" {
 			return r.Home
 		}
-		if value := environ.Get(r.env, strings.TrimPrefix(name, "env.")); value != "" {
+		if value := environ.Get(r.expandable(), strings.TrimPrefix(name, "env.")); value != "" {
 			return value
 		}
 		return "${" + name + "}"

@@ -16,7 +16,7 @@ var languages = []tool{
 		own:        "$GOTMPDIR",
 		bins:       "$GOBIN",
 		marks:      []mark{{path: "pkg/tool", parts: "api bin doc lib misc pkg src test go.env VERSION LICENSE PATENTS *.md codereview.cfg"}},
-		settings:   []file{{paths: "$GOENV", format: goFormat, keys: goKeys, variable: "GOENV"}},
+		settings:   []file{{paths: "$GOENV", format: goFormat, keys: goKeys, pointer: "GOENV"}},
 	},
 	{
 		name:         "Rust",
@@ -50,8 +50,8 @@ var languages = []tool{
 		marks:        []mark{{path: "include/node/node.h", parts: "bin etc include lib share LICENSE *.md"}},
 		// The user's come first, since they can move the global ones.
 		settings: []file{
-			{paths: "$npm_config_userconfig", format: npmFormat, keys: npmKeys, variable: "npm_config_userconfig NPM_CONFIG_USERCONFIG"},
-			{paths: "$npm_config_globalconfig", format: npmFormat, keys: npmKeys, variable: "npm_config_globalconfig NPM_CONFIG_GLOBALCONFIG", yields: true},
+			{paths: "$npm_config_userconfig", format: npmFormat, keys: npmKeys, pointer: "npm_config_userconfig NPM_CONFIG_USERCONFIG"},
+			{paths: "$npm_config_globalconfig", format: npmFormat, keys: npmKeys, pointer: "npm_config_globalconfig NPM_CONFIG_GLOBALCONFIG", yields: true},
 		},
 		prepare: prepareNpm,
 		finish:  finishNpm,
@@ -121,8 +121,8 @@ var languages = []tool{
 			{path: "bin/python3-config", parts: "bin lib lib64 include share BUILD"},
 		},
 		settings: []file{
-			{paths: "$XDG_CONFIG_DIRS/pip/pip.conf /etc/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf", format: pipFormat, keys: pipKeys, variable: "PIP_CONFIG_FILE"},
-			{paths: "$CONDA_PREFIX/pip.conf $VIRTUAL_ENV/pip.conf $PIP_CONFIG_FILE", format: pipFormat, keys: pipKeys, variable: "PIP_CONFIG_FILE"},
+			{paths: "$XDG_CONFIG_DIRS/pip/pip.conf /etc/pip.conf ~/.pip/pip.conf $XDG_CONFIG_HOME/pip/pip.conf", format: pipFormat, keys: pipKeys, pointer: "PIP_CONFIG_FILE"},
+			{paths: "$CONDA_PREFIX/pip.conf $VIRTUAL_ENV/pip.conf $PIP_CONFIG_FILE", format: pipFormat, keys: pipKeys, pointer: "PIP_CONFIG_FILE"},
 		},
 		finish: finishPip,
 	},
@@ -148,7 +148,7 @@ var languages = []tool{
 		credentials: "$XDG_DATA_HOME/uv/credentials",
 		settings: []file{
 			{paths: "/etc/uv/uv.toml $XDG_CONFIG_DIRS/uv/uv.toml $XDG_CONFIG_HOME/uv/uv.toml ../uv.toml", format: tomlFormat, keys: uvKeys},
-			{paths: "$UV_CONFIG_FILE", format: tomlFormat, keys: uvKeys, variable: "UV_CONFIG_FILE"},
+			{paths: "$UV_CONFIG_FILE", format: tomlFormat, keys: uvKeys, pointer: "UV_CONFIG_FILE"},
 		},
 		named: "$XDG_CONFIG_HOME/uv/.python-version",
 		// No hard link can cross from a store to the workspace, and uv would warn of that at each install.

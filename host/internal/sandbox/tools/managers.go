@@ -32,7 +32,7 @@ var managers = []tool{
 		credentials: "$MISE_CONFIG_DIR/age.txt",
 		settings: []file{
 			{paths: "/etc/mise/config.toml $MISE_CONFIG_DIR/conf.d/*.toml ../mise.toml ../.mise.toml", format: tomlFormat, keys: miseKeys},
-			{paths: "$MISE_GLOBAL_CONFIG_FILE", format: tomlFormat, keys: miseKeys, variable: "MISE_GLOBAL_CONFIG_FILE"},
+			{paths: "$MISE_GLOBAL_CONFIG_FILE", format: tomlFormat, keys: miseKeys, pointer: "MISE_GLOBAL_CONFIG_FILE"},
 		},
 	},
 	{

@@ -65,7 +65,7 @@ var (
 func cleanNpm(r *reader, text string) (string, error) {
 	var kept strings.Builder
 	for key, written := range npmEntries(text) {
-		key = npmExpand(key, r.env, nil)
+		key = npmExpand(key, r.expandable(), nil)
 		name := strings.TrimSuffix(key, "[]")
 		// A line without a value may be anything that was pasted there.
 		if !npmPlainKey().MatchString(key) || written == "true" && !matchesAny(r.keys.keep, name) && (name != strings.ToLower(name) || secret.In(name)) {
@@ -87,11 +87,11 @@ func (r *reader) expandNpm(key, value string) string {
 		return value
 	case matchesAny(r.keys.urls+" "+r.keys.proxies, key):
 		// A variable before the host is a credential, and some registries take a token as a part of the path.
-		return npmExpand(urlUserVariable().ReplaceAllString(value, "$1"), r.env, urlPastHost())
-	case r.trusted && (r.keys.moves[key] != "" || key == "cafile"):
-		return npmExpand(value, r.env, nil)
+		return npmExpand(urlUserVariable().ReplaceAllString(value, "$1"), r.expandable(), urlPastHost())
+	case r.keys.moves[key] != "" || key == "cafile":
+		return npmExpand(value, r.expandable(), nil)
 	}
-	return cmp.Or(npmSwitch().FindString(npmExpand(value, r.env, nil)), value)
+	return cmp.Or(npmSwitch().FindString(npmExpand(value, r.expandable(), nil)), value)
 }
 
 // cleanYarn copies a .yarnrc, each of whose lines is a key and a value, in quotes or not.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shellhost/shellhost/host/internal/sandbox/tools"
 	"github.com/shellhost/shellhost/host/internal/secret"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -60,12 +61,11 @@ func FuzzNpmrcKeepsNoSecret(f *testing.F) {
 		if !strings.ContainsAny(password, "#;") {
 			lines = append(lines, "@a:registry=https://u:"+password+"@r.test/")
 		}
-		r := newRig(t)
-		r.Proxies = true
+		var env []string
 		if !strings.Contains(other, "TOKEN") {
-			r.set("TOKEN=" + word)
+			env = []string{"TOKEN=" + word}
 		}
-		if copied := r.copyOf("home/.npmrc", strings.Join(lines, "\n")); strings.Contains(copied, word) {
+		if copied := tools.CleanNpmrc(env, strings.Join(lines, "\n")); strings.Contains(copied, word) {
 			t.Errorf("the copy is:\n%s", copied)
 		}
 	})

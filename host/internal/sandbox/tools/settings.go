@@ -22,8 +22,8 @@ type file struct {
 	paths  string
 	format format
 	keys   *keys
-	// variable can point the tool at a copy.
-	variable string
+	// pointer has the variables that can point the tool at a copy.
+	pointer string
 	// unless is a variable that keeps the tool from reading the file, if it is set.
 	unless string
 	// yields means that it moves no place that an earlier file has moved.
@@ -76,7 +76,7 @@ func (f *finder) addSetting(path string, spec file, includer *reader) *Setting {
 		f.warn("%s", message)
 		text = spec.format.failing(strings.Map(plainRune, message))
 	}
-	s := Setting{Path: path, Text: text, Same: err == nil && text == original, Variables: strings.Fields(spec.variable)}
+	s := Setting{Path: path, Text: text, Same: err == nil && text == original, Variables: strings.Fields(spec.pointer)}
 	if s.Same && f.isSystem(e.target) && f.isSystem(path) {
 		return nil
 	}
@@ -119,7 +119,7 @@ func (r *reader) mayKeepComments(text string) bool {
 		}
 		left, ok := secret.Remove(line)
 		isPlain := ok && left == line && !secret.Mentions(line[start:])
-		if !r.isSystem(r.path) && (r.Isolated || r.file.variable != "" || !isPlain) {
+		if !r.isSystem(r.path) && (r.Isolated || r.pointer != "" || !isPlain) {
 			return false
 		}
 	}

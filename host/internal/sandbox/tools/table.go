@@ -28,9 +28,9 @@ var general = []tool{
 		credentials:  "~/.git-credentials $XDG_CONFIG_HOME/git/credentials ~/.gitcookies",
 		marks:        []mark{{path: "libexec/git-core"}},
 		settings: []file{
-			{paths: "$GIT_CONFIG_SYSTEM", format: gitFormat, keys: gitKeys, variable: "GIT_CONFIG_SYSTEM"},
-			{paths: "$XDG_CONFIG_HOME/git/config", format: gitFormat, keys: gitKeys, variable: "GIT_CONFIG_GLOBAL", unless: "GIT_CONFIG_GLOBAL"},
-			{paths: "$GIT_CONFIG_GLOBAL", format: gitFormat, keys: gitKeys, variable: "GIT_CONFIG_GLOBAL"},
+			{paths: "$GIT_CONFIG_SYSTEM", format: gitFormat, keys: gitKeys, pointer: "GIT_CONFIG_SYSTEM"},
+			{paths: "$XDG_CONFIG_HOME/git/config", format: gitFormat, keys: gitKeys, pointer: "GIT_CONFIG_GLOBAL", unless: "GIT_CONFIG_GLOBAL"},
+			{paths: "$GIT_CONFIG_GLOBAL", format: gitFormat, keys: gitKeys, pointer: "GIT_CONFIG_GLOBAL"},
 		},
 		finish: finishGit,
 	},

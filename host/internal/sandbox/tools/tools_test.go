@@ -92,7 +92,7 @@ func TestProgramsComeWithTheirPrefixes(t *testing.T) {
 }
 
 func TestWhatShellsCanWriteShowsNothingMore(t *testing.T) {
-	r := newRig(t, "PATH=@/work/bin:@/shared/bin:@/home/bin", "CARGO_HOME=@/work/cargo")
+	r := newRig(t, "PATH=@/work/bin:@/shared/bin:@/home/bin", "CARGO_HOME=@/work/cargo", "WITHHELD=SECRET")
 	r.Untrusted = append(r.Untrusted, r.root+"/shared")
 	r.write("home/private/program", "")
 	r.write("home/private/config", "[user]\nname = SECRET\n")
@@ -104,7 +104,7 @@ func TestWhatShellsCanWriteShowsNothingMore(t *testing.T) {
 	r.link("home/.gitconfig", "@/work/gitconfig")
 	r.write("work/gitconfig", "[core]\nhooksPath = ~/private\n[include]\npath = ~/private/config\n")
 	r.link("home/.npmrc", "@/work/npmrc")
-	r.write("work/npmrc", "store-dir=~/private\ncafile=~/private/config\n")
+	r.write("work/npmrc", "store-dir=~/private\ncafile=~/private/config\nregistry=${WITHHELD}\n")
 	r.link("home/.config/git", "@/work/git")
 	r.link("work/git/config", "@/home/private/config")
 	kit := r.find()
