@@ -32,7 +32,7 @@ tasks:
       - go test -exec {{.ROOT_DIR}}/.ci/as-user ./host/internal/sandbox/...
 
   test:day:
-    desc: Do a day's work in the sandbox with Go, npm, pip, Cargo and git; as root, do it as an ordinary user too
+    desc: Do a day's work in the sandbox with real tools (they are in .ci/toolchains); as root, do it as an ordinary user too
     env:
       SHELLHOST_BINARY: "{{.ROOT_DIR}}/.bin/shellhost"
     cmds:

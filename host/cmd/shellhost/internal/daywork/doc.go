@@ -1,4 +1,4 @@
-// Package daywork has the test that does a developer's day of work through the
-// built shellhost command, with its sandbox on. It needs Go, npm, Python and Cargo,
-// and so has the build tag polyglot; task test:day runs it.
+// Package daywork has the tests that do a developer's day of work through the built shellhost
+// command, with the defaults of serve. They need the tools that .ci/toolchains installs,
+// and so have the build tag polyglot; task test:day runs them.
 package daywork
