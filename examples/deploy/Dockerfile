@@ -16,7 +16,7 @@ COPY --from=build /src/bin/shellhost /usr/local/bin/
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 # A volume that Docker mounts on one of these takes its owner from it.
-RUN mkdir /home/agent/work /home/agent/.cache
+RUN mkdir /home/agent/work /home/agent/.cache /home/agent/.local
 WORKDIR /home/agent/work
 ENTRYPOINT ["shellhost"]
 CMD ["serve"]

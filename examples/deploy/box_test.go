@@ -108,7 +108,7 @@ func (b *box) forward(to, from net.Conn) {
 	}
 }
 
-// A connection is ssh, as an MCP client runs it.
+// A connection is a command that serves stdio, as an MCP client runs it.
 type connection struct {
 	*process
 	stdin  io.WriteCloser
@@ -116,7 +116,10 @@ type connection struct {
 }
 
 func (b *box) connect(t *testing.T, command string) *connection {
-	cmd := exec.Command("ssh", "-F", filepath.Join(b.dir, "ssh_config"), "box", command)
+	return connect(t, exec.Command("ssh", "-F", filepath.Join(b.dir, "ssh_config"), "box", command))
+}
+
+func connect(t *testing.T, cmd *exec.Cmd) *connection {
 	stdin, err := cmd.StdinPipe()
 	check.Must(t, err)
 	stdout, theirs, err := os.Pipe()
@@ -125,7 +128,12 @@ func (b *box) connect(t *testing.T, command string) *connection {
 	t.Cleanup(func() { stdout.Close() })
 	check.Must(t, stdout.SetDeadline(time.Now().Add(check.Patience)))
 	cmd.Stdout = theirs
-	return &connection{start(t, cmd), stdin, bufio.NewReader(stdout)}
+	c := &connection{start(t, cmd), stdin, bufio.NewReader(stdout)}
+	t.Cleanup(func() { // The host must have left its folders before the test removes them.
+		stdin.Close()
+		c.exitCode(t)
+	})
+	return c
 }
 
 func (c *connection) send(t *testing.T, line string) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"go.yaml.in/yaml/v4"
 
@@ -69,6 +71,18 @@ type probe struct {
 	HTTPGet struct{ Scheme, Port, Path string }
 }
 
+func shippedProfile(t *testing.T) *specs.LinuxSeccomp {
+	var profile specs.LinuxSeccomp
+	check.Must(t, json.Unmarshal([]byte(output(t, exec.Command("go", "run", "./seccomp"))), &profile))
+	return &profile
+}
+
+func defaultProfile(t *testing.T) *specs.LinuxSeccomp {
+	profile, err := seccomp.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
+	check.Must(t, err)
+	return profile
+}
+
 // A pod does for runc what the kubelet would: it turns kubernetes.yaml into
 // containers. Their network has only a loopback. This machine's /usr stands in
 // for the image, and the limits on resources are not applied.
@@ -77,11 +91,19 @@ type pod struct {
 	dir, entrypoint string
 	sources         map[string]map[string]string // the contents of ConfigMaps and Secrets, by name
 	seccomp         *specs.LinuxSeccomp
+	// workDir is the image's, and unmasked leaves /proc whole, as Docker's systempaths=unconfined does.
+	workDir  string
+	unmasked bool
 }
 
 func newPod(t *testing.T, secrets map[string]map[string]string, seccomp *specs.LinuxSeccomp) *pod {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can run a container as another user")
+	}
+	t.Parallel()
 	check.Need(t, "runc", "nsenter", "/usr/bin/curl", "/usr/bin/git")
-	p := &pod{dir: t.TempDir(), sources: secrets, seccomp: seccomp}
+	p := &pod{dir: t.TempDir(), sources: map[string]map[string]string{}, seccomp: seccomp}
+	maps.Copy(p.sources, secrets)
 	var claims []manifest
 	for decoder := yaml.NewDecoder(strings.NewReader(read(t, "kubernetes.yaml"))); ; {
 		var document any
@@ -123,19 +145,24 @@ func (p *pod) makeVolume(t *testing.T, name string, files map[string]string) {
 }
 
 func (p *pod) makeRoot(t *testing.T) {
-	image := regexp.MustCompile(`(?ms)--uid (\d+) .*^USER (\d+):.*^ENTRYPOINT \["(\w+)"\]$`).FindStringSubmatch(read(t, "Dockerfile"))
+	image := regexp.MustCompile(`(?ms)--uid (\d+) .*^USER (\d+):.*^RUN mkdir ([^\n]+)$.*^WORKDIR (\S+)$.*^ENTRYPOINT \["(\w+)"\]$`).FindStringSubmatch(read(t, "Dockerfile"))
 	if image == nil {
-		t.Fatal("the Dockerfile has no useradd, USER and ENTRYPOINT")
+		t.Fatal("the Dockerfile has no useradd, USER, mkdir, WORKDIR and ENTRYPOINT")
 	}
 	uid := fmt.Sprint(p.SecurityContext.RunAsUser)
 	check.Equal(t, "the Dockerfile's user", image[1:3], []string{uid, uid})
-	p.entrypoint = image[3]
+	p.workDir = image[4]
+	p.entrypoint = image[5]
 
 	root := filepath.Join(p.dir, "root")
 	write(t, root, "etc/passwd", "agent:x:"+uid+":"+uid+"::/home/agent:/bin/sh\n")
 	write(t, root, "etc/hosts", "127.0.0.1 localhost\n")
 	write(t, root, "etc/resolv.conf", "")
 	write(t, root, "home/agent/go/pkg/mod/baked", "from the image\n")
+	for dir := range strings.FieldsSeq(strings.TrimPrefix(image[3], "-p ")) {
+		check.Must(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
+	}
+	check.Must(t, errors.Join(os.Mkdir(root+"/tmp", 0), os.Chmod(root+"/tmp", 0o777|fs.ModeSticky)))
 	output(t, exec.Command("chown", "-R", uid+":"+uid, filepath.Join(root, "home/agent")))
 	for _, name := range []string{"bin", "lib", "lib64"} {
 		check.Must(t, os.Symlink("usr/"+name, filepath.Join(root, name)))
@@ -156,11 +183,15 @@ func (p *pod) prepare(t *testing.T, c container) (string, *exec.Cmd) {
 	check.Must(t, json.Unmarshal([]byte(read(t, filepath.Join(bundle, "config.json"))), &spec))
 	spec.Root = &specs.Root{Path: filepath.Join(p.dir, "root"), Readonly: c.SecurityContext.ReadOnlyRootFilesystem}
 	spec.Linux.Seccomp = p.seccomp
+	if p.unmasked {
+		spec.Linux.MaskedPaths = nil
+		spec.Linux.ReadonlyPaths = nil
+	}
 	spec.Process = &specs.Process{
 		User:            specs.User{UID: p.SecurityContext.RunAsUser, GID: p.SecurityContext.RunAsGroup},
 		Args:            c.Command,
 		Env:             []string{"PATH=/usr/local/bin:/usr/bin:/bin"},
-		Cwd:             "/",
+		Cwd:             p.workDir,
 		Capabilities:    &specs.LinuxCapabilities{},
 		NoNewPrivileges: !c.SecurityContext.AllowPrivilegeEscalation,
 	}

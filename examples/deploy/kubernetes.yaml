@@ -81,7 +81,6 @@ spec:
             # Only the pod's own names: the Service's leads to any of the pods.
             - --allow-host=$(POD_NAME).shellhost.$(POD_NAMESPACE).svc
             - --allow-host=$(POD_NAME).shellhost.$(POD_NAMESPACE).svc.cluster.local
-            - --sandbox
             - --config=/etc/shellhost/config.yaml
             - --workspace=/data/work
             - --log-format=json

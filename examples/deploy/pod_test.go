@@ -6,13 +6,11 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/moby/profiles/seccomp"
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/shellhost/shellhost/abi"
@@ -31,10 +29,6 @@ type runningPod struct {
 }
 
 func runPod(t *testing.T, profile *specs.LinuxSeccomp) *runningPod {
-	if os.Geteuid() != 0 {
-		t.Skip("only root can run a container as another user")
-	}
-	t.Parallel()
 	r := &runningPod{token: rand.Text()}
 	cert, key := selfSigned(t, "*."+serviceName, "*."+serviceName+".cluster.local", serviceName)
 	r.pod = newPod(t, map[string]map[string]string{
@@ -92,9 +86,7 @@ func parseEvent(t *testing.T, stream string) reply {
 }
 
 func TestThePodServes(t *testing.T) {
-	var profile specs.LinuxSeccomp
-	check.Must(t, json.Unmarshal([]byte(output(t, exec.Command("go", "run", "./seccomp"))), &profile))
-	r := runPod(t, &profile)
+	r := runPod(t, shippedProfile(t))
 	r.awaitLog(t, "serving MCP")
 
 	t.Run("probes", func(t *testing.T) {
@@ -142,9 +134,7 @@ func TestThePodServes(t *testing.T) {
 }
 
 func TestThePodStopsUnderTheDefaultSeccompProfile(t *testing.T) {
-	profile, err := seccomp.GetDefaultProfile(&specs.Spec{Process: &specs.Process{Capabilities: &specs.LinuxCapabilities{}}})
-	check.Must(t, err)
-	r := runPod(t, profile)
+	r := runPod(t, defaultProfile(t))
 	check.Equal(t, "exit code", r.exitCode(t), 2)
 	contains(t, "the log", read(t, r.log), "cannot make namespaces")
 }

@@ -4,7 +4,6 @@ package deploy_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,15 +16,27 @@ import (
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
-// awaitPID returns the process id that a shell writes to a file in the workspace.
-func (b *box) awaitPID(t *testing.T, name string) (pid int) {
-	t.Helper()
-	check.Eventually(t, "the id of the "+name, func() bool {
-		text, _ := os.ReadFile(filepath.Join(b.home, "project", name))
-		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
-		return pid > 0
-	})
-	return pid
+// processesIn returns those whose working folder is dir. An id that a shell could report would be its sandbox's own.
+func processesIn(t *testing.T, dir string) (found []*os.Process) {
+	want, err := os.Stat(dir)
+	check.Must(t, err)
+	entries, err := os.ReadDir("/proc")
+	check.Must(t, err)
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		p, err := os.FindProcess(pid)
+		check.Must(t, err)
+		if cwd, err := os.Stat("/proc/" + entry.Name() + "/cwd"); err == nil && os.SameFile(cwd, want) {
+			t.Cleanup(func() { _ = p.Kill() }) // It has a pidfd, so this cannot reach another process.
+			found = append(found, p)
+		} else {
+			check.Must(t, p.Release())
+		}
+	}
+	return found
 }
 
 func TestShellsEndWithTheConnection(t *testing.T) {
@@ -44,23 +55,25 @@ func TestShellsEndWithTheConnection(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
-			c := b.connect(t, "echo $$ >project/host; exec bin/shellhost serve --workspace project --log-level warn")
+			c := b.connect(t, "cd project && exec ~/bin/shellhost serve --log-level warn")
 			c.initialize(t, fields{})
-			c.startShell(t, fields{"command": `trap '' HUP TERM; sleep 300 & echo $! >background; setsid sh -c 'echo $$ >daemon; exec sleep 300' &`})
+			c.startShell(t, fields{"command": `trap '' HUP TERM; sleep 300 & setsid sh -c 'touch daemon.runs; exec sleep 300' &`})
 			check.Equal(t, "status", parseReply(t, c.receive(t)).Status, abi.StatusCompleted)
 			// This call stays in flight. Without --log-level its echo would keep sshd sending, and sshd probes only an idle link.
-			c.startShell(t, fields{"command": "echo $$ >foreground; for _ in {1..3000}; do echo tick; sleep 0.1; done", "timeout": 300_000, "showStdout": true})
+			c.startShell(t, fields{"command": "touch foreground.runs; for _ in {1..3000}; do echo tick; sleep 0.1; done", "timeout": 300_000, "showStdout": true})
 
-			processes := map[string]*os.Process{}
-			for _, name := range []string{"host", "background", "daemon", "foreground"} {
-				p, err := os.FindProcess(b.awaitPID(t, name))
-				check.Must(t, errors.Join(err, p.Signal(syscall.Signal(0))))
-				t.Cleanup(func() { _ = p.Kill() }) // It has a pidfd, so this cannot reach another process.
-				processes[name] = p
+			project := filepath.Join(b.home, "project")
+			check.Eventually(t, "the shells run", func() bool {
+				marks, _ := filepath.Glob(project + "/*.runs")
+				return len(marks) == 2
+			})
+			processes := processesIn(t, project)
+			if len(processes) < 4 {
+				t.Fatalf("found %d processes, too few for the host, a background job, a daemon and a call in flight", len(processes))
 			}
 			end(t, b, c)
-			for name, p := range processes {
-				check.Eventually(t, "the "+name+" ends", func() bool { return ended(p) })
+			for _, p := range processes {
+				check.Eventually(t, fmt.Sprint("process ", p.Pid, " ends"), func() bool { return ended(p) })
 			}
 		})
 	}
@@ -91,15 +104,15 @@ func TestALoginThatIsNotInteractive(t *testing.T) {
 	const where = `pwd; [[ $PATH == ~/bin:* ]] && echo "the user's PATH"`
 
 	t.Run("starts at home, without the user's PATH", func(t *testing.T) {
-		b, c := connect(t, bashrc, "bin/shellhost serve")
+		b, c := connect(t, bashrc, "bin/shellhost serve --sandbox=false")
 		check.Equal(t, "stdout", run(t, c, where), b.home+"\n")
 	})
 	t.Run("is mended by the manual's flags", func(t *testing.T) {
-		b, c := connect(t, bashrc, "bin/shellhost serve --workspace project --login --sandbox --log-level warn")
+		b, c := connect(t, bashrc, "bin/shellhost serve --workspace project --login --log-level warn")
 		check.Equal(t, "stdout", run(t, c, where), b.home+"/project\nthe user's PATH\n")
 	})
 	t.Run("puts what a start-up file prints before the protocol", func(t *testing.T) {
-		_, c := connect(t, "echo Welcome\n"+bashrc, "bin/shellhost serve")
+		_, c := connect(t, "echo Welcome\n"+bashrc, "bin/shellhost serve --workspace project")
 		check.Equal(t, "the first line", c.initialize(t, fields{}), "Welcome\n")
 	})
 }
