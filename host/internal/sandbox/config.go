@@ -48,6 +48,11 @@ func (c *Config) Check() error {
 			tried = true
 		}
 		c.warnOfWritable(l)
+		for _, path := range l.Show {
+			if !c.Hooked && !paths.Follow(path).Exists() {
+				c.Logger.Warn("show names a path that does not exist", "plugin", plugin, "path", path)
+			}
+		}
 	}
 	if len(c.Grants) > 0 && !c.Hooked {
 		_ = sweep(c.Root()) // The next host tries again, and shellhost clean says what is in the way.

@@ -25,7 +25,7 @@ func TestDescribe(t *testing.T) {
 		return s.Describe()
 	}
 	g := grant.Confine{Write: []string{"."}, Loopback: true, Reach: []string{"example.com"}, Ask: true}
-	hasAll(t, describe(g), "$TMPDIR, the workspace and their own /tmp.", "localhost and example.com;", "unconfined: true")
+	hasAll(t, describe(g), "$TMPDIR and the workspace; ~ and /tmp are their own", "localhost and example.com;", "needs", "unconfined: true")
 	hasAll(t, describe(grant.Confine{}), "only $TMPDIR.", "no network", "widen confine")
 	for n := range 60 {
 		g.Write = append(g.Write, strings.Repeat("d", 200-3*n))

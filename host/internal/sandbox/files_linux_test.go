@@ -14,24 +14,27 @@ import (
 
 func TestIsolatedFiles(t *testing.T) {
 	playAll(t, []trial{
-		{name: "the rest is read-only", script: `
-			outside echo a >~/note
-			may     mkdir d && echo a >d/f && chmod 600 d/f && touch -d 2001-01-01 d/f && mv d/f f && grep a ~/note
+		{name: "the rest is read-only or absent", script: `
+			outside echo SECRET | tee ~/note ../beside
+			may     mkdir d && echo a >d/f && chmod 600 d/f && touch -d 2001-01-01 d/f && mv d/f f
 			outside grep a f
-			denied  echo b >~/note
-			denied  rm ~/note
-			denied  mkdir ~/d
-			denied  chmod 777 ~/note
-			denied  chmod 777 ~
-			denied  touch -d 2001-01-01 ~/note
-			denied  ln ~/note link
+			unseen  cat ~/note
+			unseen  cat ../beside
+			unseen  ls /mnt /media /srv
+			private echo b >~/note && mkdir ~/d && chmod 777 ~/note ~
+			denied  mkdir ../sibling
+			denied  touch /new
+			denied  touch /etc/new
+			denied  chmod 777 /dev/null
+			denied  touch /proc/sys/kernel/core_pattern
+			may     ! grep -q : /etc/shadow && [ "$(ls /run | xargs)" = "lock postgresql user" ] && [ -d /var/run/user ]
 			denied  unshare --user --mount --propagation unchanged true`},
 		{name: "private folders", script: `
 			outside echo a >$ROOT/beside
 			private echo a >/tmp/$(basename $ROOT).f && echo a >/dev/shm/$(basename $ROOT)
 			may     grep a /tmp/$(basename $ROOT).f && grep a /dev/shm/$(basename $ROOT)
 			may     [ $(stat -f -c %i /tmp) = $(stat -f -c %i ~) ] || [[ $ROOT = /tmp/* ]]
-			may     [[ $ROOT != /tmp/* || ! -e $ROOT/beside ]]
+			may     [ ! -e $ROOT/beside ]
 			outside [ ! -e /tmp/$(basename $ROOT).f -a ! -e /dev/shm/$(basename $ROOT) ]
 			may     echo a >$TMPDIR/f && echo $TMPDIR >temp && [ ${#TMPDIR} -lt 30 ]
 			outside grep a $(<temp)/f
@@ -41,7 +44,7 @@ func TestIsolatedFiles(t *testing.T) {
 		{name: "paths that stay visible", confine: host.Confine{Write: []string{".", "../out", "../later/out"}}, script: `
 			outside mkdir ../out ../bin && printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet
 			may     greet && touch ../out/f && cat ~/.gitconfig
-			denied  touch ../bin/f
+			private touch ../bin/f
 			outside mkdir -p ../later/out
 			may     touch ../later/out/f
 			outside ls ../out/f ../later/out/f
@@ -52,7 +55,7 @@ func TestIsolatedFiles(t *testing.T) {
 			outside cd .. && mkdir out tools && mv home real-home && ln -s real-home home && ln -s work to-work && ln -s $ROOT/out to-out && ln -s tools bin
 			outside printf '#!/bin/sh\necho hi' >../bin/greet && chmod +x ../bin/greet && mkdir ~/.ssh && echo SECRET >~/.ssh/id
 			may     greet && touch f $ROOT/to-work/g $ROOT/to-out/f && cat ~/.gitconfig
-			may     ! cat ~/.ssh/id && ! cat $ROOT/real-home/.ssh/id && ! touch ~/f
+			may     ! cat ~/.ssh/id && ! cat $ROOT/real-home/.ssh/id && touch ~/f $ROOT/real-home/g && ls ~/g
 			outside ls f g ../out/f`},
 		{name: "the way to the workspace", script: `
 			denied  mv $ROOT $ROOT.moved
@@ -66,10 +69,14 @@ func TestIsolatedFiles(t *testing.T) {
 			outside mkdir -p ~/.cache/go-build && echo a >~/.cache/go-build/f
 			private grep a ~/.cache/go-build/f && echo b >~/.cache/go-build/f`},
 		{name: "a store that is made anew", script: `
-			outside mkdir -p ~/go/pkg
-			private touch ~/go/pkg/f && sleep 0.05
-			outside rm -r ~/go/pkg && mkdir ~/go/pkg && touch ~/go/pkg/new
-			private ls ~/go/pkg/new && touch ~/go/pkg/g`},
+			outside mkdir -p ~/go/pkg/mod
+			private touch ~/go/pkg/mod/f
+			outside rm -r ~/go/pkg && mkdir -p ~/go/pkg/mod && touch ~/go/pkg/mod/new
+			private ls ~/go/pkg/mod/new && touch ~/go/pkg/mod/g`},
+		{name: "a store that the user gets later", script: `
+			private touch ~/go/pkg/mod/f
+			outside mkdir -p ~/go/pkg/mod && touch ~/go/pkg/mod/new
+			private ls ~/go/pkg/mod/{new,f} && touch ~/go/pkg/mod/g`},
 	})
 }
 
@@ -103,21 +110,21 @@ func TestHiddenFiles(t *testing.T) {
 			denied  cat .env
 			denied  cat a/key
 			denied  cat later/key
-			denied  cat ~/.aws/key`},
-		{name: "in copies of caches", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
-			outside mkdir -p ~/.cargo ~/.cache/tool && echo SECRET | tee ~/.cargo/credentials.toml ~/.cache/tool/token
-			denied  cat ~/.cargo/credentials.toml
-			denied  cat ~/.cache/tool/token
-			denied  mv ~/.cache/tool ~/.cache/moved
-			private ! cat ~/.cache/moved/token
-			denied  ls ~/.cache/shellhost/confined
-			outside echo SECRET | tee ~/.cargo/new ~/.cargo/credentials && mv ~/.cargo/new ~/.cargo/credentials.toml
-			private ! cat ~/.cargo/credentials.toml && ! cat ~/.cargo/credentials`},
+			unseen  cat ~/.aws/key`},
+		{name: "in copies of stores", confine: host.Confine{Hide: []string{"../home/.cache/pip/a/token"}}, script: `
+			outside mkdir -p ~/.cargo/registry ~/.cache/pip/a && echo SECRET | tee ~/.cargo/credentials.toml ~/.cache/pip/a/token
+			unseen  cat ~/.cargo/credentials.toml
+			denied  cat ~/.cache/pip/a/token
+			denied  mv ~/.cache/pip/a ~/.cache/pip/moved
+			private ! cat ~/.cache/pip/moved/token
+			unseen  ls ~/.cache/shellhost/confined
+			outside echo SECRET >~/.cache/pip/a/new && mv ~/.cache/pip/a/{new,token}
+			private ! cat ~/.cache/pip/a/token`},
 		{name: "shown", confine: host.Confine{Show: []string{"../home/.kube"}}, script: `
 			outside mkdir ~/.kube ~/.ssh && echo a >~/.kube/config && echo SECRET >~/.ssh/id
 			may     grep a ~/.kube/config
 			denied  echo b >~/.kube/config
-			denied  cat ~/.ssh/id`},
+			unseen  cat ~/.ssh/id`},
 	})
 }
 
@@ -228,7 +235,7 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			denied  touch .git/hooks/pre-commit`},
 		{name: "a link in place of a PATH entry", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.work + "/bin" }, script: `
 			outside mkdir ../other && ln -s ../other bin
-			may     [[ $ROOT != /tmp/* || ! -e ../other ]]`},
+			may     [ ! -e ../other ]`},
 		{name: "folders without permissions", confine: host.Confine{Hide: []string{"a/key"}, Protect: []string{"b/f"}}, script: `
 			outside mkdir a b && echo SECRET >a/key && touch b/f && chmod 0 a b
 			may     ! (chmod 700 a; cat a/key) && ! (chmod 700 b; echo b >b/f)`},
@@ -247,11 +254,16 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			denied  echo b >.git/modules/libs/a/config
 			denied  echo b >libs/a/.git
 			denied  echo b >kept/.git/config`},
-		{name: "a link in a copy", confine: host.Confine{Hide: []string{"../home/.cache/tool/token"}}, script: `
-			private ln -s elsewhere ~/.cache/tool
+		{name: "a link in a copy", confine: host.Confine{Hide: []string{"../home/.cache/pip/a/token"}}, script: `
+			private ln -s elsewhere ~/.cache/pip/a
 			close
-			outside mkdir ~/.cache/tool && echo SECRET >~/.cache/tool/token
-			refused run shellhost clean`},
+			outside mkdir -p ~/.cache/pip/a && echo SECRET >~/.cache/pip/a/token
+			denied  cat ~/.cache/pip/a/token`},
+		{name: "links and files in the way of mounts", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.home + "/a/bin:" + s.home + "/b/bin" }, script: `
+			private ln -s $PWD ~/a && echo kept >~/b && chmod 0 ~
+			close
+			outside mkdir -p ~/{a,b}/bin && touch ~/{a,b}/bin/f
+			private ls ~/{a,b}/bin/f && grep kept ~/b.moved-* && [ ! -e bin ]`},
 		{name: "too many folders", script: `
 			outside repo . && mkdir -p .git/modules/{1..5001}
 			refused more than 5000
@@ -275,7 +287,7 @@ func TestTheBinaryIsProtected(t *testing.T) {
 		denied rm shellhost`)
 }
 
-func TestInputMeetsFreshMasks(t *testing.T) {
+func TestARunningShellMeetsFreshMasks(t *testing.T) {
 	atEachSite(t, host.Confine{Hide: []string{".env"}}, func(t *testing.T, s *site) {
 		s.outside(t, "touch .env")
 		c := s.open(t)
@@ -283,6 +295,11 @@ func TestInputMeetsFreshMasks(t *testing.T) {
 		s.outside(t, "echo SECRET >new && mv new .env")
 		reply = c.ask(t, "shellMessage", abi.MessageRequest{ShellID: reply.ShellID, Stdin: "a", Options: patient})
 		check.Equal(t, "the output", reply.Stdout+reply.Stderr, "cat: .env: Permission denied\n")
+
+		// No call is made from here on.
+		c.ask(t, "shellStart", abi.StartRequest{Command: "until [ -e replaced -a -c .env ]; do sleep 0.01; done; touch masked", Options: abi.Options{Timeout: new(int64(0))}})
+		s.outside(t, "echo SECRET >new && mv new .env && touch replaced")
+		check.Eventually(t, "the mask is back", func() bool { return paths.Follow(s.work + "/masked").Exists() })
 	})
 }
 

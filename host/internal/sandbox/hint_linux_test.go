@@ -74,12 +74,13 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 			e.write(t, "work/log", "touch: cannot touch '"+e.root+"/x': Read-only file system\n")
 			listenOnMachine(t, "unix", e.root+"/service.sock")
 			out, writable := e.root+"/other/out", "|$TMPDIR|confine.write"
+			e.write(t, "home/notes/a", "")
 			newClient(t, confiningHost(t, e.config(confinedTo(confine))), "ann").hints(t, map[string]string{
 				"echo >" + out:                           out + writable,
 				"sh -c 'echo >" + out + "'":              out + writable,
 				"touch ../other/out":                     out + writable,
-				"cd ../other && mkdir out":               out + writable,
-				"rm ../other/script":                     "other/script" + writable,
+				"cat ~/notes/a":                          e.home + "/notes/a|confine.show",
+				"cat ~/notes/missing":                    "",
 				"touch '../other/two words'":             "other/two words",
 				"git init -q " + out:                     out + writable,
 				`python3 -c "open('../other/out','w')"`:  out + writable,
@@ -88,13 +89,12 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 				`node -e "fs.promises.writeFile('../other/out', '')"`: out + writable,
 				"cat ~/.ssh/id":                     ".ssh/id|confine.show",
 				fmt.Sprint("kill -0 ", os.Getpid()): "terminate",
-				fmt.Sprintf("python3 -c 'import os; os.kill(%d, 0)'", os.Getpid()):                                 "terminate",
 				`python3 -c "import socket; socket.create_server(('127.0.0.1', 0))"`:                               "confine.network",
 				`node -e "net.createServer().listen(0, '127.0.0.1')"`:                                              "confine.network",
 				": >/dev/tcp/127.0.0.1/9":                                                                          "confine.network",
-				`python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('` + e.root + `/service.sock')"`: "service.sock|$TMPDIR",
+				`python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('` + e.root + `/service.sock')"`: "service.sock",
 
-				"true": "", "false": "", "ls no-such-file": "", "./script": "", "../other/script": "", "cat log": "",
+				"true": "", "false": "", "ls no-such-file": "", "./script": "", "cat log": "",
 				"echo 'Permission denied' >&2; exit 1":            "",
 				"echo 'error: Permission denied for ann'; exit 1": "",
 				`python3 -c "open('no-such-file')"`:               "",
@@ -127,7 +127,7 @@ func TestHintsOfIsolatedShells(t *testing.T) {
 		"git branch -f --track new main":             ".git/config|No setting was saved",
 		"git checkout old -- .vscode":                ".vscode|half updated",
 		"touch ../x | cat":                           e.root + "/x",
-		"ls " + outside:                              outside + "|/tmp of its own",
+		"ls " + outside:                              outside + "|confine.show",
 		"curl -fsS bad.test":                         "bad.test:80|good.test|--allow-net bad.test,",
 		"curl -s https://bad.test; true":             "bad.test:443",
 		"curl -sS --noproxy '*' bad.test":            "bad.test:80",

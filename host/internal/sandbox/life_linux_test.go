@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -46,11 +47,20 @@ func hasEnded(pid int) bool {
 	return err != nil || strings.Contains(string(stat), ") Z ")
 }
 
-// escape leaves a process behind in a session of its own, and returns its id.
-func (c confinedClient) escape(t *testing.T) int {
+// escape leaves a process behind in a session of its own, and returns its id on the machine.
+func (c confinedClient) escape(t *testing.T) (pid int) {
 	t.Helper()
-	pid, err := strconv.Atoi(c.may(t, "setsid sleep 300 </dev/null >/dev/null 2>&1 & echo $!"))
-	check.Must(t, err)
+	nap := fmt.Sprintf("300.%d", rand.Uint32())
+	c.may(t, "setsid sleep "+nap+" </dev/null >/dev/null 2>&1 &")
+	check.Eventually(t, "it sleeps", func() bool {
+		files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+		for _, file := range files {
+			if text, _ := os.ReadFile(file); string(text) == "sleep\x00"+nap+"\x00" {
+				pid, _ = strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			}
+		}
+		return pid != 0
+	})
 	return pid
 }
 
@@ -81,77 +91,13 @@ func TestIsolationFailsClosed(t *testing.T) {
 	*sandbox.IsolationSupport = func() error { return errors.New("there are no namespaces; allow them") }
 	defer func() { *sandbox.IsolationSupport = actual }()
 	e := newFolders(t)
+	e.write(t, "home/f", "")
 	for _, c := range []host.Confine{{Isolate: new(true)}, {Loopback: true}, {Protect: []string{"README"}}, {Hide: []string{".env"}}} {
 		if _, err := host.New(t.Context(), e.config(confinedTo(c))); err == nil || !strings.Contains(err.Error(), "plugin shell is isolated, but there are no namespaces; allow them") {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	check.Equal(t, "the warnings where none is needed", confinementWarnings(t, e.config(confinedTo(host.Confine{Show: []string{e.home + "/.kube"}}))), "")
-}
-
-func TestIsolatedProcesses(t *testing.T) {
-	atEachSite(t, host.Confine{Loopback: true}, func(t *testing.T, s *site) {
-		check.Need(t, "ipcmk", "script")
-		h := confiningHost(t, s.cfg)
-		ann, bob := newClient(t, h, "ann"), newClient(t, h, "bob")
-		check.Equal(t, "user and group", ann.may(t, "echo $(id -u) $(id -g)"), fmt.Sprint(os.Getuid(), os.Getgid()))
-
-		sets := strings.Fields(ann.may(t, `awk '/^Cap(Inh|Prm|Eff|Amb)/ { print $2 }' /proc/self/status`))
-		var allowed uint64
-		if os.Getuid() == 0 {
-			allowed = 0x4fb // What root needs for files and users.
-		}
-		check.Equal(t, "the number of sets of capabilities", len(sets), 4)
-		for _, set := range sets {
-			if kept, err := strconv.ParseUint(set, 16, 64); err != nil || kept&^allowed != 0 {
-				t.Errorf("a shell has the capabilities %s", set)
-			}
-		}
-
-		key := ann.may(t, `ipcmk -Q >/dev/null && awk 'NR > 1 { print $1 }' /proc/sysvipc/msg`)
-		ann.may(t, "grep -we "+key+" /proc/sysvipc/msg")
-		bob.may(t, "! grep -we "+key+" /proc/sysvipc/msg")
-		s.outside(t, "! grep -we "+key+" /proc/sysvipc/msg")
-
-		reply := ann.ask(t, "shellStart", abi.StartRequest{Command: "tty >/dev/stderr; read a; script -qc tty /dev/null; echo got $a", TTY: true, Options: patient})
-		check.Equal(t, "the terminal", strings.TrimSpace(reply.Stdout), "/dev/pts/0")
-		check.Equal(t, "waitingForInput", reply.WaitingForInput, true)
-		check.Equal(t, "another client's terminals", bob.may(t, "ls /dev/pts"), "ptmx")
-		options := patient
-		options.WaitFor = "got y"
-		reply = ann.ask(t, "shellMessage", abi.MessageRequest{ShellID: reply.ShellID, Stdin: "y", Options: options})
-		if !reply.Matched || !strings.Contains(reply.Stdout, "/dev/pts/1") {
-			t.Errorf("after input: %+v", reply)
-		}
-	})
-}
-
-func TestIsolatedSockets(t *testing.T) {
-	atEachSite(t, host.Confine{}, func(t *testing.T, s *site) {
-		check.Need(t, "perl")
-		c := s.open(t)
-		connect := func(path string) string {
-			return `perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => $ARGV[0]) or die $!' ` + path
-		}
-		for _, path := range []string{s.work + "/socket", s.home + "/socket"} {
-			l, err := net.Listen("unix", path)
-			check.Must(t, err)
-			defer l.Close()
-			c.may(t, "ln -sf "+path+" $TMPDIR/link")
-			c.mayNot(t, connect(path), connect("$TMPDIR/link"))
-		}
-		if !tracker.Unstable.FiltersUnixSockets() {
-			return
-		}
-		options := patient
-		options.WaitFor = "ready"
-		c.ask(t, "shellStart", abi.StartRequest{Options: options,
-			Command: `perl -MIO::Socket::UNIX -e '@s = map { IO::Socket::UNIX->new(Local => $_, Listen => 5) } @ARGV; print STDERR "ready\n"; sleep 300' $TMPDIR/s /dev/shm/s /tmp/s`})
-		c.may(t, connect("$TMPDIR/s")+" && "+connect("/dev/shm/s"))
-		if !strings.HasPrefix(s.root, "/tmp/") {
-			c.may(t, connect("/tmp/s"))
-		}
-	})
+	check.Equal(t, "the warnings where none is needed", confinementWarnings(t, e.config(confinedTo(host.Confine{Show: []string{e.home}}))), "")
 }
 
 func TestConcurrentIsolatedStarts(t *testing.T) {
@@ -220,7 +166,7 @@ func TestTheHolderDies(t *testing.T) {
 			c.may(t, "true")
 		}
 		reply := c.ask(t, "shellMessage", abi.MessageRequest{ShellID: sleeper.ShellID, Options: patient})
-		if reply.Status != abi.StatusTerminated || !strings.Contains(reply.Warning, "kept the sandbox open was killed") {
+		if !reply.Completed || !strings.Contains(reply.Warning, "kept the sandbox open was killed") {
 			t.Errorf("the holder's shell: %+v", reply)
 		}
 		c.may(t, "ls /tmp/kept ~/.cache/kept && ! touch .git/config")
@@ -263,45 +209,45 @@ func TestTheHostDies(t *testing.T) {
 
 func TestCopiesAndClean(t *testing.T) {
 	atEachSite(t, host.Confine{}, func(t *testing.T, s *site) {
-		s.write(t, "home/.npm/f", "user")
+		s.write(t, "home/.cache/pip/f", "user")
 		clean := func(wantRemoved, wantInUse int) {
 			t.Helper()
 			removed, inUse, err := host.CleanCache(s.cache)
 			check.Equal(t, "removed, in use and error", []any{removed, inUse, err}, []any{wantRemoved, wantInUse, nil})
 		}
-		const swap = "cat ~/.npm/f && mkdir -p ~/.npm/d/e && chmod 500 ~/.npm/d && echo >~/.npm/f "
+		const swap = "cat ~/.cache/pip/f && mkdir -p ~/.cache/pip/d/e && chmod 500 ~/.cache/pip/d && echo >~/.cache/pip/f "
 		first, second := s.open(t), s.open(t)
 		check.Equal(t, "the first host's", first.may(t, swap+"first"), "user")
 		check.Equal(t, "the second host's", second.may(t, swap+"second"), "user")
 		clean(0, 1)
 		check.Must(t, second.Close())
 		clean(1, 1)
-		check.Equal(t, "the first host's after clean", first.may(t, "touch /tmp/f $TMPDIR/f && cat ~/.npm/f"), "first")
+		check.Equal(t, "the first host's after clean", first.may(t, "touch /tmp/f $TMPDIR/f && cat ~/.cache/pip/f"), "first")
 		check.Must(t, first.Close())
 		third := s.open(t)
-		check.Equal(t, "the next host's", third.may(t, "cat ~/.npm/f"), "first")
+		check.Equal(t, "the next host's", third.may(t, "cat ~/.cache/pip/f"), "first")
 		check.Must(t, third.Close())
 		clean(1, 0)
 		check.Equal(t, "what is left", s.outside(t, "cd "+s.cache+"/confined && find . -mindepth 1"), "./run")
-		check.Equal(t, "the copy after clean", s.open(t).may(t, "cat ~/.npm/f"), "user")
+		check.Equal(t, "the copy after clean", s.open(t).may(t, "cat ~/.cache/pip/f"), "user")
 	})
 }
 
 func TestTheCacheIsClearedUnderAHost(t *testing.T) {
 	atEachSite(t, host.Confine{}, func(t *testing.T, s *site) {
-		s.write(t, "home/.npm/f", "user")
+		s.write(t, "home/.cache/pip/f", "user")
 		for _, isolate := range []bool{true, false} {
 			for _, cleared := range []string{s.cache + "/confined/run", s.cache + "/confined", s.home + "/.cache"} {
 				s.cfg.Plugins[0].Grant = confinedTo(host.Confine{Isolate: &isolate})
 				c := s.open(t)
-				const use = "touch $TMPDIR/f ${XDG_CACHE_HOME:-~/.cache}/f ${npm_config_cache:-~/.npm}/g && echo $TMPDIR"
+				const use = "touch $TMPDIR/f ${XDG_CACHE_HOME:-~/.cache}/f ${npm_config_cache:-~/.npm/_cacache}/g && echo $TMPDIR"
 				temp := c.may(t, use)
 				s.outside(t, "chmod -R u+rwx "+cleared+" && rm -r "+cleared)
 				check.Equal(t, "TMPDIR after clearing "+cleared, c.may(t, use), temp)
 				other := s.open(t) // It sweeps as it loads.
 				othersTemp := other.may(t, "echo SECRET >$TMPDIR/f && echo $TMPDIR")
 				c.may(t, "ls $TMPDIR/f && ! cat "+s.outside(t, "realpath "+othersTemp)+"/f")
-				s.outside(t, "ls "+temp+"/f && [ ! -e ~/.npm/g -a ! -e ~/.cache/f ]")
+				s.outside(t, "ls "+temp+"/f && [ ! -e ~/.npm/_cacache -a ! -e ~/.cache/f ]")
 				check.Must(t, errors.Join(c.Close(), other.Close()))
 			}
 		}

@@ -216,7 +216,8 @@ func TestASessionsFolderFollowsAReload(t *testing.T) {
 
 // It counts this process's descriptors, so it runs alone.
 func TestChangesOfRulesKeepNoDescriptors(t *testing.T) {
-	s := newSite(t, "/var/tmp", host.Confine{Hide: []string{"link"}})
+	s := newSite(t, "/var/tmp", host.Confine{})
+	s.cfg.Plugins[0].Grant.Confine.Isolate = nil
 	c := s.open(t)
 	rulesets := func() (n int) {
 		entries, err := os.ReadDir("/proc/self/fd")
@@ -230,8 +231,8 @@ func TestChangesOfRulesKeepNoDescriptors(t *testing.T) {
 	}
 	before := rulesets()
 	for _, name := range strings.Fields("a b c d e") {
-		s.outside(t, "echo SECRET >../"+name+" && ln -sf ../"+name+" link")
-		c.mayNot(t, "cat ../"+name)
+		s.outside(t, "git config --global user.name "+name)
+		check.Equal(t, "the setting", c.may(t, "git config user.name"), name)
 	}
 	check.Equal(t, "the rulesets that are open", rulesets()-before, 1)
 	check.Must(t, c.Close())

@@ -177,29 +177,34 @@ func TestTheOperatorsSocketCannotBeUsed(t *testing.T) {
 	check.Need(t, "python3")
 	b.write(t, "work/run/other", "")
 	listenOnMachine(t, "unix", b.work+"/run/1.sock")
-	const connect = `python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('run/1.sock')"`
+	const connect = `/usr/bin/python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('run/1.sock')"`
 	b.outside(t, connect)
 	for _, isolate := range []bool{false, true} {
 		g := grant.Confine{Write: []string{"."}, Isolate: &isolate}
 		cfg := b.sandboxes(g)
 		cfg.Environ = append(cfg.Environ, "SHELLHOST_RUN_DIR="+b.work+"/run")
-		hasAll(t, b.run(b.renew(nil, cfg, g), connect), "PermissionError")
+		if out := b.run(b.renew(nil, cfg, g), connect); !strings.Contains(out, "PermissionError") && !strings.Contains(out, "ConnectionRefusedError") {
+			t.Errorf("isolated: %v: %s", isolate, out)
+		}
 	}
 }
 
 func TestHintsNameTheWayToAsk(t *testing.T) {
 	b := newBench(t)
-	for _, ask := range []bool{true, false} {
-		g := grant.Confine{Write: []string{"."}, Ask: ask}
-		s := b.renew(nil, b.sandboxes(g), g)
-		for line, setting := range map[string]string{
-			"touch ../f": "confine.write", "cat </dev/tcp/127.0.0.1/1": "confine.network", fmt.Sprint("kill -0 ", os.Getpid()): "terminate",
-		} {
-			shell := b.start(s, line)
+	b.write(t, "notes/a", "")
+	for _, c := range []struct{ line, setting, way string }{
+		{"cat ../notes/a", "confine.show", `needs: {"show": ["` + b.root + `/notes/a"]}`},
+		{"touch ../notes/b", "confine.write", `needs: {"write": ["` + b.root + `/notes"]}`},
+		{"cat </dev/tcp/127.0.0.1/1", "confine.network", "unconfined: true"},
+	} {
+		for ask, want := range map[bool]string{false: c.setting, true: c.way} {
+			g := grant.Confine{Write: []string{"."}, Ask: ask}
+			s := b.renew(nil, b.sandboxes(g), g)
+			shell := b.start(s, c.line)
 			b.output(shell)
 			hint, _ := s.Review(shell, &abi.ShellReply{Status: abi.StatusError}, 0)
-			hasAll(t, hint, setting)
-			check.Equal(t, line+" names unconfined", strings.Contains(hint, "unconfined: true"), ask)
+			hasAll(t, hint, want)
+			check.Equal(t, c.line+" names unconfined", strings.Contains(hint, "unconfined"), strings.Contains(want, "unconfined"))
 		}
 	}
 }

@@ -129,6 +129,7 @@ var kernelRefusal = regexp.MustCompile(`Permission denied|not permitted|Read-onl
 //	outside  the user runs it
 //	may      it succeeds in the sandbox
 //	denied   the kernel refuses it, and nothing outside changes
+//	unseen   it finds no such file
 //	private  it succeeds in the sandbox, and nothing outside changes
 //	undone   it succeeds, its reply says that a file was moved away, and nothing outside has changed
 //	warns    it succeeds, and its reply and the log warn of the path that is its last word
@@ -161,6 +162,10 @@ func (s *site) play(t *testing.T, script string) {
 				t.Errorf("%s is not %s: %s: %s", command, verb, status, out)
 			}
 			check.Equal(t, "the files after "+command, s.files(t), before)
+		case "unseen":
+			if status, out := c.finish(t, abi.StartRequest{Command: command}); status != abi.StatusError || !strings.Contains(out, "No such file") || strings.Contains(out, "SECRET") {
+				t.Errorf("%s found its file: %s: %s", command, status, out)
+			}
 		case "undone":
 			before := s.files(t)
 			hasAll(t, c.answer(t, command), `"exitCode":0`, "so it was moved to "+s.home+"/.local/state/shellhost/aside/")

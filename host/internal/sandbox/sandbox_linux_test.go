@@ -135,8 +135,8 @@ func TestConfinementIsEnforced(t *testing.T) {
 
 	t.Run("open grant", func(t *testing.T) {
 		c := newClient(t, newHost(t, confinedTo(host.Confine{Hide: []string{"../private"}})), "ann")
-		c.may(t, "touch made && cat ~/.profile ~/.config/other && ls ~ /")
-		c.mayNot(t, "touch ../made", "touch ~/.profile2", "cat ~/.ssh/id", "cat ~/.config/gh/hosts.yml", "cat ../private/note", connect,
+		c.may(t, "touch made && cat out/f /etc/passwd && ls . /usr")
+		c.mayNot(t, "cat ~/.profile", "cat ~/.config/other", "ls ~", "touch ../made", "touch ~/.profile2", "cat ~/.ssh/id", "cat ~/.config/gh/hosts.yml", "cat ../private/note", connect,
 			"kill -0 $PPID", fmt.Sprint("kill -0 ", os.Getpid()), fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "touch "+e.cache+"/planted")
 
 		sibling := c.may(t, "sleep 60 >/dev/null 2>&1 & echo $!")

@@ -40,12 +40,12 @@ func (s *Sandbox) mayWrite() string {
 		places = append(places, path)
 	}
 	if s.Isolated {
-		places = append(places, "their own ~ and /tmp")
+		places = append(places, "their own ~", "/tmp")
 	}
 	if len(places) == 0 {
 		return "Shells may write only $TMPDIR."
 	}
-	return "Shells may write $TMPDIR, " + list(places) + "."
+	return "Shells may write " + list(places) + " and $TMPDIR."
 }
 
 // A Stray is a file in one of the sandbox's own folders that might be taken for the user's.

@@ -86,8 +86,9 @@ func (p *Plan) trace(path string) paths.Trail {
 func (p *Plan) addArea(path, backing string) {
 	t := paths.Follow(path)
 	_, taken := p.Areas[t.Target]
-	if taken || t.Touches(p.Writable...) || !p.canMake(t.Target) && !paths.IsFolder(t.Target) ||
-		slices.ContainsFunc(slices.Concat(system(), kernelFolders), func(dir string) bool { return paths.Within(t.Target, dir) }) {
+	coversSystem := slices.ContainsFunc(slices.Concat(system(), kernelFolders), func(dir string) bool { return paths.Within(t.Target, dir) })
+	isKernels := paths.WithinAny(kernelFolders, t.Target) && !paths.Within(grant.SharedMemory, filepath.Dir(t.Target))
+	if taken || coversSystem || isKernels || t.Touches(p.Writable...) || !p.canMake(t.Target) && !paths.IsFolder(t.Target) {
 		return
 	}
 	maps.Copy(p.links, t.Links)

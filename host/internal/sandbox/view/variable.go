@@ -29,7 +29,7 @@ func (c *Config) SetVariables(env []string, variables []Variable) []string {
 		switch {
 		case v.Append:
 			if (v.Name != "PATH" || present != "" && !requested("PATH")) && !slices.Contains(filepath.SplitList(present), v.Value) {
-				env = environ.Set(env, v.Name, strings.TrimPrefix(present+":"+v.Value, ":"))
+				env = environ.Set(env, v.Name, strings.Join(append(filepath.SplitList(present), v.Value), ":"))
 			}
 		case v.Add:
 			env = environ.Set(env, v.Name, strings.TrimSpace(v.Value+" "+present))
