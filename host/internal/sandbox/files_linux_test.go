@@ -8,6 +8,7 @@ import (
 
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/plugins/shell"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
@@ -120,6 +121,11 @@ func TestHiddenFiles(t *testing.T) {
 			unseen  ls ~/.cache/shellhost/confined
 			outside echo SECRET >~/.cache/pip/a/new && mv ~/.cache/pip/a/{new,token}
 			private ! cat ~/.cache/pip/a/token`},
+		{name: "credentials in the workspace", adjust: func(s *site) { s.cfg.Environ = append(s.cfg.Environ, "HF_HOME="+s.work+"/models") }, script: `
+			outside mkdir models ssh && ln -s $PWD/ssh ~/.ssh && echo SECRET | tee models/token ssh/id
+			denied  cat models/token
+			denied  cat ssh/id
+			may     touch models/weights`},
 		{name: "shown", confine: host.Confine{Show: []string{"../home/.kube"}}, script: `
 			outside mkdir ~/.kube ~/.ssh && echo a >~/.kube/config && echo SECRET >~/.ssh/id
 			may     grep a ~/.kube/config

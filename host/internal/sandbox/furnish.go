@@ -57,6 +57,9 @@ func (f *furnisher) prepare(m tracker.Mount) error {
 	case m.Kind == tracker.MountLink:
 		return f.makeLink(root, name, m.Source)
 	case m.Kind == tracker.MountCopy:
+		if err := f.makeFolders(root, name, passing); err != nil {
+			return err
+		}
 		adopt(root, name, m.Source)
 	case m.Kind != tracker.MountFrame && !isOwn && !paths.IsFolder(m.Source):
 		return f.makeEntry(root, name, 0, passing, func() error { return root.WriteFile(name, nil, 0o600) })
@@ -86,15 +89,13 @@ func makeArea(m tracker.Mount) error {
 // adopt makes what shells have put in a folder the changes to the user's folder of that name, which is new.
 func adopt(root *os.Root, name, changes string) {
 	upper := filepath.Join(changes, "upper")
-	if _, err := os.Lstat(upper); errors.Is(err, fs.ErrNotExist) && os.MkdirAll(changes, 0o700) == nil {
-		from, err := root.Open(filepath.Dir(name))
-		if err != nil {
-			return
-		}
-		defer from.Close()
-		if info, err := root.Lstat(name); err == nil && info.IsDir() {
-			_ = unix.Renameat(int(from.Fd()), filepath.Base(name), unix.AT_FDCWD, upper) // Otherwise it stays, under the mount.
-		}
+	// An empty one may be another host's mount point.
+	if entries, _ := fs.ReadDir(root.FS(), name); len(entries) == 0 || paths.Follow(upper).Exists() || os.MkdirAll(changes, 0o700) != nil {
+		return
+	}
+	if parent, err := root.Open(filepath.Dir(name)); err == nil {
+		_ = unix.Renameat(int(parent.Fd()), filepath.Base(name), unix.AT_FDCWD, upper) // Otherwise it stays, under the mount.
+		parent.Close()
 	}
 }
 

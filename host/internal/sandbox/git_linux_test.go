@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"os"
 	"testing"
 )
 
@@ -27,7 +28,7 @@ func TestGitInTheSandbox(t *testing.T) {
 		{name: "a repository", script: `
 			outside repo .` + gitWorksAndIsProtected + `
 			outside [ $(git log -1 --format=%s) = four ]`},
-		{name: "a subfolder", script: `
+		{name: "a subfolder", adjust: func(s *site) { s.work += "/sub"; s.cfg.Workspace = s.work; _ = os.Mkdir(s.work, 0o755) }, script: `
 			outside repo ..
 			denied  echo b >../.git/config
 			denied  touch ../a` + gitWorksAndIsProtected},

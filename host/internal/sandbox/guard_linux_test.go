@@ -88,13 +88,13 @@ func TestWhatGitFoldersLackCannotBePlanted(t *testing.T) {
 func TestAPlantedFileGoesAtOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "/var/tmp", host.Confine{})
-	s.outside(t, "repo . && mkfifo ../go")
+	s.outside(t, "repo . && mkfifo go")
 	c := s.open(t)
 	_, err := c.Call(t.Context(), "shellStart", abi.StartRequest{
-		Command: "read <../go; echo x >.git/commondir; echo x >.git/config.worktree; touch planted; exec cat", Options: abi.Options{Timeout: new(int64(0))},
+		Command: "read <go; echo x >.git/commondir; echo x >.git/config.worktree; touch planted; exec cat", Options: abi.Options{Timeout: new(int64(0))},
 	})
 	check.Must(t, err)
-	s.outside(t, "echo >../go")
+	s.outside(t, "echo >go")
 	check.Eventually(t, "both files have come and gone", func() bool {
 		exists := func(name string) bool {
 			_, err := os.Lstat(s.work + "/" + name)

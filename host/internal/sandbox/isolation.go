@@ -3,6 +3,8 @@ package sandbox
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/shellhost/shellhost/host/internal/sandbox/egress"
@@ -28,9 +30,13 @@ type isolation struct {
 
 	neighbours *neighbours.Watch
 	// busy has the mounts that keep shells from what outside processes are using.
-	busy   []tracker.Mount
-	patrol *time.Timer // nil while no shell runs
-	strays strays
+	busy []tracker.Mount
+	// mended is the plan of the last look, which may have been one of mend's.
+	mended *view.Plan
+	// occupied has those of busy that may be mounted.
+	occupied map[tracker.Mount]bool
+	patrol   *time.Timer // nil while no shell runs
+	strays   strays
 }
 
 // openIsolation is open for isolated shells. foldersAreNew means that the mounts of earlier ones lead nowhere.
@@ -67,7 +73,7 @@ func (in *isolation) socket(domain, typ, proto int) (int, error) {
 }
 
 func (s *Sandbox) newIsolation() (_ *isolation, err error) {
-	in := &isolation{ended: make(chan struct{}), mounted: map[string]tracker.Mount{}}
+	in := &isolation{ended: make(chan struct{}), mounted: map[string]tracker.Mount{}, occupied: map[tracker.Mount]bool{}}
 	if in.Isolation, err = tracker.NewIsolation(!s.Network); err != nil {
 		return nil, err
 	}
@@ -104,10 +110,26 @@ func mountNamespace(pid int) string {
 	return name
 }
 
-// mend is refresh where nobody waits for the outcome. The next start tries again, and is refused with the cause.
+// mend puts back, for running shells, the masks and protections that changes outside have removed. It protects
+// nothing new, which a command may be halfway through making, and writes no file, since the user may be clearing the cache.
 func (s *Sandbox) mend(in *isolation) {
-	if !s.closed && s.isolation == in && in.plan != nil && !in.isGone() {
-		_ = s.refresh()
+	if s.closed || s.isolation != in || in.plan == nil || in.isGone() {
+		return
+	}
+	if !in.mended.Stamps.Stale() && slices.Equal(s.findBusy(in.mended), in.busy) {
+		return
+	}
+	in.mended = s.makePlan(s.reach, nil)
+	in.busy = s.occupy(in.mended)
+	mounts, _ := in.mended.Ordered() // The next start is refused with the cause, as it is for a mount that fails.
+	for _, m := range mounts {
+		_, _, inArea := in.mended.Backing(filepath.Dir(m.Path))
+		isNew := m.Kind == tracker.MountHidden || slices.Contains(in.busy, m)
+		isBack := in.mounted[m.Path] == m && (m.Kind == tracker.MountProtected || m.Kind == tracker.MountReadable && !inArea) ||
+			m.Kind == tracker.MountPinned && in.plan.Pins[m.Path] != ""
+		if (isNew || isBack) && in.Mount(m) == nil && isNew {
+			in.mounted[m.Path] = m
+		}
 	}
 }
 

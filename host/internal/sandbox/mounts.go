@@ -33,7 +33,7 @@ func (s *Sandbox) refresh() error { return s.guard.Sweep(s.replan) }
 
 func (s *Sandbox) replan() error {
 	in := s.isolation
-	stale := in.plan == nil || in.plan.Stamps.Stale()
+	stale := in.plan == nil || in.plan != in.mended || in.plan.Stamps.Stale()
 	if s.kit.Stale() {
 		if err := s.findKit(); err != nil {
 			return err
@@ -46,15 +46,14 @@ func (s *Sandbox) replan() error {
 	const attempts = 3 // for a file that goes between the plan and its mount
 	for failed := 0; ; {
 		p := s.makePlan(s.reach, s.guard)
-		in.busy = s.findBusy(p)
-		for _, m := range in.busy {
-			p.Occupy(m)
-		}
+		busy := s.occupy(p)
 		s.noteAppeared(p)
 		m, err := s.carryOut(p)
 		switch {
 		case err == nil:
 			in.plan = p
+			in.mended = p
+			in.busy = busy
 			s.env = p.Env
 			return nil
 		case m.Kind == tracker.MountCopy && s.giveUpCopy(m.Path, err):
@@ -109,6 +108,17 @@ func (s *Sandbox) makePlan(l *view.Layout, guard *repo.Guard) *view.Plan {
 	return p
 }
 
+// occupy adds to a plan the mounts of findBusy, and returns those.
+func (s *Sandbox) occupy(p *view.Plan) []tracker.Mount {
+	busy := s.findBusy(p)
+	for _, m := range busy {
+		if p.Occupy(m) {
+			s.isolation.occupied[m] = true
+		}
+	}
+	return busy
+}
+
 // findBusy returns the mounts that keep shells from what processes outside are using under a plan.
 func (s *Sandbox) findBusy(p *view.Plan) (all []tracker.Mount) {
 	in := s.isolation
@@ -143,6 +153,11 @@ func (s *Sandbox) carryOut(p *view.Plan) (tracker.Mount, error) {
 	if err := errors.Join(in.unmountStale(p, mounts), f.writeTexts()); err != nil {
 		return tracker.Mount{}, err
 	}
+	if in.plan == nil || !maps.Equal(p.Stores, in.plan.Stores) {
+		if err := errors.Join(s.folders.depot.settle(p.Stores), tracker.Unstable.RefreshCopies(in.Isolation)); err != nil {
+			return tracker.Mount{}, err
+		}
+	}
 	for _, m := range mounts {
 		if err := in.mount(m, f); err != nil {
 			return m, errors.Join(err, f.finish())
@@ -152,10 +167,7 @@ func (s *Sandbox) carryOut(p *view.Plan) (tracker.Mount, error) {
 		p.Stamps.WatchName(point)
 	}
 	in.strays.expect(p, mounts, f.given)
-	if in.plan != nil && maps.Equal(p.Stores, in.plan.Stores) {
-		return tracker.Mount{}, f.finish()
-	}
-	return tracker.Mount{}, errors.Join(f.finish(), s.folders.depot.settle(p.Stores), tracker.Unstable.RefreshCopies(in.Isolation))
+	return tracker.Mount{}, f.finish()
 }
 
 func (in *isolation) mount(m tracker.Mount, f *furnisher) error {
@@ -202,7 +214,8 @@ func (in *isolation) unmountStale(p *view.Plan, mounts []tracker.Mount) error {
 		_, wasStore := in.plan.Stores[path]
 		isLeaf := !slices.ContainsFunc(slices.Collect(maps.Keys(in.mounted)), func(other string) bool { return paths.Within(path, other) })
 		isGone := m.Kind == tracker.MountReadable && p.Enclosing(path).Path != path
-		if isLeaf && (wasStore || isGone || slices.Contains(in.plan.Occupied, m)) {
+		if isLeaf && (wasStore || isGone || in.occupied[m]) {
+			delete(in.occupied, m)
 			if err := tracker.Unstable.Unmount(in.Isolation, path); err != nil {
 				return err
 			}

@@ -1,5 +1,17 @@
 package sandbox_test
 
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
+)
+
 func TestIsolatedProcesses(t *testing.T) {
 	atEachSite(t, host.Confine{Loopback: true}, func(t *testing.T, s *site) {
 		check.Need(t, "ipcmk", "script")
@@ -90,4 +102,3 @@ func TestAShellThatKillsItsSupervisorLeavesNothing(t *testing.T) {
 	c.may(t, "! grep -qa 'sleep.30[1]' /proc/[0-9]*/cmdline")
 	check.Equal(t, "another shell's process has ended", hasEnded(other), false)
 }
-

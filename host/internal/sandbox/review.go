@@ -36,7 +36,7 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 	entry := s.shells.find(shell)
 	facts, warnings := s.lookAgain(shell)
 	var published, network string
-	if in := entry.in; in != nil && in.isGone() && reply.Completed && reply.ExitCode == nil {
+	if in := entry.in; in != nil && reply.Completed && reply.ExitCode == nil && (in.isGone() || !reply.Signaled && !tracker.Unstable.IsolationAlive(in.Isolation)) {
 		warnings = append(warnings, "the process that kept the sandbox open was killed, which ends its shells: start the command again")
 	} else if in != nil && in.gateway != nil {
 		if port != 0 && reply.Matched {
@@ -59,7 +59,7 @@ func (s *Sandbox) lookAgain(shell *tracker.Shell) (facts *explain.Sandbox, warni
 	facts.Visible = s.visible
 	if in := s.isolation; in != nil && in.plan != nil && !s.closed {
 		_ = s.folders.depot.settle(nil) // So that it knows which changes came before the user's next ones.
-		s.mend(in)
+		_ = s.refresh()                 // The next start tries again, and is refused with the cause.
 		facts.Plan = in.plan
 		facts.Strays = in.strays.find(in.plan, state.Command, state.StartTime)
 		facts.UnixSockets = tracker.Unstable.HasUnixSockets(in.Isolation)

@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/host/internal/grant"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -67,13 +69,14 @@ func TestAClosedGrantIsToldOfAChosenStore(t *testing.T) {
 	check.Equal(t, "UV_CACHE_DIR", newClient(t, confiningHost(t, cfg), "ann").may(t, "printenv UV_CACHE_DIR"), e.home+"/.cache/elsewhere")
 }
 
-// The kernel makes no overlay whose changes would lie in what it copies.
+// A file in place of its work folder stands for whatever keeps the kernel from making an overlay.
 func TestAStoreThatCannotBeCopiedIsReplaced(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "/var/tmp", host.Confine{})
-	s.cfg.CacheDir = s.home + "/.cache/pip/shellhost"
 	s.play(t, `
 		outside mkdir -p ~/.cache/pip && touch ~/.cache/pip/old
+		close
+		outside cd `+s.cache+`/confined/*/copy-0/pip-* && rm -r work && touch work
 		may     touch ~/.cache/pip/f && [ "$(ls ~/.cache/pip)" = f ]
 		outside [ ! -e ~/.cache/pip/f ] && grep 'no copy of this folder' ../log`)
 }

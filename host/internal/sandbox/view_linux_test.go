@@ -1,6 +1,17 @@
 package sandbox_test
 
-import "crypto/rand"
+import (
+	"crypto/rand"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/shellhost/shellhost/abi"
+	"github.com/shellhost/shellhost/host"
+	"github.com/shellhost/shellhost/tracker/testdata/check"
+)
 
 // privateFiles are some of the places where people and their programs keep what is private.
 var privateFiles = strings.Fields(`.bash_history .zsh_history .python_history .bashrc .profile .env .netrc .pgpass .claude.json notes.txt
@@ -36,7 +47,7 @@ func TestNothingPrivateCanBeRead(t *testing.T) {
 			s.cfg.Environ[0] += ":" + s.home + "/.local/bin:" + s.home + "/.cargo/bin:" + s.home + "/go/bin:" + s.home
 			s.cfg.Environ = append(s.cfg.Environ, "GH_PAT="+dummy, "DATABASE_URL=postgres://me:"+dummy+"@db.test/a")
 			// The system's folders and the tester's toolchains are large, and have none of these.
-			search := fmt.Sprintf("grep -rlsaF -D skip -f found $TMPDIR %s /proc/[0-9]*/{environ,cmdline} %s", s.root, strings.Join(all, " "))
+			search := fmt.Sprintf("grep -rlsaF -D skip -f found $TMPDIR $PWD %s /proc/[0-9]*/{environ,cmdline} %s", s.root, strings.Join(all, " "))
 			if isolate {
 				search += " /tmp /var/tmp /run /dev/shm"
 			}
@@ -75,6 +86,9 @@ func TestAHomeOfItsOwn(t *testing.T) {
 			may     [ $(git config user.name) = outside ]
 			outside rm ~/.gitconfig
 			may     ! git config user.name`},
+		{name: "a version manager elsewhere", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.root + "/manager/shims" }, script: `
+			outside mkdir -p ../manager/{shims,versions} && echo 1 >../manager/version
+			private grep 1 ../manager/version && touch ../manager/shims/lock`},
 		{name: "no home", adjust: func(s *site) { s.cfg.Environ[1] = "HOME=/" }, script: `
 			may     touch ~/f && [ ~ != / ]`},
 	})
@@ -144,14 +158,14 @@ func TestTheSandboxsFilesAreNotTakenForTheUsers(t *testing.T) {
 	s.outside(t, "repo . && mkdir -p ~/.config/app ~/notes && touch ~/.bashrc ~/.bash_history ~/.config/app/rc")
 	c := s.open(t)
 	c.hints(t, map[string]string{
-		"echo a >>~/.bashrc":                 ".bashrc|user's is unchanged|/sandboxes/",
-		"cd && echo a >report":               "report|no such file|/home/report",
-		"git config --global user.name b":    ".gitconfig|unchanged",
-		"git worktree add -q /tmp/tree":      "/tmp/tree|goes when it closes",
-		"echo a >/tmp/chart.png":             "/tmp/chart.png",
+		"echo a >>~/.bashrc":                                 ".bashrc|user's is unchanged|/sandboxes/",
+		"cd && echo a >report":                               "report|no such file|/home/report",
+		"git config --global user.name b":                    ".gitconfig|unchanged",
+		"git worktree add -q /tmp/tree":                      "/tmp/tree|goes when it closes",
+		"echo a >/tmp/chart.png":                             "/tmp/chart.png",
 		"mkdir -p ~/.config/app && echo a >~/.config/app/rc": ".config/app/rc|unchanged",
-		"ls ~":                               "sandbox's own",
-		"[ -d ~/notes ]":                     "notes|confine.show",
+		"ls ~":           "sandbox's own",
+		"[ -d ~/notes ]": "notes|confine.show",
 
 		"echo a >/tmp/scratch.$$; mktemp -d": "", "cd && echo a >>.bash_history && mkdir .tool": "", "ls /usr /tmp ~/.cache": "", "echo ~/notes": "",
 	})

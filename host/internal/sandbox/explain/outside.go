@@ -64,7 +64,7 @@ func (e *evidence) outsideHint(c complaint, path string) string {
 	var isWrite bool
 	switch {
 	case outOfView && (!e.sees(existing) && !e.hasOwn(t.Target) || e.Plan == nil):
-		isWrite = making().MatchString(c.line+"\n"+c.before) || e.redirectsTo(path) || e.Plan == nil && (!t.Exists() || e.sees(existing))
+		isWrite = making().MatchString(c.line+"\n"+c.before) || strings.Contains(e.text, "writeFile") || e.redirectsTo(path) || e.Plan == nil && (!t.Exists() || e.sees(existing))
 	case c.cause == readOnly && e.Plan != nil, c.cause == denied && paths.Within("/dev", existing):
 		isWrite = true
 	default:

@@ -44,6 +44,12 @@ func (f *finder) lookPath(name string) string {
 // addPath shows the folders on PATH, and what their programs need.
 func (f *finder) addPath() {
 	for _, dir := range f.searchPath() {
+		// A version manager whose variable is not set, as MCP clients leave it, is still told by its shims.
+		if root := filepath.Dir(dir); filepath.Base(dir) == "shims" && !f.isUntrusted(root) && (paths.IsFolder(root+"/versions") || paths.IsFolder(root+"/installs")) {
+			f.show(&f.kit.Roots, root)
+		}
+	}
+	for _, dir := range f.searchPath() {
 		if f.inWorkspace(dir) || f.objection(dir) != "" {
 			continue
 		}

@@ -133,9 +133,9 @@ func (l *Layout) With(show, write []string) *Layout {
 
 func (l *Layout) decideIsolation(isolate *bool, approvals []string) error {
 	writable := append([]string{grant.SharedMemory}, l.Write...)
-	for _, hidden := range l.Credentials {
-		if write, ok := paths.Covering(writable, hidden); ok {
-			return fmt.Errorf("cannot hide %s, which lies below the write path %s; start in a project's folder, narrow write, or move what is hidden", hidden, write)
+	for _, home := range l.Homes {
+		if write, ok := paths.Covering(l.Write, home); ok {
+			return fmt.Errorf("cannot hide %s, which lies below the write path %s; start in a project's folder, or narrow write", filepath.Join(home, ".ssh"), write)
 		}
 	}
 	var need string
@@ -145,8 +145,8 @@ func (l *Layout) decideIsolation(isolate *bool, approvals []string) error {
 	case len(l.protect) > 0:
 		need = "protect"
 	}
-	for _, hidden := range l.Hide {
-		if write, ok := paths.Covering(writable, hidden); ok {
+	for _, hidden := range l.Hidden() {
+		if write, ok := paths.Covering(writable, hidden); ok && (slices.Contains(l.Hide, hidden) || paths.Follow(hidden).Exists()) {
 			need = cmp.Or(need, fmt.Sprintf("hiding %s, which lies below the write path %s,", hidden, write))
 			target := paths.Resolve(hidden)
 			if i := slices.IndexFunc(l.Write, func(path string) bool { return paths.Within(target, path) }); i >= 0 {

@@ -102,11 +102,14 @@ func (p *Plan) Mount(kind tracker.MountKind, path, source string) {
 }
 
 // Occupy adds a mount that keeps shells from a file which a process outside is using, unless that is out of their reach as it is.
-func (p *Plan) Occupy(m tracker.Mount) {
-	if _, mounted := p.mounts[m.Path]; !mounted && (m.Kind == tracker.MountHidden || p.Writes(m.Path)) {
-		p.mounts[m.Path] = m
-		p.Occupied = append(p.Occupied, m)
+func (p *Plan) Occupy(m tracker.Mount) (added bool) {
+	if _, mounted := p.mounts[m.Path]; mounted || m.Kind != tracker.MountHidden && !p.Writes(m.Path) {
+		return false
 	}
+	p.Stamps.Watch(filepath.Dir(m.Path)) // A server that starts again makes a new file.
+	p.mounts[m.Path] = m
+	p.Occupied = append(p.Occupied, m)
+	return true
 }
 
 // Enclosing returns the mount in which path lies, or a zero one.
@@ -194,7 +197,7 @@ func (p *Plan) pinsInAreas(mounts []tracker.Mount) (pins []string) {
 			dir, name, ok := p.Backing(path)
 			if !ok || name == "." {
 				break
-			} else if !paths.WithinAny(p.frames, path) {
+			} else if !p.isFramed(path) {
 				pins = append(pins, filepath.Join(dir, name))
 			}
 		}

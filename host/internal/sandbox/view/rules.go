@@ -23,10 +23,10 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 	k := in.Kit
 	settings := filepath.Join(in.Scratch, SettingsFolder)
 	r := &Rules{Env: k.variables(l.Closed), Texts: map[string]string{}, ConfineRules: tracker.ConfineRules{
-		Write: slices.Clone(l.Write), Hide: l.Hidden(), Network: l.Network, Read: append([]string{settings}, l.Shown...),
+		Write: slices.Clone(l.Write), Hide: slices.Clone(l.Hide), Network: l.Network, Read: append([]string{settings}, l.Shown...),
 	}}
 	shown := slices.Concat(system(), kernelFolders, []string{l.Workspace, resolver}, in.Repository, l.Show, k.Toolchains, k.Roots, k.Stores, k.Named)
-	hidden := slices.Concat(c.Private(l), systemSecrets())
+	hidden := slices.Concat(l.Credentials, c.Private(l), systemSecrets())
 	for _, s := range k.Settings {
 		if slices.Contains(l.Show, s.Path) || paths.WithinAny(l.Hide, s.Path) {
 			continue
@@ -41,8 +41,9 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 			r.Env = append(r.Env, Variable{Name: name, Value: filepath.Join(settings, s.Name)})
 		}
 	}
+	writable := append([]string{paths.Resolve(grant.SharedMemory)}, l.Write...)
 	for _, path := range hidden {
-		if _, exposed := paths.Covering(append([]string{grant.SharedMemory}, l.Write...), path); !exposed { // Landlock cannot hide it there.
+		if !paths.Follow(path).Touches(writable...) { // Landlock cannot hide it there. If a credential were there, the shells would be isolated.
 			r.Hide = append(r.Hide, path)
 		}
 	}

@@ -115,16 +115,23 @@ func (p *Plan) frame(path string) {
 }
 
 func (p *Plan) addFrame(dir string) {
-	if !paths.WithinAny(p.frames, dir) {
-		p.frames = append(slices.DeleteFunc(p.frames, func(inner string) bool { return paths.Within(dir, inner) }), dir)
+	if !p.isFramed(dir) {
+		area := p.Enclosing(dir).Path
+		p.frames = slices.DeleteFunc(p.frames, func(inner string) bool { return paths.Within(dir, inner) && p.Enclosing(inner).Path == area })
+		p.frames = append(p.frames, dir)
 	}
+}
+
+// isFramed reports whether a path in an area lies in one of that area's frames.
+func (p *Plan) isFramed(path string) bool {
+	area := p.Enclosing(path).Path
+	return slices.ContainsFunc(p.frames, func(dir string) bool { return paths.Within(area, dir) && paths.Within(dir, path) })
 }
 
 // Writes reports whether shells can write at a path that has no links.
 func (p *Plan) Writes(path string) bool {
 	if _, _, inArea := p.Backing(path); inArea {
-		area := p.Enclosing(path).Path
-		return !slices.ContainsFunc(p.frames, func(dir string) bool { return paths.Within(area, dir) && paths.Within(dir, path) })
+		return !p.isFramed(path)
 	}
 	kind := p.Enclosing(path).Kind
 	return kind == tracker.MountWritable || kind == tracker.MountCopy

@@ -79,7 +79,25 @@ func (e *examiner) namespaces(context.Context) error { return tracker.Unstable.I
 
 func (e *examiner) mounts(ctx context.Context) error {
 	return e.expect(ctx, host.Confine{Hide: []string{"hidden"}, Protect: []string{"protected"}}, []string{"work/hidden", "work/protected"},
-		"echo >>file", "echo >/tmp/made", "cat protected ~/file", "! echo >>protected", "! cat hidden", "! chmod 644 ~/file")
+		"echo >>file", "echo >/tmp/made", "echo >~/made", "cat protected", "! echo >>protected", "! cat hidden", "! cat ~/file")
+}
+
+func (e *examiner) processes(ctx context.Context) error {
+	in, err := tracker.NewIsolation(true)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	if !tracker.Unstable.HasOwnProcesses(in) {
+		return errors.New("no PID namespace can be used, as in a container that masks parts of /proc")
+	}
+	return e.expect(ctx, host.Confine{}, nil, "echo name >/proc/self/comm", "kill 1", "! kill -0 -1",
+		fmt.Sprintf(`[ "$(readlink /proc/self/ns/pid)" != %q ]`, ownProcesses()))
+}
+
+func ownProcesses() string {
+	name, _ := os.Readlink("/proc/self/ns/pid")
+	return name
 }
 
 func (e *examiner) network(ctx context.Context) error {
@@ -99,8 +117,8 @@ func (e *examiner) network(ctx context.Context) error {
 }
 
 func (e *examiner) stores(ctx context.Context) error {
-	const name = "home/.npm/package"
-	if err := e.expect(ctx, host.Confine{}, []string{name}, "cat ~/.npm/package", "echo more >>~/.npm/package"); err != nil {
+	const name = "home/.npm/_cacache/package"
+	if err := e.expect(ctx, host.Confine{}, []string{name}, "cat ~/.npm/_cacache/package", "echo more >>~/.npm/_cacache/package"); err != nil {
 		return fmt.Errorf("%w; a copy is an overlay, whose changes need a local file system such as ext4, XFS or Btrfs: set XDG_CACHE_HOME to a folder on one, as a container's volume is", err)
 	}
 	if text, err := os.ReadFile(filepath.Join(e.dir, name)); err != nil || string(text) != "text\n" {
