@@ -21,8 +21,9 @@ func doctorCommand() *cobra.Command {
 		Short: "Say what this machine can enforce, by trying it",
 		Long: `Run a few short shells to see whether this machine can start one, end every
 descendant, notice a shell that waits for input, make terminals, confine files,
-signals and sockets, and give --sandbox its mounts, network and stores.
-Exits with 1 if it cannot do one of them.`,
+signals and sockets, and give the sandbox its mounts, processes, network and stores.
+Exits with 1 if it cannot do one of them. A line marked "less" says what is
+weaker on this machine, though the sandbox works.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -41,7 +42,7 @@ Exits with 1 if it cannot do one of them.`,
 			} else {
 				printFindings(cmd.OutOrStdout(), findings)
 			}
-			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK }) {
+			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return !f.OK && !f.Weaker }) {
 				return exitCode(exitFailure)
 			}
 			return err
@@ -54,7 +55,9 @@ Exits with 1 if it cannot do one of them.`,
 func printFindings(w io.Writer, findings []doctor.Finding) {
 	for _, f := range findings {
 		verdict := "ok"
-		if !f.OK {
+		if f.Weaker {
+			verdict = "less"
+		} else if !f.OK {
 			verdict = "FAIL"
 		}
 		fmt.Fprintf(w, "%-4s  %-9s  %s\n", verdict, f.Name, render.Line(f.Detail))

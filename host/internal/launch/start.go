@@ -231,7 +231,7 @@ func (s *start) refuse(j *Job, err error) *abi.Refusal {
 		j.binding.ledger.sessions.Lost(j.Session)
 		refusal.Message += "; the session is back in the workspace, so run the command again"
 	default:
-		if hint := cmp.Or(j.outsideHint, s.policy.MissingHint(s.StartRequest)); hint != "" {
+		if hint := cmp.Or(j.outsideHint, j.sandbox().OutOfView(&s.cmd), s.policy.MissingHint(s.StartRequest)); hint != "" {
 			refusal.Message += ". " + hint
 		}
 	}

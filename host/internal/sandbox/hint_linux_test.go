@@ -170,3 +170,15 @@ func TestARefusalIsToldOnceAndToItsOwnShell(t *testing.T) {
 	failed := c.ask(t, "shellMessage", abi.MessageRequest{ShellID: refused.ShellID, Stdin: "x", Options: abi.Options{WaitFor: "never", Timeout: patient.Timeout}})
 	check.Equal(t, "the hint of its failure names the destination", strings.Contains(failed.Hint, "bad.test:80"), true)
 }
+
+func TestAStartOutOfViewSaysHowToAsk(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "/var/tmp", host.Confine{Ask: true})
+	s.outside(t, "mkdir ../other && cp /bin/true ../other")
+	c := s.open(t)
+	for want, req := range map[string]abi.StartRequest{"/other": {Command: "true", Cwd: "../other"}, "/other/true": {Argv: []string{s.root + "/other/true"}}} {
+		result, err := c.Call(t.Context(), "shellStart", req)
+		check.Must(t, err)
+		hasAll(t, result.Text(), "spawn_failed", `needs: {\"show\": [\"`+s.root+want+`\"]}`)
+	}
+}

@@ -48,25 +48,44 @@ func (s *Sandbox) Review(shell *tracker.Shell, reply *abi.ShellReply, port int) 
 	return strings.Join(slices.DeleteFunc(hints, func(part string) bool { return part == "" }), " "), warnings
 }
 
+// OutOfView returns the hint for a command that could not be started, if shells cannot see its folder or its program. It is empty for nil.
+func (s *Sandbox) OutOfView(cmd *tracker.Command) string {
+	if s == nil {
+		return ""
+	}
+	facts := s.facts()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.complete(facts)
+	return facts.OutOfView(append([]string{cmd.Dir}, cmd.Argv[:min(1, len(cmd.Argv))]...)...)
+}
+
+// complete adds the facts that the mutex guards.
+func (s *Sandbox) complete(facts *explain.Sandbox) {
+	facts.Layout = s.reach
+	facts.Config = &s.cfg.Config
+	facts.Visible = s.visible
+	if in := s.isolation; in != nil {
+		facts.Plan = in.plan
+		facts.UnixSockets = tracker.Unstable.HasUnixSockets(in.Isolation)
+		facts.OwnProcesses = tracker.Unstable.HasOwnProcesses(in.Isolation)
+	} else if s.rules != nil {
+		facts.Private = s.private()
+	}
+}
+
 // lookAgain protects what a command has made. It returns how things then stand, and what no reply has told of yet.
 func (s *Sandbox) lookAgain(shell *tracker.Shell) (facts *explain.Sandbox, warnings []string) {
 	facts = s.facts()
 	state := shell.Snapshot()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	facts.Layout = s.reach
-	facts.Config = &s.cfg.Config
-	facts.Visible = s.visible
 	if in := s.isolation; in != nil && in.plan != nil && !s.closed {
 		_ = s.folders.depot.settle(nil) // So that it knows which changes came before the user's next ones.
 		_ = s.refresh()                 // The next start tries again, and is refused with the cause.
-		facts.Plan = in.plan
 		facts.Strays = in.strays.find(in.plan, state.Command, state.StartTime)
-		facts.UnixSockets = tracker.Unstable.HasUnixSockets(in.Isolation)
-		facts.OwnProcesses = tracker.Unstable.HasOwnProcesses(in.Isolation)
-	} else if s.rules != nil {
-		facts.Private = s.private()
 	}
+	s.complete(facts)
 	for _, path := range s.appeared {
 		warnings = append(warnings, path+" has appeared, and is protected from here on: a command in the sandbox may have made it, so the user should read it before other programs act on it")
 	}

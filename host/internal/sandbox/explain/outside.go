@@ -16,7 +16,9 @@ import (
 
 var (
 	// making matches the words in which programs say that they could not make a file.
-	making = lazy.Regexp(`(?i)\b(creat(e|ing)|touch|mkdir|for writing|to write|tee:)|open\(.*['"][wax]b?\+?['"]`)
+	making = lazy.Regexp(`(?i)\b(creat(e|ing)|touch|mkdir|for writing|to write|tee:)`)
+	// writing matches the calls with which scripts do that, whose errors do not say so.
+	writing = lazy.Regexp(`open\(.*['"][wax]b?\+?['"]|writeFile|write_text`)
 	// looking matches a command that says nothing, or succeeds, if its file is missing. It captures the arguments.
 	looking = lazy.Regexp(`(?:^|[;&|(\n]|\b(?:if|then|do) )\s*(?:! )?(?:ls|find|du|tree|rm|test|\[\[?|grep|rg) ([^;&|()<>\n]*)`)
 )
@@ -43,11 +45,11 @@ func (e *evidence) writes(path string) bool {
 }
 
 // hasOwn reports whether shells have a file of their own at a path.
-func (e *evidence) hasOwn(path string) bool {
-	if e.Plan == nil {
+func (s *Sandbox) hasOwn(path string) bool {
+	if s.Plan == nil {
 		return false
 	}
-	dir, name, inArea := e.Plan.Backing(path)
+	dir, name, inArea := s.Plan.Backing(path)
 	_, err := os.Lstat(filepath.Join(dir, name))
 	return inArea && err == nil
 }
@@ -64,7 +66,7 @@ func (e *evidence) outsideHint(c complaint, path string) string {
 	var isWrite bool
 	switch {
 	case outOfView && (!e.sees(existing) && !e.hasOwn(t.Target) || e.Plan == nil):
-		isWrite = making().MatchString(c.line+"\n"+c.before) || strings.Contains(e.text, "writeFile") || e.redirectsTo(path) || e.Plan == nil && (!t.Exists() || e.sees(existing))
+		isWrite = making().MatchString(c.line+"\n"+c.before) || writing().MatchString(c.before+"\n"+e.command()) || e.redirectsTo(path) || e.Plan == nil && (!t.Exists() || e.sees(existing))
 	case c.cause == readOnly && e.Plan != nil, c.cause == denied && paths.Within("/dev", existing):
 		isWrite = true
 	default:
@@ -92,12 +94,22 @@ func (e *evidence) redirectsTo(path string) bool {
 	return false
 }
 
-func (e *evidence) showHint(path, target string) string {
-	hint := path + " is on the machine, but out of the sandbox's view. "
-	if err := e.Config.CheckShow(e.Layout, target); err != nil {
-		return hint + "It cannot be asked for: " + err.Error() + "." + e.lastResort()
+// OutOfView is the hint for a start that has failed, if one of these paths is why.
+func (s *Sandbox) OutOfView(all ...string) string {
+	for _, path := range all {
+		if t := paths.Follow(path); filepath.IsAbs(path) && s.Plan != nil && t.Exists() && !s.Plan.Shows(t.Target) && !s.hasOwn(t.Target) {
+			return s.showHint(path, t.Target)
+		}
 	}
-	return hint + e.askFor("show", target)
+	return ""
+}
+
+func (s *Sandbox) showHint(path, target string) string {
+	hint := path + " is on the machine, but out of the sandbox's view. "
+	if err := s.Config.CheckShow(s.Layout, target); err != nil {
+		return hint + "It cannot be asked for: " + err.Error() + "." + s.lastResort()
+	}
+	return hint + s.askFor("show", target)
 }
 
 func (e *evidence) writeHint(path, target string) string {

@@ -25,6 +25,8 @@ const patience = 10 * time.Second
 type Finding struct {
 	Name string `json:"name"`
 	OK   bool   `json:"ok"`
+	// Weaker marks a failure that takes something away, but with which the sandbox still works.
+	Weaker bool `json:"weaker,omitempty"`
 	// Detail says what was seen, and for a failure what follows from it.
 	Detail string `json:"detail"`
 	// Mend, if set, has commands that mend a failure, on lines of their own.
@@ -41,11 +43,13 @@ var trials = []struct {
 	{"input", (*examiner).input, "a shell blocked on stdin was noticed", "calls on such a shell wait until their timeout, or for a second of silence after a prompt"},
 	{"terminals", (*examiner).terminal, "a command ran on a pseudo-terminal", "tty cannot be used"},
 	{"files", (*examiner).files, "Landlock denied a write outside its paths, and a read of a hidden one", "confine cannot be relied on"},
-	{"signals", (*examiner).signals, "Landlock denied a signal to another process", "confined shells can signal any process of this user's"},
+	{"signals", (*examiner).signals, "Landlock denied a signal to another process", "shells that are confined but not in the sandbox can signal any process of this user's"},
 	{"sockets", (*examiner).sockets, "seccomp denied a connection on loopback", "confine cannot be relied on"},
 	{"limits", (*examiner).limits, "a shell with too many processes was terminated", "eachShell cannot be used"},
-	{namespaces, (*examiner).namespaces, "namespaces were made, with mounts and a loopback", "--sandbox is refused; --confine needs none"},
-	{"mounts", (*examiner).mounts, "an isolated shell had its own /tmp, and could neither change a protected file nor read a hidden one", "--sandbox cannot be relied on"},
+	{namespaces, (*examiner).namespaces, "namespaces were made, with mounts and a loopback", "serve is refused, unless it has --confine or --sandbox=false"},
+	{"mounts", (*examiner).mounts, "an isolated shell had its own home and /tmp, and could neither change a protected file nor read a hidden one", "the sandbox cannot be relied on"},
+	{"processes", (*examiner).processes, "an isolated shell had processes of its own, and could not end them all",
+		"isolated shells see the command lines of all the processes around them, and before Linux 6.12 can signal them"},
 	{"network", (*examiner).network, "an isolated shell had a resolver, and reached a listed port and no other", "--allow-net cannot be relied on"},
 	{"stores", (*examiner).stores, "an isolated shell wrote to a copy of a package store", "isolated shells start with empty stores"},
 }
@@ -69,6 +73,7 @@ func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untruste
 	if e.dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
+	lacking, _ := tracker.Unstable.ConfinementSupport() // Its error fails some trials.
 	var blocked string // why the remaining trials cannot be tried
 	for _, trial := range trials {
 		finding := Finding{Name: trial.name, Detail: "not tried, since " + blocked}
@@ -76,6 +81,7 @@ func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untruste
 			ctx, cancel := context.WithTimeout(ctx, patience)
 			if err := trial.try(e, ctx); err != nil {
 				finding.Detail = fmt.Sprintf("%v; so %s", err, trial.without)
+				finding.Weaker = errors.Is(err, errSharedProcesses) || trial.name == "signals" && len(lacking) > 0
 			} else {
 				finding.OK = true
 				finding.Detail = trial.works
@@ -84,7 +90,7 @@ func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untruste
 		}
 		switch {
 		case finding.OK && trial.name == "sockets" && !tracker.Unstable.FiltersUnixSockets():
-			finding.Detail += "; this kernel cannot tell one Unix socket from another, so confined shells get none"
+			finding.Detail += "; this kernel cannot tell one Unix socket from another, so only shells in the sandbox get any"
 		case finding.OK || blocked != "":
 		case len(findings) == 0:
 			blocked = "no shell can be started"
@@ -95,9 +101,8 @@ func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untruste
 		}
 		findings = append(findings, finding)
 	}
-	lacking, _ := tracker.Unstable.ConfinementSupport() // its error has failed the trials above
 	for _, part := range lacking {
-		findings = append(findings, Finding{Name: "kernel", Detail: "it lacks " + part})
+		findings = append(findings, Finding{Name: "kernel", Weaker: true, Detail: "it lacks " + part + "; the sandbox does not need that"})
 	}
 	return findings, ctx.Err()
 }

@@ -44,7 +44,7 @@ func TestAllWorks(t *testing.T) {
 }
 
 func TestNoticesWhatIsLostWithoutASupervisor(t *testing.T) {
-	if got, want := failures(t, tracker.Options{NoSupervisor: true}), "clean-up files signals sockets mounts network stores"; got != want {
+	if got, want := failures(t, tracker.Options{NoSupervisor: true}), "clean-up files signals sockets mounts processes network stores"; got != want {
 		t.Errorf("failed: %s; want %s", got, want)
 	}
 }

@@ -82,6 +82,8 @@ func (e *examiner) mounts(ctx context.Context) error {
 		"echo >>file", "echo >/tmp/made", "echo >~/made", "cat protected", "! echo >>protected", "! cat hidden", "! cat ~/file")
 }
 
+var errSharedProcesses = errors.New("no PID namespace can be used, as in a container that masks parts of /proc")
+
 func (e *examiner) processes(ctx context.Context) error {
 	in, err := tracker.NewIsolation(true)
 	if err != nil {
@@ -89,7 +91,7 @@ func (e *examiner) processes(ctx context.Context) error {
 	}
 	defer in.Close()
 	if !tracker.Unstable.HasOwnProcesses(in) {
-		return errors.New("no PID namespace can be used, as in a container that masks parts of /proc")
+		return errSharedProcesses
 	}
 	return e.expect(ctx, host.Confine{}, nil, "echo name >/proc/self/comm", "kill 1", "! kill -0 -1",
 		fmt.Sprintf(`[ "$(readlink /proc/self/ns/pid)" != %q ]`, ownProcesses()))
