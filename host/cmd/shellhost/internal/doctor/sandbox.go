@@ -93,7 +93,7 @@ func (e *examiner) processes(ctx context.Context) error {
 	if !tracker.Unstable.HasOwnProcesses(in) {
 		return errSharedProcesses
 	}
-	return e.expect(ctx, host.Confine{}, nil, "echo name >/proc/self/comm", "kill 1", "! kill -0 -1",
+	return e.expect(ctx, host.Confine{}, nil, "echo name >/proc/self/comm", "kill 1; true", "! kill -0 -1",
 		fmt.Sprintf(`[ "$(readlink /proc/self/ns/pid)" != %q ]`, ownProcesses()))
 }
 
