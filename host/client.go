@@ -103,7 +103,7 @@ func (h *Host) newClient(name string, opts ClientOptions) (c *Client, err error)
 	c.plugins.Store(new([]*instances))
 	c.launcher = launch.New(launch.Options{
 		Client: name, Workspace: c.workspace, Only: opts.Plugins, Narrower: opts.Grants, Events: &c.events, Audit: h.audit,
-		Approvals: approval.Store(cfg.Approvals), HowToApprove: cfg.HowToApprove, Settled: h.loggedIn,
+		Approvals: approval.Store(cfg.Approvals), HowToApprove: cfg.HowToApprove, Written: &h.written, Settled: h.loggedIn,
 		Tracker: tracker.Options{
 			RunningShells: cfg.Limits.RunningShells, FinishedShells: cfg.Limits.FinishedShells,
 			OutputPerStream: cfg.Limits.OutputPerStream, OutputTotal: cfg.Limits.OutputTotal,

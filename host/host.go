@@ -44,6 +44,7 @@ type Host struct {
 	loadErr error
 	// loggedIn is closed once the environment is final.
 	loggedIn chan struct{}
+	written  launch.Written
 
 	// reloading is a semaphore that Reload and the login acquire while they make a new set.
 	reloading chan struct{}

@@ -99,6 +99,13 @@ func TestOneQuestionCoversAllNeeds(t *testing.T) {
 	check.Equal(t, "in the next client", a.has(), "")
 }
 
+func TestNeedsGiveAURLItsPassword(t *testing.T) {
+	const url = "postgres://me:dummy@db.invalid/app"
+	a := newNeedyAgent(t, host.AnswerOnce, func(cfg *host.Config) { cfg.Environ = append(cfg.Environ, "DATABASE_URL="+url) })
+	check.Equal(t, "it has the password at first", a.start("printf $DATABASE_URL").Stdout == url, false)
+	hasFields(t, "with needs", a.start("printf $DATABASE_URL", args{"needs": args{"env": "DATABASE_URL"}}), args{"stdout": url})
+}
+
 func TestNeedsReachARunningShell(t *testing.T) {
 	a := newNeedyAgent(t, host.AnswerOnce)
 	line := `read -r; curl -s ` + a.server + `; printf "$DEMO_TOKEN"; echo made >~/out/b`
@@ -213,7 +220,8 @@ func TestNothingRunsOutsideFromAFolderThatNeedsMadeWritable(t *testing.T) {
 		cfg.Environ[0] += ":" + strings.TrimPrefix(cfg.Environ[1], "HOME=") + "/out/bin"
 	})
 	hasFields(t, "the making", a.start("mkdir ~/out/bin && cp /bin/true ~/out/bin/planted", args{"needs": args{"write": "~/out"}}), args{"exitCode": 0})
-	hasFields(t, "outside", a.start("planted", args{"unconfined": true}), args{"exitCode": 127})
+	check.Must(t, a.Close())
+	hasFields(t, "outside, for another client", a.another("other", host.ClientOptions{}).start("planted", args{"unconfined": true}), args{"exitCode": 127})
 }
 
 func TestDenyingADestinationOverrulesNeeds(t *testing.T) {

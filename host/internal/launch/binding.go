@@ -99,16 +99,13 @@ func (l *Launcher) Bind(r *Rules) (commit func(), err error) {
 
 // untrusted returns the folders in which confined shells may have left a program for this client.
 func (l *Launcher) untrusted(r *Rules) paths.Untrusted {
-	var own []string
+	own := l.opts.Written.list()
 	for _, g := range l.opts.Narrower {
 		if g.Confine != nil {
 			for _, path := range g.Confine.Write {
 				own = append(own, paths.Abs(l.opts.Workspace, path))
 			}
 		}
-	}
-	for _, b := range l.Bindings() {
-		own = append(own, b.ledger.written.Load().Write...)
 	}
 	return r.untrusted(l.opts.Workspace, own...)
 }

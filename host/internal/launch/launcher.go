@@ -29,6 +29,8 @@ type Options struct {
 	// Approvals keeps the answer always. HowToApprove says how the user answers a question that was left open.
 	Approvals    approval.Store
 	HowToApprove func(id string) string
+	// Written is shared by the launchers of a host. Nil means one of its own.
+	Written *Written
 	// Settled is closed once the host's environment is final. Nil means that it is.
 	Settled <-chan struct{}
 }
@@ -55,6 +57,7 @@ type Launcher struct {
 
 // New returns a Launcher that allows nothing until Bind, and until then has nothing that must be closed.
 func New(opts Options) *Launcher {
+	opts.Written = cmp.Or(opts.Written, new(Written))
 	l := &Launcher{opts: opts, Tracker: tracker.New(opts.Client, opts.Tracker), ledgers: map[string]*ledger{}}
 	l.bound.Store(new([]*Binding))
 	l.Desk = approval.NewDesk(opts.Approvals, tracker.Unstable.Clock(l.Tracker), func(n approval.Notice) {

@@ -16,9 +16,8 @@ import (
 // A ledger is what one client keeps for one grantee, through reloads.
 type ledger struct {
 	sessions *session.Set
-	// widened has the needs that its sandbox has been given, and written every path that
-	// they have ever let shells write. Neither is nil, and both are replaced under the launcher's widening.
-	widened, written atomic.Pointer[abi.Needs]
+	// widened has the needs that its sandbox has been given. It is never nil, and is replaced under the launcher's widening.
+	widened atomic.Pointer[abi.Needs]
 
 	mu sync.Mutex // guards what follows, and parts of each job; no other lock is taken while it is held
 	// starting has a channel for each name that a start has claimed, which is closed when that start is over.
@@ -33,7 +32,6 @@ type ledger struct {
 func newLedger(workspace string) *ledger {
 	book := &ledger{sessions: session.NewSet(workspace), starting: map[string]chan struct{}{}, declined: map[string]bool{}}
 	book.widened.Store(new(abi.Needs))
-	book.written.Store(new(abi.Needs))
 	return book
 }
 
