@@ -250,9 +250,10 @@ func TestNeedsAskAgainAboutARefusedDestinationOnly(t *testing.T) {
 
 func TestAPortThatTheSandboxServesCannotBeGranted(t *testing.T) {
 	a := newNeedyAgent(t, host.AnswerOnce)
-	check.Need(t, "python3")
+	check.Need(t, "/usr/bin/python3")
 	port := strings.TrimPrefix(a.server, "localhost:")
-	shell := a.start("python3 -um http.server -b 127.0.0.1 "+port, args{"waitFor": "Serving", "timeout": patient})
+	shell := a.start("/usr/bin/python3 -um http.server -b 127.0.0.1 "+port, args{"waitFor": "Serving", "timeout": patient})
+	hasFields(t, "the server", shell, args{"matched": true})
 	refused(t, a.start("true", a.everything()), abi.CodeDenied, "stop it first")
 	a.message(shell, args{"terminate": true})
 	check.Equal(t, "once it has stopped", a.has(a.everything()), hasAll)

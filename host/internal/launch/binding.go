@@ -76,6 +76,10 @@ func (l *Launcher) Bind(r *Rules) (commit func(), err error) {
 	return func() {
 		l.widening.Lock()
 		defer l.widening.Unlock()
+		// A new sandbox takes over the old one's copies only while nothing has opened it, as regain and starts do.
+		for _, commit := range commits {
+			commit()
+		}
 		for _, b := range old {
 			if named(next, b.Plugin) == nil {
 				b.ledger.widened.Store(new(abi.Needs))
@@ -90,9 +94,6 @@ func (l *Launcher) Bind(r *Rules) (commit func(), err error) {
 			l.regain(b)
 		}
 		l.bound.Store(&next)
-		for _, commit := range commits {
-			commit()
-		}
 		l.retire(old, next)
 	}, nil
 }
