@@ -45,7 +45,6 @@ tasks:
     env:
       KERNELS: "{{.KERNELS}}"
       RUN: "{{.RUN}}"
-      CORES: "{{.CORES}}"
     cmds: [.ci/kernels/run]
 
   test:polyglot:
