@@ -46,7 +46,7 @@ func (v *visit) hiddenAt(e entry) int64 {
 		return v.since
 	case e.known() && e.last.Since != 0:
 		return e.last.Since
-	case e.upper.isFolder() && e.upper.Born > v.store.settled: // So it was not made earlier, and moved here.
+	case e.upper.isFolder() && e.upper.Born >= v.store.settled: // So it was not moved here. A command may start in the tick of its Settle.
 		return e.upper.Born
 	}
 	// Both are no earlier than the truth. A new whiteout changes the time of all others, but only its own folder's.
