@@ -113,7 +113,7 @@ func mountNamespace(pid int) string {
 // mend puts back, for running shells, the masks and protections that changes outside have removed. It protects
 // nothing new, which a command may be halfway through making, and writes no file, since the user may be clearing the cache.
 func (s *Sandbox) mend(in *isolation) {
-	if s.closed || s.isolation != in || in.plan == nil || in.isGone() {
+	if s.closed || s.isolation != in || in.plan == nil || s.kit == nil || in.isGone() {
 		return
 	}
 	if !in.mended.Stamps.Stale() && slices.Equal(s.findBusy(in.mended), in.busy) {

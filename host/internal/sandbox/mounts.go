@@ -17,13 +17,17 @@ import (
 	"github.com/shellhost/shellhost/tracker"
 )
 
-// refreshAll is refresh, and also shows what the user has changed in their stores and toolchains.
+// refreshAll is refresh, and also shows what the user has changed in their stores, toolchains, settings and shown folders.
 func (s *Sandbox) refreshAll() error {
 	in := s.isolation
+	if s.kit.Stale() {
+		s.kit = nil
+	}
 	if in.plan != nil {
 		if err := errors.Join(s.folders.depot.settle(nil), tracker.Unstable.RefreshCopies(in.Isolation)); err != nil {
 			return err
 		}
+		in.plan.Stamps.Unsettled = in.plan.Stamps.Unsettled || in.plan.Sights.Stale()
 	}
 	return s.refresh()
 }
@@ -34,7 +38,7 @@ func (s *Sandbox) refresh() error { return s.guard.Sweep(s.replan) }
 func (s *Sandbox) replan() error {
 	in := s.isolation
 	stale := in.plan == nil || in.plan != in.mended || in.plan.Stamps.Stale()
-	if s.kit.Stale() {
+	if s.kit == nil {
 		if err := s.findKit(); err != nil {
 			return err
 		}
@@ -77,7 +81,8 @@ func (s *Sandbox) findKit() error {
 		kit.Replace(map[string]string{"/etc/resolv.conf": string(egress.ResolvConf()), "/etc/hosts": string(egress.Hosts([]byte(view.ReadSettings("/etc/hosts"))))})
 	}
 	for _, warning := range kit.Warnings {
-		if s.kit == nil || !slices.Contains(s.kit.Warnings, warning) {
+		if !slices.Contains(s.warned, warning) {
+			s.warned = append(s.warned, warning)
 			s.cfg.Logger.Warn(warning, "plugin", s.Plugin)
 		}
 	}
@@ -164,7 +169,7 @@ func (s *Sandbox) carryOut(p *view.Plan) (tracker.Mount, error) {
 		}
 	}
 	for _, point := range p.Points {
-		p.Stamps.WatchName(point)
+		p.Sights.WatchName(point)
 	}
 	in.strays.expect(p, mounts, f.given)
 	return tracker.Mount{}, f.finish()

@@ -29,8 +29,9 @@ type Sandbox struct {
 	closed  bool
 	folders folders
 	// reach is the layout with what the user has added to the grant.
-	reach *view.Layout
-	kit   *view.Kit // nil until the first start
+	reach  *view.Layout
+	kit    *view.Kit // nil until the first start, and once it is stale
+	warned []string  // the kits' warnings that the log has
 	// alternates returns the folders from which the repository borrows objects.
 	alternates func() []string
 	// foldersAreNew means that the folders have been made since the last start, so that earlier mounts lead nowhere.

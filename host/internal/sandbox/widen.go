@@ -93,6 +93,7 @@ func (s *Sandbox) widenFiles(show, write []string) error {
 	err := s.refresh()
 	if err != nil {
 		s.reach = was
+		s.kit = nil
 	}
 	return err
 }

@@ -76,7 +76,7 @@ func (p *Plan) Fill(c *Config, in Contents) {
 // trace follows a path that shells are to find, and notes its links so that they find it by the same name.
 func (p *Plan) trace(path string) paths.Trail {
 	t := paths.Follow(path)
-	p.Stamps.WatchName(path)
+	p.Sights.WatchName(path)
 	if t.Exists() {
 		maps.Copy(p.links, t.Links)
 	}
@@ -157,7 +157,7 @@ func (p *Plan) addTools(in Contents) {
 		if p.Shows(t.Target) && (outer.Kind != tracker.MountReadable || !written) || outer.Path == t.Target && outer.Kind == tracker.MountWritable {
 			continue
 		}
-		p.Stamps.WatchName(path)
+		p.Sights.WatchName(path)
 		p.addTool(t, isStore, in)
 	}
 }

@@ -19,8 +19,9 @@ const MaxMounts = 5000
 // goes when its file is replaced from outside, so a plan is made again whenever its stamps are stale.
 type Plan struct {
 	*Layout
-	Stamps *Stamps
-	Files  Reader
+	// Stamps go stale when something may need protecting, and Sights when something may need showing.
+	Stamps, Sights *Stamps
+	Files          Reader
 	// Writable has the machine's folders that shells change: the write paths, and the repository's.
 	Writable []string
 	Env      []Variable
@@ -53,7 +54,7 @@ type Plan struct {
 // NewPlan returns a plan that has only what every isolation begins with.
 func NewPlan(l *Layout) *Plan {
 	p := &Plan{
-		Layout: l, Stamps: NewStamps(), Writable: slices.Clone(l.Write), Pins: map[string]string{}, Protected: map[string]string{},
+		Layout: l, Stamps: NewStamps(), Sights: NewStamps(), Writable: slices.Clone(l.Write), Pins: map[string]string{}, Protected: map[string]string{},
 		Areas: map[string]string{}, Stores: map[string]string{}, Texts: map[string]string{}, mounts: map[string]tracker.Mount{}, links: map[string]string{},
 	}
 	for _, dir := range system() {

@@ -67,7 +67,7 @@ func (p *Plan) show(path string, reserved []string) {
 
 func (p *Plan) showEntries(dir string, reserved []string) {
 	entries, _ := p.Files.Entries(dir) // What the user cannot list, shells need not find.
-	p.Stamps.Watch(dir)
+	p.Sights.Watch(dir)
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case slices.Contains(reserved, path) && !entry.IsDir():
