@@ -101,12 +101,16 @@ func (p *Policy) withheldHint(req *abi.StartRequest, output []string) string {
 			break
 		}
 	}
+	lack := "did not inherit"
+	if slices.ContainsFunc(passable, func(name string) bool { return p.withheld[name] == hasSecret }) {
+		lack = "got without its secret, or not at all"
+	}
 	switch {
 	case len(passable) > 0 && p.grant.AsksForNeeds:
-		return fmt.Sprintf(`The host has %s, which this shell did not inherit; if the command needs that, start it again with needs: {"env": ["%s"]}, which asks the user.`,
-			list(passable), strings.Join(passable, `", "`))
+		return fmt.Sprintf(`The host has %s, which this shell %s; if the command needs that, start it again with needs: {"env": ["%s"]}, which asks the user.`,
+			list(passable), lack, strings.Join(passable, `", "`))
 	case len(passable) > 0:
-		return fmt.Sprintf("The host has %s, which this shell did not inherit; if the command needs that, ask the operator to add passEnv: [%[1]s] to the grant of %s.", list(passable), p.grant.Plugin)
+		return fmt.Sprintf("The host has %s, which this shell %s; if the command needs that, ask the operator to add passEnv: [%[1]s] to the grant of %[3]s.", list(passable), lack, p.grant.Plugin)
 	case len(tokens) > 0:
 		return tokens[0] + " has a token of the host's own, which no shell inherits, even by passEnv."
 	}

@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -25,9 +27,20 @@ func (s *Sandbox) openConfined(foldersAreNew bool) error {
 	if err := s.makePrivate(); err != nil {
 		return err
 	}
+	for _, link := range s.links { // A copy must never be written through one, to the user's own file.
+		if err := os.Remove(link); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	s.links = nil
 	for path, text := range rules.Texts {
 		if err := writeInPlace(path, text); err != nil {
 			return err
+		}
+	}
+	for link, text := range rules.Links {
+		if os.Symlink(text, link) == nil { // Otherwise an earlier folder of copies is there.
+			s.links = append(s.links, link)
 		}
 	}
 	rules.Sockets = s.private()

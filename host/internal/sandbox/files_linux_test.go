@@ -75,7 +75,7 @@ func TestIsolatedFiles(t *testing.T) {
 			outside rm -r ~/go/pkg && mkdir -p ~/go/pkg/mod && touch ~/go/pkg/mod/new
 			private ls ~/go/pkg/mod/new && touch ~/go/pkg/mod/g`},
 		{name: "a store that the user gets later", script: `
-			private touch ~/go/pkg/mod/f
+			private mkdir -p ~/go/pkg/mod && touch ~/go/pkg/mod/f
 			outside mkdir -p ~/go/pkg/mod && touch ~/go/pkg/mod/new
 			private ls ~/go/pkg/mod/{new,f} && touch ~/go/pkg/mod/g`},
 	})

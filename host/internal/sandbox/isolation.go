@@ -121,7 +121,7 @@ func (s *Sandbox) mend(in *isolation) {
 	}
 	in.mended = s.makePlan(s.reach, nil)
 	in.busy = s.occupy(in.mended)
-	mounts, _ := in.mended.Ordered() // The next start is refused with the cause, as it is for a mount that fails.
+	mounts, _ := in.mended.Ordered(in.mounted) // The next start is refused with the cause, as it is for a mount that fails.
 	for _, m := range mounts {
 		_, _, inArea := in.mended.Backing(filepath.Dir(m.Path))
 		isNew := m.Kind == tracker.MountHidden || slices.Contains(in.busy, m)

@@ -150,7 +150,7 @@ func (s *Sandbox) findBusy(p *view.Plan) (all []tracker.Mount) {
 // carryOut makes a plan's mounts. It returns the one that failed.
 func (s *Sandbox) carryOut(p *view.Plan) (tracker.Mount, error) {
 	in := s.isolation
-	mounts, err := p.Ordered()
+	mounts, err := p.Ordered(in.mounted)
 	if err != nil {
 		return tracker.Mount{}, err
 	}

@@ -43,6 +43,7 @@ type Sandbox struct {
 	// visible has what shells that are not isolated read, which is so until stamps are stale.
 	visible []string
 	stamps  *view.Stamps
+	links   []string // that their rules have made
 
 	isolation *isolation // nil until the first start, and unless its shells are isolated
 	// absent has the protected paths that were missing at the last look, and

@@ -54,6 +54,10 @@ func (s *strays) expect(p *view.Plan, mounts []tracker.Mount, given []string) {
 	}
 }
 
+const lastingTemp = "/var/tmp"
+
+func isTemp(dir string) bool { return dir == view.SystemTemp || dir == lastingTemp }
+
 func outsideOf(p *view.Plan, path string) string {
 	dir, name, _ := p.Backing(path)
 	return filepath.Join(dir, name)
@@ -79,11 +83,11 @@ func (s *strays) find(p *view.Plan, command string, started time.Time) (found []
 		named = append(named, filepath.Clean(word))
 	}
 	note := func(path string) {
-		found = append(found, explain.Stray{Path: path, Outside: outsideOf(p, path), Twin: paths.Follow(path).Exists()})
+		found = append(found, explain.Stray{Path: path, Outside: outsideOf(p, path), Twin: paths.Follow(path).Exists(), Passing: !paths.Within(home, path)})
 	}
-	for _, dir := range append([]string{home, view.SystemTemp}, p.Beside...) {
+	for _, dir := range append([]string{home, view.SystemTemp, lastingTemp}, p.Beside...) {
 		for _, path := range s.changedIn(p, dir) {
-			if isStray(path, outsideOf(p, path), dir == view.SystemTemp, slices.ContainsFunc(named, func(word string) bool { return paths.Within(path, word) })) {
+			if isStray(path, outsideOf(p, path), isTemp(dir), slices.ContainsFunc(named, func(word string) bool { return paths.Within(path, word) })) {
 				note(path)
 			}
 		}
@@ -117,7 +121,7 @@ func (s *strays) changedIn(p *view.Plan, dir string) (changed []string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		was, seen := s.seen[path]
-		if s.expected[path] || seen && (dir == view.SystemTemp || entry.IsDir()) {
+		if s.expected[path] || seen && (isTemp(dir) || entry.IsDir()) {
 			continue
 		}
 		if now, exists := changeTime(filepath.Join(outside, entry.Name())); exists && (!seen || !now.Equal(was)) {

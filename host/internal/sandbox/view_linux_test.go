@@ -175,3 +175,16 @@ func TestTheSandboxsFilesAreNotTakenForTheUsers(t *testing.T) {
 		t.Errorf("the hint does not lead to the file: %s", hint)
 	}
 }
+
+func TestAConfinedShellFindsCopiesInItsConfigHome(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "/var/tmp", host.Confine{})
+	s.cfg.Plugins[0].Grant.Confine.Isolate = nil
+	s.play(t, `
+		outside repo . && mkdir -p ~/.config/{pnpm,git,uv} && echo ignored >~/.config/git/ignore && touch ignored
+		outside printf 'registry=https://r.test/\n//r.test/:_authToken=SECRET\n' >~/.config/pnpm/rc
+		may     grep r.test $XDG_CONFIG_HOME/pnpm/rc && ! grep -s SECRET $XDG_CONFIG_HOME/pnpm/rc ~/.config/pnpm/rc && git check-ignore ignored
+		outside echo 'index-url = "https://me:SECRET@r.test/"' >~/.config/uv/uv.toml
+		may     grep r.test $XDG_CONFIG_HOME/uv/uv.toml && ! grep SECRET $XDG_CONFIG_HOME/uv/uv.toml
+		outside grep SECRET ~/.config/uv/uv.toml`)
+}

@@ -51,7 +51,7 @@ func (s *Sandbox) lacksFiles(show, write []string) (lackShow, lackWrite []string
 		}
 	}
 	if plan != nil && len(lackWrite) > 0 {
-		if _, err := s.makePlan(s.reach.With(lackShow, lackWrite), nil).Ordered(); err != nil {
+		if _, err := s.makePlan(s.reach.With(lackShow, lackWrite), nil).Ordered(nil); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -28,7 +28,7 @@ func NewView(h Holder, pid int, own Namespaces) (*View, error) {
 	if err := filterSupport(); err != nil {
 		return nil, err
 	}
-	v := &View{Namespaces: own, holder: h, holderPID: pid, placed: map[place]placement{}}
+	v := &View{Namespaces: own, holder: h, holderPID: pid, placed: map[place]placement{}, roots: map[string]int{}}
 	for _, step := range []func() error{v.makeRoot, v.mountProc, v.mountDevices, v.mountSystem, v.seal} {
 		if err := step(); err != nil {
 			v.Close()

@@ -31,8 +31,10 @@ type View struct {
 
 	mounts atomic.Int64 // how many have been made
 
-	mu     sync.Mutex // guards placed, and is held while mounting
+	mu     sync.Mutex // guards what follows, and is held while mounting
 	placed map[place]placement
+	// roots has that of each Writable mount of a folder at its own path.
+	roots map[string]int
 }
 
 // A place is a path in the view, or else among the machine's mounts.
@@ -59,6 +61,10 @@ func (v *View) Close() {
 	_ = v.table.Close()
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	for _, root := range v.roots {
+		unix.Close(root)
+	}
+	clear(v.roots)
 	overlays.Lock()
 	defer overlays.Unlock()
 	dropOverlays(func(o overlay) bool { return o.view == v })
@@ -211,6 +217,9 @@ func (v *View) mount(m Mount, files *opened) error {
 		}
 		return v.mount(m, files)
 	}
+	if was.Mount == m && was.source == now.source && v.raise(m.Path, at) {
+		return nil
+	}
 	var made int
 	if m.Kind == Copy {
 		made, err = files.add(v.mountOverlay(m, at, source, upper))
@@ -221,8 +230,32 @@ func (v *View) mount(m Mount, files *opened) error {
 		v.mounts.Add(1)
 		now.mount = statOf(made).Mnt_id
 		v.placed[where] = now
+		if m.Kind == Writable && m.Source == m.Path && isFolder(stat) {
+			v.keepRoot(m.Path, made)
+		}
 	}
 	return err
+}
+
+func (v *View) keepRoot(path string, mount int) {
+	if old, ok := v.roots[path]; ok {
+		unix.Close(old)
+		delete(v.roots, path)
+	}
+	if root, err := unix.FcntlInt(uintptr(mount), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+		v.roots[path] = root
+	}
+}
+
+// raise moves a mount that another has covered to a place on top of that, with the shells that are
+// in it. Left where it was, it would get none of the masks and protections that are made from now on.
+func (v *View) raise(path string, at int) bool {
+	root, ok := v.roots[path]
+	if !ok {
+		return false
+	}
+	_, err := v.holder(holder.Request{Op: holder.Attach}, at, root) // It fails if the mount has been removed.
+	return err == nil
 }
 
 // bind has the holder make m at a file, and returns the new mount.

@@ -42,7 +42,7 @@ var causes = []struct {
 	{noListener, []string{"connection refused", "ECONNREFUSED", "failed to connect to", "couldn't connect to"}},
 	{noProcess, []string{"no such process", "ESRCH", "processlookuperror"}},
 	{notFound, []string{
-		"no such file", "ENOENT", "directory nonexistent", "does not exist", "can't cd to", "cannot find module", "nosuchfileexception", "filenotfoundexception",
+		"no such file", "ENOENT", "directory nonexistent", "not a directory", "does not exist", "can't cd to", "cannot find module", "nosuchfileexception", "filenotfoundexception",
 		"unable to normalize alternate", "not a git repository:", "does not appear to be a git repository",
 	}},
 }
@@ -82,7 +82,7 @@ func causeOf(line string) cause {
 var (
 	quotedPath = lazy.Regexp("'([^'\n]+)'|‘([^’\n]+)’|\"([^\"\n]+)\"|`([^`'\n]+)[`']")
 	// subjectPath is the word before the reason, as in "cat: notes: Permission denied".
-	subjectPath = lazy.Regexp(`(?i)([^\s:]+):? \(?(?:read-only|permission denied|device or|operation not|no such file|can only add|unsupported file)`)
+	subjectPath = lazy.Regexp(`(?i)([^\s:]+):? \(?(?:read-only|permission denied|device or|operation not|no such file|not a directory|directory nonexistent|can only add|unsupported file)`)
 	slashedPath = lazy.Regexp("[^\\s:'\"`‘’(),;=<>]*/[^\\s:'\"`‘’(),;]*")
 	notAPath    = lazy.Regexp(`^(|E[A-Z]{3,}|(?i:error|fatal|warning))$|\]$`)
 	// continuation matches a line that gives only the reason, as Rust's programs do.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
-	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 )
 
 // askFor is a sentence on how to get a path or a destination. The key is one of those of needs.
@@ -52,8 +51,8 @@ func (s *Sandbox) mayWrite() string {
 type Stray struct {
 	// Path is the one that shells know, and Outside is where the user finds it.
 	Path, Outside string
-	// Twin means that the user has a file at Path too.
-	Twin bool
+	// Twin means that the user has a file at Path too, and Passing that the sandbox's goes when that closes.
+	Twin, Passing bool
 }
 
 // Strayed is the hint about Strays.
@@ -70,13 +69,14 @@ func (s *Sandbox) Strayed() string {
 	if len(s.Strays) > most {
 		sentences = append(sentences, fmt.Sprintf("So are %d more.", len(s.Strays)-most))
 	}
-	if slices.ContainsFunc(s.Strays, func(stray Stray) bool {
-		return paths.Within(view.SystemTemp, stray.Path) && !paths.Within(s.InnerHome(), stray.Path)
-	}) {
+	if slices.ContainsFunc(s.Strays, func(stray Stray) bool { return stray.Passing }) {
 		sentences = append(sentences, "The sandbox's /tmp goes when it closes.")
 	}
 	if len(sentences) > 0 {
 		sentences = append(sentences, "Put what is meant for the user in the workspace.")
+		if path := paths.Resolve(s.Strays[0].Path); s.Strays[0].Twin && s.Config.CheckWrite(s.Layout, s.Plan, path) == nil && !s.Plan.Given(path) {
+			sentences = append(sentences, "Shells cannot write the user's "+path+". "+s.askFor("write", path))
+		}
 	}
 	return strings.Join(sentences, " ")
 }

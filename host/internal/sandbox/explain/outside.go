@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -79,7 +80,7 @@ func (e *evidence) outsideHint(c complaint, path string) string {
 	case !isWrite || e.cannotRun || !userMay(existing, mayRead|mayWrite):
 	case c.cause == notFound && !t.Exists() && t.Missing != t.Target: // Its folder is missing outside too.
 	case c.cause == notFound || !e.writes(t.Target) || !e.writes(entry):
-		return e.writeHint(path, t.Target)
+		return e.writeHint(path, cmp.Or(t.Missing, t.Target))
 	}
 	return ""
 }

@@ -113,7 +113,9 @@ func (e *evidence) protectedHint(c complaint, path string) string {
 			break
 		}
 	}
-	if why == "" {
+	if _, isStore := e.Plan.Stores[target]; why == "" && isStore && c.cause == immovable {
+		return path + " is the sandbox's copy of a store, and can be emptied but not removed. If that was the aim, there is nothing more to do."
+	} else if why == "" {
 		return ""
 	}
 	hint := fmt.Sprintf("The sandbox keeps %s from being changed or moved: %s. Ask the user to make this change", protected, why)

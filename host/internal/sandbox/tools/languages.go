@@ -12,7 +12,7 @@ var languages = []tool{
 		versions:   "GOTOOLCHAIN",
 		registries: "GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB",
 		toolchains: "$GOROOT",
-		stores:     "$GOMODCACHE $GOPATH/pkg/sumdb $GOCACHE $GOLANGCI_LINT_CACHE",
+		stores:     "$GOPATH/pkg $GOMODCACHE $GOCACHE $GOLANGCI_LINT_CACHE",
 		own:        "$GOTMPDIR",
 		bins:       "$GOBIN",
 		marks:      []mark{{path: "pkg/tool", parts: "api bin doc lib misc pkg src test go.env VERSION LICENSE PATENTS *.md codereview.cfg"}},

@@ -15,7 +15,7 @@ import (
 
 func TestStoresAreFoundWhereTheUserPutThem(t *testing.T) {
 	for _, c := range []struct{ variable, file, text, store string }{
-		{store: "home/go/pkg/mod home/go/pkg/sumdb home/.cache/go-build home/.cargo/registry home/.npm/_cacache home/.yarn/berry home/.m2/repository"},
+		{store: "home/go/pkg/mod home/go/pkg home/.cache/go-build home/.cargo/registry home/.npm/_cacache home/.yarn/berry home/.m2/repository"},
 		{variable: "XDG_CACHE_HOME=@/a", store: "a/pip a/uv a/ms-playwright a/pre-commit a/yarn a/node/corepack a/node-gyp"},
 		{variable: "XDG_CACHE_HOME=relative", store: "home/.cache/pip"},
 		{variable: "GOPATH=@/a:@/b", store: "a/pkg/mod"},

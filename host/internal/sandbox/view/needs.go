@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
 )
@@ -73,6 +74,11 @@ func (c *Config) CheckWrite(l *Layout, p *Plan, path string) error {
 		// Isolation can protect a file inside a write path, and Landlock cannot.
 		if _, covered := paths.Covering([]string{path}, file.Path); paths.Within(paths.Follow(file.Path).Target, path) || covered && !l.Isolated {
 			return fmt.Errorf("%s is protected: it is %s", file.Path, file.What)
+		}
+	}
+	for _, dir := range filepath.SplitList(environ.Get(c.Environ, "PATH")) {
+		if _, covered := paths.Covering([]string{path}, dir); filepath.IsAbs(dir) && (covered || filepath.Dir(path) == paths.Resolve(dir)) {
+			return fmt.Errorf("%s is protected: it is on PATH, so the user's own commands would run what is put there", dir)
 		}
 	}
 	for _, hidden := range l.Hide {

@@ -135,6 +135,12 @@ func (p *Plan) Shows(path string) bool {
 	}
 }
 
+// Given reports whether shells have a copy of the user's settings at a path.
+func (p *Plan) Given(path string) bool {
+	_, ok := p.Texts[path]
+	return ok
+}
+
 // Backing returns where on the machine a path in one of the Areas is kept, as that folder and a name in it.
 func (p *Plan) Backing(path string) (dir, name string, ok bool) {
 	m := p.Enclosing(path)
@@ -152,12 +158,15 @@ func (p *Plan) canMake(path string) bool {
 }
 
 // Ordered returns the mounts, outer ones first and the pins last, without those that would change nothing.
-func (p *Plan) Ordered() (all []tracker.Mount, err error) {
+// mounted has those of an earlier plan.
+func (p *Plan) Ordered(mounted map[string]tracker.Mount) (all []tracker.Mount, err error) {
 	for _, path := range slices.Sorted(maps.Keys(p.mounts)) {
 		m := p.mounts[path]
 		outer := p.Enclosing(filepath.Dir(path))
 		// A needless mount would stop renames across its edge, and of the file itself.
 		same := m.Kind == outer.Kind && (m.Kind == tracker.MountProtected || m.Source == m.Path && outer.Source == outer.Path)
+		// But shells may be running in one that is there already, and later masks must reach them.
+		same = same && (m.Kind != tracker.MountWritable || mounted[path] != m)
 		switch {
 		case same || outer.Kind == tracker.MountHidden:
 			delete(p.mounts, path)
@@ -170,13 +179,13 @@ func (p *Plan) Ordered() (all []tracker.Mount, err error) {
 		all = append(all, tracker.Mount{Kind: tracker.MountFrame, Path: path})
 	}
 	for path, text := range p.links {
-		if _, mounted := p.mounts[path]; !mounted && p.canMake(path) && !slices.Contains(tracker.Unstable.SystemFolders(), path) {
+		if _, isMount := p.mounts[path]; !isMount && p.canMake(path) && !slices.Contains(tracker.Unstable.SystemFolders(), path) {
 			all = append(all, tracker.Mount{Kind: tracker.MountLink, Path: path, Source: text})
 		}
 	}
 	slices.SortFunc(all, func(a, b tracker.Mount) int { return cmp.Compare(a.Path, b.Path) })
 	for path := range p.Pins {
-		if _, mounted := p.mounts[path]; !mounted {
+		if _, isMount := p.mounts[path]; !isMount {
 			pins = append(pins, path)
 		}
 	}

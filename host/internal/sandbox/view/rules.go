@@ -1,8 +1,10 @@
 package view
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -16,6 +18,8 @@ type Rules struct {
 	Env []Variable
 	// Texts has the copies of settings, by path.
 	Texts map[string]string
+	// Links has the text of each link to make, by path.
+	Links map[string]string
 }
 
 // NewRules returns the rules of a layout. Of the contents' folders it uses Scratch alone.
@@ -41,6 +45,7 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 			r.Env = append(r.Env, Variable{Name: name, Value: filepath.Join(settings, s.Name)})
 		}
 	}
+	r.moveConfigHome(k, configHome(c.Environ, l.Home()), filepath.Join(settings, "config-home"), hidden)
 	writable := append([]string{paths.Resolve(grant.SharedMemory)}, l.Write...)
 	for _, path := range hidden {
 		if !paths.Follow(path).Touches(writable...) { // Landlock cannot hide it there. If a credential were there, the shells would be isolated.
@@ -51,4 +56,31 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 		r.Visible = append(r.Visible, paths.Resolve(path))
 	}
 	return r
+}
+
+// moveConfigHome points XDG_CONFIG_HOME at a folder with copies, if a hidden file there has no variable of its own.
+// pnpm would go on without its file, and so with the public registry. All else in that folder leads to the user's.
+func (r *Rules) moveConfigHome(k *Kit, home, moved string, hidden []string) {
+	var copied []string // the tools' folders
+	for _, s := range k.Settings {
+		if len(s.Variables) == 0 && slices.Contains(hidden, s.Path) && filepath.Dir(filepath.Dir(s.Path)) == home && filepath.Base(filepath.Dir(s.Path)) != "git" {
+			copied = append(copied, filepath.Dir(s.Path))
+		}
+	}
+	if len(copied) == 0 {
+		return
+	}
+	for _, s := range k.Settings {
+		if paths.WithinAny(copied, s.Path) {
+			r.Texts[moved+strings.TrimPrefix(s.Path, home)] = s.Text
+		}
+	}
+	r.Links = map[string]string{}
+	entries, _ := os.ReadDir(home)
+	for _, entry := range entries {
+		if path := filepath.Join(home, entry.Name()); !slices.Contains(copied, path) {
+			r.Links[filepath.Join(moved, entry.Name())] = path
+		}
+	}
+	r.Env = append(r.Env, Variable{Name: "XDG_CONFIG_HOME", Value: moved})
 }

@@ -21,7 +21,7 @@ func (p *Plan) addShown(in Contents) {
 			reserved = append(reserved, filepath.Join(paths.Resolve(filepath.Dir(s.Path)), filepath.Base(s.Path)))
 		}
 	}
-	users := slices.Clone(p.Writable)
+	users := append(slices.Clone(p.Writable), paths.Resolve(p.InnerHome()))
 	project := append([]string{p.Workspace}, in.Repository...)
 	for _, path := range slices.SortedFunc(slices.Values(slices.Concat(project, p.Show, in.Kit.Named)), byLength) {
 		t := p.trace(path)

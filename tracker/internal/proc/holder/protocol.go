@@ -41,7 +41,7 @@ const (
 	Overlay
 	// Pick sends back the descriptor through which the file system of a mount is reconfigured.
 	Pick
-	// Clone sends back a copy of one mount, which is attached nowhere. Attach mounts such a copy, the second descriptor.
+	// Clone sends back a copy of one mount, which is attached nowhere. Attach mounts the second descriptor: such a copy, or a mount that it moves.
 	Clone
 	Attach
 	// Unmount removes the mount whose root is the descriptor.

@@ -80,7 +80,7 @@ func codex(p *Plan, s Server) {
 		// Codex passes on little besides HOME, PATH and SHELL. --login brings back what commands need, but the
 		// host reads these itself: it must find the same files as the operator's commands, and the same proxy.
 		d.include(e.key("env_vars"), "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", control.DirEnv, "ZDOTDIR",
-			"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
+			"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy")
 		// Otherwise the first turn may begin without the tools.
 		d.setDefault(e.key("required"), true)
 		// The list of tools waits for plugins to compile.
