@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/shellhost/shellhost/host/internal/launch"
@@ -21,3 +22,6 @@ func CleanCache(dir string) (removed, inUse int, err error) {
 	}
 	return sandbox.Clean(dir)
 }
+
+// CleanHomes is CleanCache for the home folders of this user's sandboxes, with all that shells have put there.
+func CleanHomes() (removed, inUse int, err error) { return sandbox.CleanHomes(os.Environ()) }

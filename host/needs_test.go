@@ -217,11 +217,12 @@ func TestAnUnconfinedCommandHasOnlyTheVariablesThatItsQuestionShows(t *testing.T
 
 func TestNothingRunsOutsideFromAFolderThatNeedsMadeWritable(t *testing.T) {
 	a := newNeedyAgent(t, host.AnswerOnce, func(cfg *host.Config) {
-		cfg.Environ[0] += ":" + strings.TrimPrefix(cfg.Environ[1], "HOME=") + "/out/bin"
+		cfg.Environ = append(cfg.Environ, "PYTHONPATH="+strings.TrimPrefix(cfg.Environ[1], "HOME=")+"/out/lib")
 	})
-	hasFields(t, "the making", a.start("mkdir ~/out/bin && cp /bin/true ~/out/bin/planted", args{"needs": args{"write": "~/out"}}), args{"exitCode": 0})
+	hasFields(t, "outside, at first", a.start("printenv PYTHONPATH", args{"unconfined": true}), args{"exitCode": 0})
+	hasFields(t, "the making", a.start("mkdir ~/out/lib", args{"needs": args{"write": "~/out"}}), args{"exitCode": 0})
 	check.Must(t, a.Close())
-	hasFields(t, "outside, for another client", a.another("other", host.ClientOptions{}).start("planted", args{"unconfined": true}), args{"exitCode": 127})
+	hasFields(t, "outside, for another client", a.another("other", host.ClientOptions{}).start("printenv PYTHONPATH", args{"unconfined": true}), args{"exitCode": 1})
 }
 
 func TestDenyingADestinationOverrulesNeeds(t *testing.T) {

@@ -2,12 +2,10 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shellhost/shellhost/host"
-	"github.com/shellhost/shellhost/host/internal/sandbox"
 )
 
 func cleanCommand() *cobra.Command {
@@ -24,7 +22,7 @@ home folders, with the programs that were installed there, stay unless --homes i
 			removed, inUse, err := host.CleanCache("")
 			if homes && err == nil {
 				var more, others int
-				more, others, err = sandbox.CleanHomes(os.Environ())
+				more, others, err = host.CleanHomes()
 				removed += more
 				inUse += others
 			}

@@ -76,8 +76,13 @@ func makeArea(m tracker.Mount) error {
 	case view.SystemTemp, "/var/tmp":
 		return os.Chmod(m.Source, fs.ModeSticky|0o777)
 	case "/run":
+		root, err := os.OpenRoot(m.Source)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
 		for _, name := range []string{"lock", "postgresql", fmt.Sprint("user/", os.Getuid())} {
-			_ = os.MkdirAll(filepath.Join(m.Source, name), 0o700) // No shell has been here yet, and most need none.
+			_ = root.MkdirAll(name, 0o700) // A shell may have put something else there, and most need none.
 		}
 	}
 	if info, err := os.Stat(m.Source); err == nil && info.Mode()&0o700 != 0o700 {

@@ -58,7 +58,11 @@ const lastingTemp = "/var/tmp"
 
 func isTemp(dir string) bool { return dir == view.SystemTemp || dir == lastingTemp }
 
+// outsideOf returns where on the machine the sandbox keeps a file of its own.
 func outsideOf(p *view.Plan, path string) string {
+	if m := p.Enclosing(path); m.Kind == tracker.MountCopy {
+		return filepath.Join(m.Source, "upper", strings.TrimPrefix(path, m.Path))
+	}
 	dir, name, _ := p.Backing(path)
 	return filepath.Join(dir, name)
 }
@@ -95,7 +99,9 @@ func (s *strays) find(p *view.Plan, command string, started time.Time) (found []
 	// Further down, only the command's own words say where to look.
 	for _, path := range named {
 		const tick = 10 * time.Millisecond // the coarsest of the kernel's clocks
-		if _, _, inArea := p.Backing(path); !inArea || !paths.Within(home, path) || s.expected[path] || filepath.Dir(path) == home {
+		_, _, inArea := p.Backing(path)
+		isProgram := p.Enclosing(path).Kind == tracker.MountCopy && filepath.Base(filepath.Dir(path)) == "bin"
+		if !inArea && !isProgram || !paths.Within(home, path) || s.expected[path] || filepath.Dir(path) == home {
 			continue
 		}
 		if at, _ := changeTime(outsideOf(p, path)); at.After(started.Add(-tick)) && !at.Equal(s.seen[path]) && len(found) == 0 {

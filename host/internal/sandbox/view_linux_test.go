@@ -155,7 +155,8 @@ func TestWhatTheRepositoryNeeds(t *testing.T) {
 func TestTheSandboxsFilesAreNotTakenForTheUsers(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "/var/tmp", host.Confine{})
-	s.outside(t, "repo . && mkdir -p ~/.config/app ~/notes && touch ~/.bashrc ~/.bash_history ~/.config/app/rc")
+	s.cfg.Environ[0] += ":" + s.home + "/bin"
+	s.outside(t, "repo . && mkdir -p ~/bin ~/.config/app ~/notes && touch ~/.bashrc ~/.bash_history ~/.config/app/rc")
 	c := s.open(t)
 	c.hints(t, map[string]string{
 		"echo a >>~/.bashrc":                                 ".bashrc|user's is unchanged|/sandboxes/",
@@ -164,8 +165,9 @@ func TestTheSandboxsFilesAreNotTakenForTheUsers(t *testing.T) {
 		"git worktree add -q /tmp/tree":                      "/tmp/tree|goes when it closes",
 		"echo a >/tmp/chart.png":                             "/tmp/chart.png",
 		"mkdir -p ~/.config/app && echo a >~/.config/app/rc": ".config/app/rc|unchanged",
-		"ls ~":           "sandbox's own",
-		"[ -d ~/notes ]": "notes|confine.show",
+		"echo a >~/bin/tool":                                 "bin/tool|/upper/tool",
+		"ls ~":                                               "sandbox's own",
+		"[ -d ~/notes ]":                                     "notes|confine.show",
 
 		"echo a >/tmp/scratch.$$; mktemp -d": "", "cd && echo a >>.bash_history && mkdir .tool": "", "ls /usr /tmp ~/.cache": "", "echo ~/notes": "",
 	})
