@@ -26,7 +26,7 @@ type Folders struct {
 	CachedCopy, KeptCopy string
 }
 
-// SettingsFolder, in Scratch, has the copies of settings that shells cannot change.
+// SettingsFolder is the one in Scratch that has the copies of settings that shells cannot change.
 const SettingsFolder = "settings"
 
 // Home returns the folder that shells have as their home.

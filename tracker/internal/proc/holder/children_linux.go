@@ -86,7 +86,7 @@ func reap(pid int, orphans bool) (status syscall.WaitStatus, err error) {
 		return 0, syscall.ECHILD
 	}
 	_ = syscall.Kill(pid, syscall.SIGKILL)           // One that is exiting keeps its own status.
-	for err = syscall.EINTR; err == syscall.EINTR; { //nolint:errorlint // Package syscall does not wrap.
+	for err = syscall.EINTR; err == syscall.EINTR; {
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
 	delete(supervisors, pid)

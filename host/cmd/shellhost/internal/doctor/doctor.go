@@ -74,7 +74,7 @@ func Examine(ctx context.Context, opts tracker.Options, untrusted paths.Untruste
 		return nil, err
 	}
 	lacking, _ := tracker.Unstable.ConfinementSupport() // Its error fails some trials.
-	var blocked string // why the remaining trials cannot be tried
+	var blocked string                                  // why the remaining trials cannot be tried
 	for _, trial := range trials {
 		finding := Finding{Name: trial.name, Detail: "not tried, since " + blocked}
 		if blocked == "" {
