@@ -41,9 +41,10 @@ tasks:
       - if [ "$(id -u)" = 0 ]; then go test -tags polyglot -count 1 -exec {{.ROOT_DIR}}/.ci/as-user ./host/cmd/shellhost/internal/daywork; fi
 
   test:kernels:
-    desc: Boot Debian's kernels (or KERNELS, such as 6.1-amd64) under QEMU, and run doctor and the sandbox's tests (or those that match RUN) in each
+    desc: Boot Debian's kernels (or KERNELS, such as 6.1-amd64) under QEMU, and run doctor and the sandbox's tests (or those of PACKAGES that match RUN) in each
     env:
       KERNELS: "{{.KERNELS}}"
+      PACKAGES: "{{.PACKAGES}}"
       RUN: "{{.RUN}}"
     cmds: [.ci/kernels/run]
 
