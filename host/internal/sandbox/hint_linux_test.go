@@ -75,7 +75,11 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 			listenOnMachine(t, "unix", e.root+"/service.sock")
 			out, writable := e.root+"/other/out", "|$TMPDIR|confine.write"
 			e.write(t, "home/notes/a", "")
-			newClient(t, confiningHost(t, e.config(confinedTo(confine))), "ann").hints(t, map[string]string{
+			c := newClient(t, confiningHost(t, e.config(confinedTo(confine))), "ann")
+			if name == "isolated" || confinesSignals() {
+				c.hints(t, map[string]string{fmt.Sprint("kill -0 ", os.Getpid()): "terminate"})
+			}
+			c.hints(t, map[string]string{
 				"echo >" + out:                           out + writable,
 				"sh -c 'echo >" + out + "'":              out + writable,
 				"touch ../other/out":                     out + writable,
@@ -87,8 +91,7 @@ func TestHintsOfEveryConfinedShell(t *testing.T) {
 				`node -e "fs.mkdirSync('../other/out')"`: out + writable,
 				`printf 'error: failed to create \x60%s\x60\n\nCaused by:\n  ' ` + out + ` >&2; touch ` + out + ` 2>&1 | sed 's/.*: //' >&2; exit 101`: out,
 				`node -e "fs.promises.writeFile('../other/out', '')"`: out + writable,
-				"cat ~/.ssh/id":                     ".ssh/id|confine.show",
-				fmt.Sprint("kill -0 ", os.Getpid()): "terminate",
+				"cat ~/.ssh/id": ".ssh/id|confine.show",
 				`python3 -c "import socket; socket.create_server(('127.0.0.1', 0))"`:                               "confine.network",
 				`node -e "net.createServer().listen(0, '127.0.0.1')"`:                                              "confine.network",
 				": >/dev/tcp/127.0.0.1/9":                                                                          "confine.network",

@@ -2,7 +2,6 @@ package sandbox_test
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -22,8 +21,8 @@ type confinedClient struct{ *host.Client }
 
 func confiningHost(t testing.TB, cfg host.Config) *host.Host {
 	t.Helper()
-	if lacking, err := tracker.Unstable.ConfinementSupport(); err != nil || len(lacking) > 0 {
-		check.Lack(t, errors.Join(err, errors.New(strings.Join(lacking, "; "))))
+	if _, err := tracker.Unstable.ConfinementSupport(); err != nil {
+		check.Lack(t, err)
 	}
 	h, err := host.New(t.Context(), cfg)
 	check.Must(t, err)
@@ -33,6 +32,12 @@ func confiningHost(t testing.TB, cfg host.Config) *host.Host {
 		}
 	})
 	return h
+}
+
+// confinesSignals reports whether Landlock alone can. That was the last part to come, in Linux 6.12.
+func confinesSignals() bool {
+	lacking, _ := tracker.Unstable.ConfinementSupport()
+	return len(lacking) == 0
 }
 
 func newClient(t testing.TB, h *host.Host, name string) confinedClient {
@@ -137,10 +142,13 @@ func TestConfinementIsEnforced(t *testing.T) {
 		c := newClient(t, newHost(t, confinedTo(host.Confine{Hide: []string{"../private"}})), "ann")
 		c.may(t, "touch made && cat out/f /etc/passwd && ls . /usr")
 		c.mayNot(t, "cat ~/.profile", "cat ~/.config/other", "ls ~", "touch ../made", "touch ~/.profile2", "cat ~/.ssh/id", "cat ~/.config/gh/hosts.yml", "cat ../private/note", connect,
-			"kill -0 $PPID", fmt.Sprint("kill -0 ", os.Getpid()), fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "touch "+e.cache+"/planted")
+			fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "touch "+e.cache+"/planted")
 
 		sibling := c.may(t, "sleep 60 >/dev/null 2>&1 & echo $!")
-		c.mayNot(t, "kill "+sibling, "cat /proc/"+sibling+"/environ")
+		c.mayNot(t, "cat /proc/"+sibling+"/environ")
+		if confinesSignals() {
+			c.mayNot(t, "kill "+sibling, "kill -0 $PPID", fmt.Sprint("kill -0 ", os.Getpid()))
+		}
 	})
 	t.Run("network", func(t *testing.T) {
 		newClient(t, newHost(t, confinedTo(host.Confine{Network: true})), "ann").may(t, connect)

@@ -19,11 +19,8 @@ import (
 
 func newRules(t testing.TB, spec confine.Spec) *confine.Rules {
 	t.Helper()
-	if lacking, err := confine.Support(); err != nil || len(lacking) > 0 {
-		if os.Getenv("CI") != "" {
-			t.Fatal(lacking, err)
-		}
-		t.Skip(lacking, err)
+	if _, err := confine.Support(); err != nil {
+		check.Lack(t, err)
 	}
 	r, err := confine.New(spec)
 	check.Must(t, err)
@@ -192,7 +189,10 @@ func TestBadSpecs(t *testing.T) {
 func TestOtherProcessesAreOutOfReach(t *testing.T) {
 	other := bystander(t)
 	y, r := newYard(t, ""), newRules(t, confine.Spec{})
-	lines := []string{fmt.Sprint("kill -CONT ", other), fmt.Sprintf("cat /proc/%d/environ >/dev/null", other), "kill -0 $PPID"}
+	lines := []string{fmt.Sprintf("cat /proc/%d/environ >/dev/null", other)}
+	if lacking, _ := confine.Support(); len(lacking) == 0 { // Signals came last, in Linux 6.12.
+		lines = append(lines, fmt.Sprint("kill -CONT ", other), "kill -0 $PPID")
+	}
 	y.allowed(t, nil, lines...)
 	y.denied(t, r, lines...)
 	y.allowed(t, r, "sleep 60 & kill $!", "cat /proc/$$/environ")
@@ -226,7 +226,11 @@ func TestRootKeepsFewPowers(t *testing.T) {
 
 func TestOlderKernels(t *testing.T) {
 	y := newYard(t, "mkdir in")
+	here, _ := confine.Support()
 	for version, lacks := range map[int]int{1: 4, 2: 3, 3: 2, 4: 2, 5: 1} {
+		if lacks < len(here) { // This kernel is older still.
+			continue
+		}
 		old := newRules(t, confine.Spec{Write: y.at("in")})
 		check.Must(t, old.Downgrade(version))
 		y.allowed(t, old, "echo a >in/f", "kill -0 $PPID")

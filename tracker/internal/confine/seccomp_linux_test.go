@@ -226,8 +226,9 @@ func TestUnixSockets(t *testing.T) {
 		try("own unix", "made", "")
 		try("unix", "other", "EACCES")
 		try("unix", "own/link", "EACCES")
+		check.Must(t, rules.Downgrade(6))
 	}
-	check.Must(t, rules.Downgrade(6)) // It cannot tell them apart, so it allows none.
+	// An older Landlock cannot tell them apart, so none is allowed.
 	try("unix", "own/s", "EACCES")
 	try("own unix", "made again", "EACCES")
 	try("send by datagram pair", "other", "EACCES")
