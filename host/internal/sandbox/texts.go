@@ -14,6 +14,7 @@ import (
 
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
+	"github.com/shellhost/shellhost/tracker"
 )
 
 // givenFile, in the folder that a sandbox keeps, has the SHA-256 of each copy of settings as it was last given, in JSON.
@@ -54,7 +55,7 @@ func (f *furnisher) writeTexts() error {
 
 func (f *furnisher) give(path, text string, isNew bool) error {
 	dir, name, _ := f.Backing(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := makeArea(tracker.Mount{Source: dir}); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(dir)
