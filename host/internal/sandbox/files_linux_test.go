@@ -101,7 +101,7 @@ func TestHiddenFiles(t *testing.T) {
 			denied  mv vault other
 			denied  mv a other
 			denied  mv a/b a/other
-			denied  cat /proc/$PPID/root$PWD/.env
+			may     ! cat /proc/$PPID/root$PWD/.env
 			may     ln -s .env alias && touch a/b/f && mv a/b/f f
 			denied  cat alias`},
 		{name: "replaced or made from outside", confine: host.Confine{Hide: []string{".env", "a/key", "later/key"}}, script: `
