@@ -21,6 +21,7 @@ import (
 	"github.com/shellhost/shellhost/host/internal/audit"
 	"github.com/shellhost/shellhost/host/internal/event"
 	"github.com/shellhost/shellhost/host/internal/launch"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
 )
 
 // ErrClosed means that the Host or Client has been closed.
@@ -32,6 +33,7 @@ type Host struct {
 	cfg   Config      // as New got it; its Plugins and Environ may since have been replaced, in set
 	audit *audit.File // nil without an audit file
 	close func() error
+	trial sandbox.Trial
 	// closing is done once Close has been called.
 	closing    context.Context
 	beginClose context.CancelFunc
@@ -67,8 +69,9 @@ func New(ctx context.Context, cfg Config) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{cfg: cfg, clients: map[string]*Client{}, loggedIn: make(chan struct{}), reloading: make(chan struct{}, 1)}
-	set, err := newPluginSet(&h.cfg)
+	set, err := newPluginSet(&h.cfg, &h.trial)
 	if err != nil {
+		h.trial.Close()
 		return nil, err
 	}
 	h.set = set
@@ -213,6 +216,7 @@ func (h *Host) closeAll() error {
 	h.reloading <- struct{}{}
 	h.retiring.Wait()
 	h.set.close()
+	h.trial.Close()
 	h.endClose()
 	return errors.Join(append(errs, h.audit.Close())...)
 }

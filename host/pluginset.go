@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/shellhost/shellhost/host/internal/launch"
+	"github.com/shellhost/shellhost/host/internal/sandbox"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
 	"github.com/shellhost/shellhost/host/internal/wasm"
 )
@@ -27,7 +28,7 @@ type pluginSet struct {
 }
 
 // newPluginSet finds every mistake that can be found without compiling a module.
-func newPluginSet(cfg *Config) (*pluginSet, error) {
+func newPluginSet(cfg *Config, trial *sandbox.Trial) (*pluginSet, error) {
 	if n := len(cfg.Plugins); n > maxPlugins {
 		return nil, fmt.Errorf("%d plugins are past the limit of %d; share them among several hosts", n, maxPlugins)
 	}
@@ -49,15 +50,15 @@ func newPluginSet(cfg *Config) (*pluginSet, error) {
 		s.plugins = append(s.plugins, &plugin{Plugin: p, wasm: code})
 	}
 	var err error
-	s.rules, err = cfg.rules()
+	s.rules, err = cfg.rules(trial)
 	return s, err
 }
 
 // rules checks all the grants, against each other and this machine.
-func (cfg *Config) rules() (*launch.Rules, error) {
+func (cfg *Config) rules(trial *sandbox.Trial) (*launch.Rules, error) {
 	c := launch.Config{
 		Workspace: cfg.Workspace, Workspaces: cfg.OtherWorkspaces, Shell: cfg.Shell, Environ: cfg.Environ, Secrets: cfg.Secrets,
-		CacheDir: cfg.CacheDir, Approvals: string(cfg.Approvals), Hooked: cfg.Spawn != nil, Logger: cfg.Logger,
+		CacheDir: cfg.CacheDir, Approvals: string(cfg.Approvals), Hooked: cfg.Spawn != nil, Logger: cfg.Logger, Trial: trial,
 	}
 	for _, path := range cfg.Protected {
 		c.Sensitive = append(c.Sensitive, view.File{Path: path, What: "the configuration", Mend: "move it out"})

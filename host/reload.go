@@ -33,7 +33,7 @@ func (h *Host) Reload(ctx context.Context, plugins []Plugin) ([]StaleShell, erro
 		if err := cfg.ownPaths(); err != nil {
 			return err
 		}
-		set, err := newPluginSet(&cfg)
+		set, err := newPluginSet(&cfg, &h.trial)
 		if err != nil {
 			return err
 		}
@@ -163,7 +163,7 @@ func (h *Host) logIn(ctx context.Context) (err error) {
 	if set.cfg.Environ, err = h.set.rules.LoginEnviron(ctx); err != nil {
 		return err
 	}
-	if set.rules, err = set.cfg.rules(); err != nil {
+	if set.rules, err = set.cfg.rules(&h.trial); err != nil {
 		return err
 	}
 	return h.replace(set)

@@ -38,6 +38,8 @@ type Config struct {
 	Sensitive []view.File
 	// Hooked means that a Spawn hook runs the commands.
 	Hooked bool
+	// Trial lasts through reloads. It may be nil.
+	Trial  *sandbox.Trial
 	Logger *slog.Logger
 }
 
@@ -67,7 +69,7 @@ func DefaultCacheDir() string {
 
 // NewRules refuses a grant that is malformed, or that this machine cannot enforce.
 func NewRules(cfg Config) (*Rules, error) {
-	r := &Rules{cfg: cfg, sandboxes: &sandbox.Config{Logger: cfg.Logger, Config: view.Config{
+	r := &Rules{cfg: cfg, sandboxes: &sandbox.Config{Logger: cfg.Logger, Trial: cfg.Trial, Config: view.Config{
 		Grants: map[string]grant.Confine{}, Workspace: cfg.Workspace, Workspaces: cfg.Workspaces, CacheDir: cfg.CacheDir, Environ: cfg.Environ,
 		Sensitive: cfg.Sensitive, Approvals: cfg.Approvals, Hooked: cfg.Hooked,
 	}}}

@@ -21,31 +21,25 @@ import (
 type Config struct {
 	view.Config
 	Logger *slog.Logger
+	Trial  *Trial // may be nil
 }
 
 // These are variables so that tests can stand in for other kernels.
 var (
-	kernelSupport    = tracker.Unstable.ConfinementSupport
-	isolationSupport = tracker.Unstable.IsolationSupport
+	kernelSupport = tracker.Unstable.ConfinementSupport
+	newIsolation  = tracker.NewIsolation
 )
 
 // Check refuses a grant that the kernel cannot enforce, and warns of what weakens one.
 // It also removes the folders of hosts that were killed, and caches that have expired.
 func (c *Config) Check() error {
-	tried := false
 	for _, plugin := range slices.Sorted(maps.Keys(c.Grants)) {
 		l, err := c.LayOut(plugin, c.Grants[plugin], c.Workspace)
-		if err == nil && !l.Isolated {
-			err = c.checkKernel(plugin)
+		if err == nil {
+			err = c.checkMachine(l)
 		}
 		if err != nil {
 			return err
-		}
-		if l.Isolated && !tried {
-			if err := c.checkIsolation(plugin); err != nil {
-				return err
-			}
-			tried = true
 		}
 		c.warnOfWritable(l)
 		for _, path := range l.Show {
@@ -61,10 +55,17 @@ func (c *Config) Check() error {
 	return nil
 }
 
-func (c *Config) checkKernel(plugin string) error {
-	if c.Hooked {
+func (c *Config) checkMachine(l *view.Layout) error {
+	switch {
+	case c.Hooked:
 		return nil
+	case l.Isolated:
+		return c.checkIsolation(l.Plugin)
 	}
+	return c.checkKernel(l.Plugin)
+}
+
+func (c *Config) checkKernel(plugin string) error {
 	lacking, err := kernelSupport()
 	if err != nil {
 		return fmt.Errorf("plugin %s is confined, but %w; confine: false opts out, and gives its shells all of this user's powers", plugin, err)
@@ -76,10 +77,7 @@ func (c *Config) checkKernel(plugin string) error {
 }
 
 func (c *Config) checkIsolation(plugin string) error {
-	if c.Hooked {
-		return nil
-	}
-	if err := isolationSupport(); err != nil {
+	if err := c.Trial.run(); err != nil {
 		return fmt.Errorf("plugin %s is isolated, but %w. shellhost doctor says more; --confine, and the keys write, show and network: none or inet, need no namespaces", plugin, err)
 	}
 	return nil

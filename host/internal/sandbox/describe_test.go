@@ -47,9 +47,9 @@ func hasAll(t *testing.T, text string, parts ...string) {
 
 func TestAHookGetsTheRulesAndNeedsNothingOfThisMachine(t *testing.T) {
 	pretendKernel(t, nil, errors.New("this kernel cannot restrict files"))
-	actual := *sandbox.IsolationSupport
-	*sandbox.IsolationSupport = func() error { return errors.New("no namespaces") }
-	t.Cleanup(func() { *sandbox.IsolationSupport = actual })
+	actual := *sandbox.NewIsolation
+	*sandbox.NewIsolation = func(bool) (*tracker.Isolation, error) { return nil, errors.New("no namespaces") }
+	t.Cleanup(func() { *sandbox.NewIsolation = actual })
 	e := newFolders(t)
 	g := grant.Confine{Write: []string{".", ".envrc"}, Hide: []string{".env"}, Protect: []string{"Makefile"}, Loopback: true, Reach: []string{"example.com"}}
 	cfg := e.sandboxes(g)

@@ -1,3 +1,3 @@
 package sandbox
 
-var KernelSupport, IsolationSupport = &kernelSupport, &isolationSupport
+var KernelSupport, NewIsolation = &kernelSupport, &newIsolation

@@ -74,7 +74,7 @@ func (in *isolation) socket(domain, typ, proto int) (int, error) {
 
 func (s *Sandbox) newIsolation() (_ *isolation, err error) {
 	in := &isolation{ended: make(chan struct{}), mounted: map[string]tracker.Mount{}, occupied: map[tracker.Mount]bool{}}
-	if in.Isolation, err = tracker.NewIsolation(!s.Network); err != nil {
+	if in.Isolation, err = s.cfg.Trial.isolation(!s.Network); err != nil {
 		return nil, err
 	}
 	if s.Loopback {

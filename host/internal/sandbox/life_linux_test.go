@@ -23,6 +23,7 @@ import (
 	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
+	"github.com/shellhost/shellhost/tracker"
 	"github.com/shellhost/shellhost/tracker/testdata/check"
 )
 
@@ -86,9 +87,9 @@ func answers(address string) bool {
 
 func TestIsolationFailsClosed(t *testing.T) {
 	pretendKernel(t, nil, nil)
-	actual := *sandbox.IsolationSupport
-	*sandbox.IsolationSupport = func() error { return errors.New("there are no namespaces; allow them") }
-	defer func() { *sandbox.IsolationSupport = actual }()
+	actual := *sandbox.NewIsolation
+	*sandbox.NewIsolation = func(bool) (*tracker.Isolation, error) { return nil, errors.New("there are no namespaces; allow them") }
+	defer func() { *sandbox.NewIsolation = actual }()
 	e := newFolders(t)
 	e.write(t, "home/f", "")
 	for _, c := range []host.Confine{{Isolate: new(true)}, {Loopback: true}, {Protect: []string{"README"}}, {Hide: []string{".env"}}} {

@@ -79,11 +79,7 @@ func (c *Config) layOutFor(plugin string, g grant.Confine, workspace string) (*v
 		}
 	}
 	if own {
-		if l.Isolated {
-			err = c.checkIsolation(plugin)
-		} else {
-			err = c.checkKernel(plugin)
-		}
+		err = c.checkMachine(l)
 	}
 	if own || workspace != c.Workspace {
 		c.warnOfWritable(l)

@@ -90,5 +90,5 @@ func TestHintsGiveNeedsThatWork(t *testing.T) {
 			t.Errorf("%s with %+v: %+v", line, needs, reply)
 		}
 	}
-	c.hints(t, map[string]string{"rm -r ~/.cache/pip": "emptied but not removed"})
+	c.hints(t, map[string]string{"rm -r ~/.npm/_cacache": "emptied but not removed"})
 }

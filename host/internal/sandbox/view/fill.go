@@ -165,7 +165,9 @@ func (p *Plan) addTools(in Contents) {
 func (p *Plan) addTool(t paths.Trail, isStore bool, in Contents) {
 	path := t.Target
 	changes := filepath.Join(in.KeptCopy, nameFor(path))
-	if dir, _, _ := p.Backing(path); isStore || paths.Within(in.Caches, dir) {
+	backing, _, _ := p.Backing(path)
+	isCached := paths.Within(in.Caches, backing)
+	if isStore || isCached {
 		changes = filepath.Join(in.CachedCopy, nameFor(path))
 	}
 	if isStore {
@@ -175,6 +177,7 @@ func (p *Plan) addTool(t paths.Trail, isStore bool, in Contents) {
 	case isFolder && !slices.Contains(in.Uncopied, path) && (isStore || !p.Closed):
 		p.Stores[path] = changes
 		p.Mount(tracker.MountCopy, path, changes)
+	case isCached && !t.Exists() && !paths.IsFolder(filepath.Join(changes, "upper")): // The tool makes it, among the caches as it is.
 	case isStore && (isFolder || !t.Exists() && p.canMake(path)):
 		// If the user gets this store later, what is here becomes the changes to it.
 		if !isFolder {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/shellhost/shellhost/host/internal/environ"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/paths"
@@ -146,7 +148,10 @@ func (l *Layout) decideIsolation(isolate *bool, approvals []string) error {
 		need = "protect"
 	}
 	for _, hidden := range l.Hidden() {
-		if write, ok := paths.Covering(writable, hidden); ok && (slices.Contains(l.Hide, hidden) || paths.Follow(hidden).Exists()) {
+		if !slices.Contains(l.Hide, hidden) && unix.Access(hidden, unix.F_OK) != nil { // Most credentials are missing.
+			continue
+		}
+		if write, ok := paths.Covering(writable, hidden); ok {
 			need = cmp.Or(need, fmt.Sprintf("hiding %s, which lies below the write path %s,", hidden, write))
 			target := paths.Resolve(hidden)
 			if i := slices.IndexFunc(l.Write, func(path string) bool { return paths.Within(target, path) }); i >= 0 {
