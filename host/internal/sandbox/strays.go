@@ -91,7 +91,9 @@ func (s *strays) find(p *view.Plan, command string, started time.Time) (found []
 	}
 	for _, dir := range append([]string{home, view.SystemTemp, lastingTemp}, p.Beside...) {
 		for _, path := range s.changedIn(p, dir) {
-			if isStray(path, outsideOf(p, path), isTemp(dir), slices.ContainsFunc(named, func(word string) bool { return paths.Within(path, word) })) {
+			isNamed := slices.ContainsFunc(named, func(word string) bool { return paths.Within(path, word) })
+			isBeside := slices.Contains(p.Beside, dir) && strings.Contains(command, "../"+filepath.Base(path))
+			if isBeside || isStray(path, outsideOf(p, path), isTemp(dir), isNamed) {
 				note(path)
 			}
 		}

@@ -190,3 +190,10 @@ func TestAConfinedShellFindsCopiesInItsConfigHome(t *testing.T) {
 		may     grep r.test $XDG_CONFIG_HOME/uv/uv.toml && ! grep SECRET $XDG_CONFIG_HOME/uv/uv.toml
 		outside grep SECRET ~/.config/uv/uv.toml`)
 }
+
+func TestAWriteBesideAWorkspaceAtTheTopOfTempHasAHint(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "/tmp", host.Confine{})
+	s.cfg.Workspace = newSite(t, "/tmp", host.Confine{}).root
+	s.open(t).hints(t, map[string]string{"mkdir ../beside.$$ ../sibling": "/tmp/sibling|goes when it closes"})
+}
