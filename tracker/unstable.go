@@ -4,8 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/shellhost/shellhost/tracker/internal/backlog"
 	"github.com/shellhost/shellhost/tracker/internal/confine"
+	"github.com/shellhost/shellhost/tracker/internal/proc"
 )
 
 // Unstable has the operations that only shellhost's own host needs. Go cannot share them
@@ -61,6 +64,14 @@ func (unstable) Ports(s *Shell) []int              { return s.ports() }
 func (unstable) Listening(s *Shell, port int) bool { return s.listening(port) }
 func (unstable) Connected(s *Shell, port int) bool { return s.connected(port) }
 
+// OpenFiles returns the paths, as it knows them, of the files that a shell has open, is running or is in.
+func (unstable) OpenFiles(s *Shell) []string {
+	if p, ok := s.driver.(*proc.Process); ok {
+		return p.OpenFiles()
+	}
+	return nil
+}
+
 // Confinement.
 
 // ConfinementSupport returns an error if this kernel cannot restrict files and sockets. Otherwise it describes
@@ -90,6 +101,14 @@ func (unstable) RefreshCopies(i *Isolation) error                     { return i
 func (unstable) OnMountChange(i *Isolation, changed func())           { i.holder.View.OnChange(changed) }
 func (unstable) HasUnixSockets(i *Isolation) bool                     { return i.holder.View.HasUnixSockets() }
 func (unstable) HolderPID(i *Isolation) int                           { return i.holder.PID() }
+
+// RenewCopy has the next Mount of the copy at a path make a new overlay, on top of the one that is there.
+func (unstable) RenewCopy(i *Isolation, path string) { i.holder.View.Renew(path) }
+
+// Stat describes the file that shells find at a path.
+func (unstable) Stat(i *Isolation, path string) (stat unix.Stat_t, err error) {
+	return i.holder.View.Stat(path)
+}
 
 // HasOwnProcesses is false in a container whose /proc is masked, where its shells see the container's.
 func (unstable) HasOwnProcesses(i *Isolation) bool { return i.holder.View.Processes }

@@ -28,6 +28,8 @@ type isolation struct {
 	// uncopied has the stores and toolchains on which an overlay has failed.
 	uncopied []string
 
+	uses map[*tracker.Shell]use
+
 	neighbours *neighbours.Watch
 	// busy has the mounts that keep shells from what outside processes are using.
 	busy []tracker.Mount

@@ -27,6 +27,7 @@ func (s *Sandbox) refreshAll() error {
 		if err := errors.Join(s.folders.depot.settle(nil), tracker.Unstable.RefreshCopies(in.Isolation)); err != nil {
 			return err
 		}
+		s.renewStaleCopies()
 		in.plan.Stamps.Unsettled = in.plan.Stamps.Unsettled || in.plan.Sights.Stale()
 	}
 	return s.refresh()
@@ -73,7 +74,8 @@ func (s *Sandbox) replan() error {
 }
 
 func (s *Sandbox) findKit() error {
-	kit, err := s.cfg.FindKit(s.reach)
+	sources, includes := s.repository.Includes(s.InnerHome())
+	kit, err := s.cfg.FindKit(s.reach, includes, sources)
 	if err != nil {
 		return err
 	}

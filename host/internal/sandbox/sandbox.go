@@ -119,7 +119,7 @@ func (s *Sandbox) open() error {
 
 // contents returns what shells get besides the grant's own paths. It notes in stamps what that depends on.
 func (s *Sandbox) contents(stamps *view.Stamps) view.Contents {
-	return view.Contents{Folders: s.folders.paths(), Kit: s.kit, Repository: append(s.repository.Folders(stamps, s.InnerHome()), s.alternates()...)}
+	return view.Contents{Folders: s.folders.paths(), Kit: s.kit, Repository: append(s.repository.Folders(stamps, s.cfg.Environ, s.InnerHome()), s.alternates()...)}
 }
 
 // Close frees all that lasts only as long as the sandbox. Its shells must have ended.

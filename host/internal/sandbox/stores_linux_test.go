@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shellhost/shellhost/abi"
 	"github.com/shellhost/shellhost/host"
 	"github.com/shellhost/shellhost/host/internal/grant"
 	"github.com/shellhost/shellhost/host/internal/sandbox"
@@ -139,6 +140,24 @@ func listing(files map[string]string) string {
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")
+}
+
+func TestAStartSeesWhatARunningShellHasAnOlderVersionOf(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "/var/tmp", host.Confine{})
+	s.cfg.Environ[0] += ":" + s.home + "/.cargo/bin"
+	s.outside(t, "mkdir -p ~/.cargo/bin ~/.rustup/stable && cp /bin/cat ~/.cargo/bin/tool && echo old >~/.rustup/stable/version")
+	c := s.open(t)
+	running := c.ask(t, "shellStart", abi.StartRequest{Command: "cd ~/.cargo/bin; exec 3<~/.rustup/stable/version; tool; cat <&3; echo own >made", Options: patient})
+	s.outside(t, "cp /bin/echo new && mv new ~/.cargo/bin/tool && rm -r ~/.rustup/stable && mkdir ~/.rustup/stable && echo new | tee ~/.rustup/stable/{version,more}")
+	check.Equal(t, "a new shell's", c.may(t, "tool upgraded; cat ~/.rustup/stable/*"), "upgraded\nnew\nnew")
+	const count = "grep -c overlay /proc/self/mountinfo"
+	check.Equal(t, "overlays after another start", c.may(t, count), c.may(t, count))
+	options := patient
+	options.CloseStdin = true
+	reply := c.ask(t, "shellMessage", abi.MessageRequest{ShellID: running.ShellID, Options: options})
+	check.Equal(t, "the running shell's", reply.Stdout+reply.Stderr, "old\n")
+	check.Equal(t, "what that has made", c.may(t, "cat ~/.cargo/bin/made"), "own")
 }
 
 func TestAReloadKeepsTheCopies(t *testing.T) {

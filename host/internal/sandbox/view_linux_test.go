@@ -146,6 +146,15 @@ func TestWhatTheRepositoryNeeds(t *testing.T) {
 			close
 			may     git log -p
 			unseen  ls ../other/.git/objects`},
+		{name: "an include", script: `
+			outside repo . && printf '[user]\nname = work\n[http]\nextraHeader = SECRET\n' >~/work.inc
+			may     [ $(git config user.name) = a ]
+			outside git config include.path '~/work.inc'
+			may     [ $(git config user.name) = work ] && ! grep SECRET ~/work.inc`},
+		{name: "the user's settings are the project", script: `
+			outside repo . && mkdir ~/hooks && printf '#!/bin/sh\nexit 1' >~/hooks/pre-commit && chmod +x ~/hooks/* && git config --global core.hooksPath '~/hooks'
+			outside mv ~/.gitconfig gitconfig && ln -s $PWD/gitconfig ~/.gitconfig
+			may     ! git commit --allow-empty -m two && git commit -n --allow-empty -m two`},
 		{name: "hooks elsewhere", script: `
 			outside repo . && mkdir ../hooks && printf '#!/bin/sh\nexit 1' >../hooks/pre-commit && chmod +x ../hooks/* && git config core.hooksPath $ROOT/hooks
 			may     ! git commit --allow-empty -m two && git commit -n --allow-empty -m two`},

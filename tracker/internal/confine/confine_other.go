@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"runtime"
+
+	"golang.org/x/sys/unix"
 )
 
 var errUnsupported = errors.New("confinement needs Linux, and this is " + runtime.GOOS)
@@ -44,6 +46,12 @@ func (*View) Unmount(string) error { return errUnsupported }
 
 // Refresh fails.
 func (*View) Refresh() error { return errUnsupported }
+
+// Renew does nothing.
+func (*View) Renew(string) {}
+
+// Stat fails.
+func (*View) Stat(string) (unix.Stat_t, error) { return unix.Stat_t{}, errUnsupported }
 
 // OnChange does nothing.
 func (*View) OnChange(func()) {}

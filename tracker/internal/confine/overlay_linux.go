@@ -19,7 +19,8 @@ type overlay struct {
 	Mount
 	layers  [2]identity // the lower and the upper folder
 	root    int
-	context int // from fspick
+	context int  // from fspick
+	stale   bool // it is no longer to be shared
 }
 
 // overlays has those of all this process's views. Two on one upper folder would
@@ -27,6 +28,7 @@ type overlay struct {
 var overlays struct {
 	sync.Mutex // is taken after View.mu
 	all        []overlay
+	renewals   int
 }
 
 // layersOf opens the lower and the upper folder of a copy.
@@ -61,7 +63,7 @@ func (v *View) mountOverlay(m Mount, at, lower, upper int) (_ int, err error) {
 // borrow mounts the file system that has the same layers, if there is one. The caller holds overlays.
 func (o overlay) borrow(at int) (int, error) {
 	for _, other := range overlays.all {
-		if other.layers != o.layers {
+		if other.layers != o.layers || other.stale {
 			continue
 		}
 		if tree, err := other.view.holder(holder.Request{Op: holder.Clone}, other.root); err == nil {
@@ -76,6 +78,10 @@ func (o overlay) borrow(at int) (int, error) {
 
 func (o overlay) create(at, lower, upper int) (int, error) {
 	path := filepath.Join(o.Source, "work")
+	if slices.ContainsFunc(overlays.all, func(other overlay) bool { return other.Source == o.Source }) {
+		overlays.renewals++ // To mount empties the work folder, which the earlier overlay still needs.
+		path += fmt.Sprint("-", overlays.renewals)
+	}
 	unmark(path)
 	defer unmark(path)
 	work, err := o.view.machine.findOrMake(path, true)
@@ -105,6 +111,19 @@ func dropOverlays(which func(overlay) bool) {
 		unix.Close(o.context)
 		return true
 	})
+}
+
+// Renew has the next Mount of the copy at a path make a new overlay. Processes keep what they have open in the old one.
+func (v *View) Renew(path string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	source := v.placed[place{path: path}].Source
+	delete(v.placed, place{path: path})
+	overlays.Lock()
+	defer overlays.Unlock()
+	for i, o := range overlays.all {
+		overlays.all[i].stale = o.stale || o.Source == source
+	}
 }
 
 // Refresh has the copies notice what has changed in their layers. An overlay never looks again

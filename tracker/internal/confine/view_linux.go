@@ -53,6 +53,17 @@ type placement struct {
 // Open opens a file as a shell would find it.
 func (v *View) Open(path string, flags int) (int, error) { return v.root.open(path, flags, 0) }
 
+// Stat describes the file that a shell would find at a path that has no links.
+func (v *View) Stat(path string) (stat unix.Stat_t, err error) {
+	fd, err := v.root.find(path)
+	if err != nil {
+		return stat, err
+	}
+	defer unix.Close(fd)
+	err = unix.Fstat(fd, &stat)
+	return stat, err
+}
+
 // Close frees the view. Its mounts last until its last process has gone.
 func (v *View) Close() {
 	v.root.close()

@@ -37,3 +37,18 @@ func socketAt(at Descriptor) (inode uint64, open bool) {
 	}
 	return inode, err == nil
 }
+
+// OpenFiles returns the paths, as the tree's processes know them, of the files that they have open, are running or are in.
+func (p *Process) OpenFiles() (all []string) {
+	add := func(pid int, name string) {
+		if path, _ := os.Readlink(procPath(pid, name)); strings.HasPrefix(path, "/") {
+			all = append(all, path)
+		}
+	}
+	for _, m := range p.tree() {
+		add(m.pid, "exe")
+		add(m.pid, "cwd")
+		_ = eachNumber(procPath(m.pid, "fd"), func(fd int, _ uint64) { add(m.pid, "fd/"+strconv.Itoa(fd)) })
+	}
+	return all
+}

@@ -20,25 +20,51 @@ var hookNames = strings.Fields(`pre-commit pre-merge-commit prepare-commit-msg c
 	post-rewrite pre-auto-gc applypatch-msg pre-applypatch post-applypatch reference-transaction post-index-change sendemail-validate`)
 
 // Folders returns what shells must read for git to work in the repository, but for its alternates. It is empty for nil.
-func (r *Repository) Folders(stamps *view.Stamps, home string) []string {
+func (r *Repository) Folders(stamps *view.Stamps, env []string, home string) []string {
 	if r == nil {
 		return nil
 	}
 	all := []string{r.Top, r.Common}
 	// git skips a missing folder of hooks in silence. A shell may have written the setting, so it counts only if there are hooks.
-	for _, file := range []string{filepath.Join(r.Common, "config"), filepath.Join(r.gitDir, "config.worktree")} {
+	for _, file := range append(r.settings(), view.UserGitConfig(env, home)...) {
 		stamps.Watch(file)
 		for _, dir := range readGitConfig(new(view.Reader), file)["core.hookspath"] {
-			if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-				dir = filepath.Join(home, rest)
-			}
-			dir = paths.Abs(r.Top, dir)
+			dir = expand(dir, r.Top, home)
 			if target := paths.Resolve(dir); !paths.Within(target, home) && slices.ContainsFunc(paths.Below(target, hookNames...), paths.Local{}.IsProgram) {
 				all = append(all, dir)
 			}
 		}
 	}
 	return all
+}
+
+func (r *Repository) settings() []string {
+	return []string{filepath.Join(r.Common, "config"), filepath.Join(r.gitDir, "config.worktree")}
+}
+
+// expand returns the path that a value in git's configuration names.
+func expand(path, base, home string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(home, rest)
+	}
+	return paths.Abs(paths.Resolve(base), path)
+}
+
+// Includes returns the files of the repository's configuration, and those outside it that they include. git skips
+// a missing one in silence, and so might commit under another name. Both are empty for nil.
+func (r *Repository) Includes(home string) (own, included []string) {
+	if r == nil {
+		return nil, nil
+	}
+	for _, file := range r.settings() {
+		values := readGitConfig(new(view.Reader), file)
+		for _, path := range slices.Concat(values["include.path"], values["includeif.path"]) {
+			if path = expand(path, filepath.Dir(file), home); !paths.WithinAny([]string{r.Top, r.Common}, path) {
+				included = append(included, path)
+			}
+		}
+	}
+	return r.settings(), included
 }
 
 // Alternates returns the folders from which a workspace's repository, which may be nil, borrowed objects when a sandbox first

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/view"
@@ -117,21 +116,15 @@ func (g *gitPlan) read(file string) map[string][]string {
 // config protects the hooks and the further files that a configuration file names.
 func (g *gitPlan) config(file, top string, depth int) {
 	const deepest = 10 // as in git
-	expand := func(base, path string) string {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			return filepath.Join(g.Home(), rest)
-		}
-		return paths.Abs(paths.Resolve(base), path)
-	}
 	if depth > deepest || !g.first("configuration of "+top, file) {
 		return
 	}
 	values := g.read(file)
 	for _, path := range values["core.hookspath"] {
-		g.Guard(expand(top, path), view.WhyGit)
+		g.Guard(expand(path, top, g.Home()), view.WhyGit)
 	}
 	for _, path := range slices.Concat(values["include.path"], values["includeif.path"]) {
-		included := expand(filepath.Dir(file), path)
+		included := expand(path, filepath.Dir(file), g.Home())
 		g.Guard(included, view.WhyGit)
 		g.config(included, top, depth+1)
 	}

@@ -129,6 +129,11 @@ func (r *reader) include(value string) (string, error) {
 
 // finishGit shows what the configuration in variables names, and gives shells that are not isolated one global file.
 func finishGit(f *finder) {
+	for _, path := range f.GitIncludes {
+		if f.objection(path) == "" {
+			f.addSetting(path, file{format: gitFormat, keys: gitKeys}, nil)
+		}
+	}
 	r := &reader{finder: f, file: file{format: gitFormat, keys: gitKeys}, path: "/GIT_CONFIG_COUNT", trusted: true}
 	count, _ := strconv.Atoi(f.variable("GIT_CONFIG_COUNT"))
 	for n := range min(count, len(f.env)) {

@@ -19,6 +19,8 @@ type User struct {
 	Proxies bool
 	// Isolated is false for shells that have only Landlock, so that nothing can be put at the user's own paths.
 	Isolated bool
+	// GitIncludes are files that the repository's own settings include.
+	GitIncludes []string
 }
 
 // A Kit is what shells need of a user's tools. Its paths are absolute, and may have links. None contains the home folder or

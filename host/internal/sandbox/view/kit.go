@@ -13,10 +13,11 @@ type Kit struct {
 	stamps *Stamps
 }
 
-// FindKit reads the user's settings.
-func (c *Config) FindKit(l *Layout) (*Kit, error) {
+// FindKit reads the user's settings, and the files that the repository's include. Those were named in sources.
+func (c *Config) FindKit(l *Layout, includes, sources []string) (*Kit, error) {
 	k := &Kit{stamps: NewStamps()}
 	u := tools.User{Environ: c.Environ, Home: l.Home(), Workspace: l.Workspace, Untrusted: l.Untrusted, Proxies: l.Network, Isolated: l.Isolated}
+	u.GitIncludes = includes
 	if l.Isolated {
 		u.Home = l.InnerHome()
 		k.system = systemTexts(u.Home, k.stamps)
@@ -25,7 +26,7 @@ func (c *Config) FindKit(l *Layout) (*Kit, error) {
 	if k.Kit, err = tools.Find(u); err != nil {
 		return nil, err
 	}
-	for _, path := range k.Sources {
+	for _, path := range append(k.Sources, sources...) {
 		k.stamps.watchAbsent(path)
 	}
 	return k, nil
