@@ -133,6 +133,12 @@ var languages = []tool{
 		roots: "$PIPX_HOME/venvs $PIPX_HOME/shared $PIPX_HOME/py ~/.local/pipx/venvs ~/.local/pipx/shared",
 		own:   "$PIPX_HOME",
 		bins:  "$PIPX_BIN_DIR",
+		// It notes the arguments that pip was given, such as an index's URL.
+		finish: func(f *finder) {
+			for _, dir := range f.glob("$PIPX_HOME/venvs/* ~/.local/pipx/venvs/*") {
+				f.addNamed(dir + "/pipx_metadata.json")
+			}
+		},
 	},
 	{
 		name: "uv",
@@ -160,7 +166,7 @@ var languages = []tool{
 		places:      []place{{"POETRY_CACHE_DIR", "$XDG_CACHE_HOME/pypoetry"}},
 		roots:       "$POETRY_CACHE_DIR",
 		own:         "$POETRY_CACHE_DIR",
-		credentials: "$XDG_CONFIG_HOME/pypoetry/auth.toml",
+		credentials: "$XDG_CONFIG_HOME/pypoetry/auth.toml $POETRY_CONFIG_DIR/auth.toml",
 	},
 	{
 		name:       "Java",
@@ -176,7 +182,7 @@ var languages = []tool{
 		registries:  "MVNW_REPOURL",
 		toolchains:  "$MAVEN_HOME $M2_HOME",
 		stores:      "$" + mavenRepository + " $MAVEN_USER_HOME/wrapper",
-		credentials: "~/.m2/settings-security.xml ~/.m2/settings-security4.xml",
+		credentials: "~/.m2/settings-security.xml ~/.m2/settings-security4.xml ~/.m2/.develocity",
 		marks:       []mark{{path: "bin/m2.conf"}},
 		settings: []file{
 			{paths: "/etc/maven/settings.xml $MAVEN_HOME/conf/settings.xml $M2_HOME/conf/settings.xml ~/.m2/settings.xml ~/.m2/toolchains.xml", format: xmlFormat, keys: mavenKeys},
@@ -184,13 +190,14 @@ var languages = []tool{
 		prepare: prepareMaven,
 	},
 	{
-		name:       "Gradle",
-		homes:      []place{{"GRADLE_HOME", ""}, {"GRADLE_USER_HOME", "~/.gradle"}},
-		toolchains: "$GRADLE_HOME",
-		roots:      "$GRADLE_USER_HOME/jdks",
-		stores:     "$GRADLE_USER_HOME/caches $GRADLE_USER_HOME/wrapper",
-		own:        "$GRADLE_USER_HOME",
-		marks:      []mark{{path: "bin/gradle.bat", parts: "bin lib init.d LICENSE NOTICE README"}},
+		name:        "Gradle",
+		homes:       []place{{"GRADLE_HOME", ""}, {"GRADLE_USER_HOME", "~/.gradle"}},
+		toolchains:  "$GRADLE_HOME",
+		roots:       "$GRADLE_USER_HOME/jdks",
+		stores:      "$GRADLE_USER_HOME/caches $GRADLE_USER_HOME/wrapper",
+		own:         "$GRADLE_USER_HOME",
+		credentials: "$GRADLE_USER_HOME/develocity",
+		marks:       []mark{{path: "bin/gradle.bat", parts: "bin lib init.d LICENSE NOTICE README"}},
 		settings: []file{
 			{paths: "$GRADLE_HOME/gradle.properties $GRADLE_USER_HOME/gradle.properties", format: propertiesFormat, keys: gradleKeys},
 			{paths: "$GRADLE_USER_HOME/init.gradle $GRADLE_USER_HOME/init.gradle.kts $GRADLE_USER_HOME/init.d/*.gradle $GRADLE_USER_HOME/init.d/*.gradle.kts", format: gradleScript},
@@ -224,9 +231,28 @@ var languages = []tool{
 		homes:       []place{{"GHCUP_INSTALL_BASE_PREFIX", "~"}, {"STACK_ROOT", "~/.stack"}},
 		roots:       "$GHCUP_INSTALL_BASE_PREFIX/.ghcup $STACK_ROOT/programs $STACK_ROOT/snapshots $STACK_ROOT/pantry",
 		own:         "$STACK_ROOT",
+		named:       "$GHCUP_INSTALL_BASE_PREFIX/.ghcup/config.yaml",
 		credentials: "$STACK_ROOT/upload",
 	},
-	{name: "OCaml", homes: []place{{"OPAMROOT", "~/.opam"}}, roots: "$OPAMROOT"},
-	{name: "Flutter", homes: []place{{"FLUTTER_ROOT", ""}}, roots: "$FLUTTER_ROOT", marks: []mark{{path: "packages/flutter_tools"}}},
+	{
+		name:  "OCaml",
+		homes: []place{{"OPAMROOT", "~/.opam"}},
+		roots: "$OPAMROOT",
+		// Its logs have all the variables of each build that failed.
+		credentials: "$OPAMROOT/log",
+		finish: func(f *finder) {
+			if f.Isolated && f.follow(f.locate("$OPAMROOT")).exists {
+				f.setVariable("OPAMLOGS", "/tmp/opam-log")
+			}
+		},
+	},
+	{
+		name:  "Flutter",
+		homes: []place{{"FLUTTER_ROOT", ""}},
+		roots: "$FLUTTER_ROOT",
+		credentials: `$XDG_CONFIG_HOME/dart/pub-credentials.json ~/.pub-cache/credentials.json $PUB_CACHE/credentials.json
+			$FLUTTER_ROOT/.pub-cache/credentials.json`,
+		marks: []mark{{path: "packages/flutter_tools"}},
+	},
 	{name: "Xcode", homes: []place{{"DEVELOPER_DIR", ""}, {"SDKROOT", ""}}, toolchains: "$DEVELOPER_DIR $SDKROOT"},
 }

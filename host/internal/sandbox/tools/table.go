@@ -35,7 +35,14 @@ var general = []tool{
 		finish: finishGit,
 	},
 	{name: "pre-commit", places: []place{{"PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit"}}, stores: "$PRE_COMMIT_HOME"},
-	{name: "Playwright", places: []place{{"PLAYWRIGHT_BROWSERS_PATH", "$XDG_CACHE_HOME/ms-playwright"}}, stores: "$PLAYWRIGHT_BROWSERS_PATH"},
+	{
+		name:   "Playwright",
+		places: []place{{"PLAYWRIGHT_BROWSERS_PATH", "$XDG_CACHE_HOME/ms-playwright"}},
+		// Beside the browsers, its MCP server and its CLI keep profiles that are logged in to sites.
+		toolchains: `$PLAYWRIGHT_BROWSERS_PATH/chromium* $PLAYWRIGHT_BROWSERS_PATH/firefox* $PLAYWRIGHT_BROWSERS_PATH/webkit*
+			$PLAYWRIGHT_BROWSERS_PATH/ffmpeg*`,
+		own: "$PLAYWRIGHT_BROWSERS_PATH",
+	},
 	{name: "Puppeteer", places: []place{{"PUPPETEER_CACHE_DIR", "~/.cache/puppeteer"}}, roots: "$PUPPETEER_CACHE_DIR"},
 	{name: "Cypress", places: []place{{"CYPRESS_CACHE_FOLDER", "$XDG_CACHE_HOME/Cypress"}}, roots: "$CYPRESS_CACHE_FOLDER"},
 	{
@@ -43,5 +50,18 @@ var general = []tool{
 		places: []place{{"CCACHE_DIR", "$XDG_CACHE_HOME/ccache"}, {"SCCACHE_DIR", "$XDG_CACHE_HOME/sccache"}},
 		stores: "$CCACHE_DIR $SCCACHE_DIR",
 		marks:  []mark{{path: "lib/clang"}, {path: "libexec/gcc"}, {path: "share/aclocal/cmake.m4"}, {path: "lib/std/std.zig"}},
+		// It may have the password of a remote cache.
+		settings: []file{{paths: "$CCACHE_DIR/ccache.conf", format: blank("")}},
 	},
+}
+
+// blank is the format of a file that is mostly there for secrets. Its tool would fail if it were hidden, so shells get one that says nothing.
+func blank(empty string) format {
+	return format{
+		clean: func(r *reader, _ string) (string, error) {
+			r.changed = true
+			return empty, nil
+		},
+		failing: func(string) string { return empty },
+	}
 }

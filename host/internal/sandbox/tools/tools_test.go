@@ -16,7 +16,7 @@ import (
 func TestStoresAreFoundWhereTheUserPutThem(t *testing.T) {
 	for _, c := range []struct{ variable, file, text, store string }{
 		{store: "home/go/pkg/mod home/go/pkg home/.cache/go-build home/.cargo/registry home/.npm/_cacache home/.yarn/berry home/.m2/repository"},
-		{variable: "XDG_CACHE_HOME=@/a", store: "a/pip a/uv a/ms-playwright a/pre-commit a/yarn a/node/corepack a/node-gyp"},
+		{variable: "XDG_CACHE_HOME=@/a", store: "a/pip a/uv a/pre-commit a/yarn a/node/corepack a/node-gyp"},
 		{variable: "XDG_CACHE_HOME=relative", store: "home/.cache/pip"},
 		{variable: "GOPATH=@/a:@/b", store: "a/pkg/mod"},
 		{file: "home/.config/go/env", text: "GOMODCACHE=@/a\n", store: "a"},
@@ -158,12 +158,67 @@ func TestCredentials(t *testing.T) {
 	check.Equal(t, "without a home", tools.Credentials(nil, ""), nil)
 }
 
+// A mask cannot cover a file that is made later, so only logs are left to one.
 func TestNoStoreOrRootHasCredentials(t *testing.T) {
 	r := newRig(t)
 	kit := r.find()
+	var masked []string
 	for _, path := range tools.Credentials(r.Environ, r.Home) {
 		if paths.WithinAny(slices.Concat(kit.Stores, kit.Roots, kit.Toolchains), path) {
-			t.Errorf("%s would be shown", path)
+			masked = append(masked, strings.TrimPrefix(path, r.Home))
+		}
+	}
+	check.Equal(t, "what only a mask hides", masked, []string{"/.opam/log", "/.volta/log"})
+}
+
+func TestOpamLogsElsewhere(t *testing.T) {
+	r := newRig(t)
+	check.Equal(t, "without opam", variable(r.find(), "OPAMLOGS"), "")
+	r.write("home/.opam/log/a.env", "")
+	check.Equal(t, "with it", variable(r.find(), "OPAMLOGS"), "/tmp/opam-log")
+}
+
+func TestPlaywrightsBrowsersComeWithoutItsProfiles(t *testing.T) {
+	const browsers = "pw/chromium-1/a pw/chromium_headless_shell-1/a pw/firefox-1/a pw/webkit-1/a pw/ffmpeg-1/a"
+	const profiles = "pw/mcp-chromium-profile/Cookies pw/mcp-chrome-1a2b/Cookies pw/daemon/1a2b/a.session pw/b/a"
+	r := newRig(t, "PLAYWRIGHT_BROWSERS_PATH=@/pw")
+	for name := range strings.FieldsSeq(browsers + " " + profiles) {
+		r.write(name, "")
+	}
+	kit := r.find()
+	r.shows(kit, browsers, profiles)
+	check.Equal(t, "more can be installed", slices.Contains(kit.Own, r.root+"/pw"), true)
+}
+
+func TestSettingsInsideRootsLoseTheirSecrets(t *testing.T) {
+	const npmrc, cleanNpmrc = "registry=https://u:HUNTER@m.test/\n_authToken=HUNTER\n", "registry=https://m.test/"
+	const url, cleanURL = `{"a": "https://u:HUNTER@m.test/a"}`, `{"a": "https://m.test/a"}`
+	files := []struct{ name, text, kept string }{
+		{"home/.rbenv/vars", "A=HUNTER", ""},
+		{"home/.nodenv/vars", "A=HUNTER", ""},
+		{"home/.cache/ccache/ccache.conf", "remote_storage = http://m.test|bearer-token=HUNTER", ""},
+		{"home/.volta/hooks.json", url, cleanURL},
+		{"home/.local/share/pipx/venvs/a/pipx_metadata.json", url, cleanURL},
+		{"home/.nvm/versions/node/v1/etc/npmrc", npmrc, cleanNpmrc},
+		{"home/.fnm/node-versions/v1/installation/etc/npmrc", npmrc, cleanNpmrc},
+		{"home/.pyenv/versions/3/pip.conf", "[global]\nindex-url = https://u:HUNTER@m.test/\n", "https://m.test/"},
+		{"home/.sdkman/candidates/maven/3/conf/settings.xml", "<settings><servers><server><id>a</id><password>HUNTER</password></server></servers></settings>", "<id>a</id>"},
+		{"home/conda/conda-meta/state", `{"env_vars": {"A": "HUNTER"}}`, "{}"},
+		{"home/conda/envs/a/etc/conda/activate.d/env_vars.sh", "export A=HUNTER", ""},
+		{"home/.conda/envs/b/condarc", "channels: ['https://u:HUNTER@m.test/a']", "https://m.test/a"},
+		{"home/brew/etc/homebrew/brew.env", "HOMEBREW_GITHUB_API_TOKEN=HUNTER", ""},
+	}
+	r := newRig(t, "PATH=@/home/conda/bin:@/home/brew/bin")
+	for name := range strings.FieldsSeq("home/conda/bin/conda home/brew/bin/brew home/brew/Cellar/a") {
+		r.write(name, "")
+	}
+	for _, f := range files {
+		r.write(f.name, f.text)
+	}
+	kit := r.find()
+	for _, f := range files {
+		if s := r.setting(kit, f.name); s.Same || strings.Contains(s.Text, "HUNTER") || !strings.Contains(s.Text, f.kept) {
+			t.Errorf("the copy of %s is %q", f.name, s.Text)
 		}
 	}
 }
