@@ -22,6 +22,7 @@ func TestStoresAreWarmAndStayUnchanged(t *testing.T) {
 	// In these, @ is the folder that contains the home. inside is where the tool looks, and real is the user's store.
 	for _, c := range []struct{ name, variable, file, text, link, inside, real string }{
 		{name: "go-build", inside: "~/.cache/go-build", real: "home/.cache/go-build"},
+		{name: "playwright", inside: "~/.cache/ms-playwright", real: "home/.cache/ms-playwright"},
 		{name: "go", inside: "~/go/pkg/mod", real: "home/go/pkg/mod"},
 		{name: "GOPATH", variable: "GOPATH=@/a:@/b", inside: "${GOPATH%%:*}/pkg/mod", real: "a/pkg/mod"},
 		{name: "go env -w", file: "home/.config/go/env", text: "GOMODCACHE=@/a\n", inside: "@/a", real: "a"},

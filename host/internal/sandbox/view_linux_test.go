@@ -20,6 +20,7 @@ var privateFiles = strings.Fields(`.bash_history .zsh_history .python_history .b
 	.gemini/oauth_creds.json .codex/auth.json .claude/projects/a/b.jsonl .cache/huggingface/token .cache/unknown/session .cache/thumbnails/a.png
 	.local/share/keyrings/login.keyring .local/share/fish/fish_history .local/share/Trash/files/a .local/state/unknown/log .local/notes
 	.cargo/credentials.toml .npm/_logs/a.log .m2/settings-security.xml .gradle/daemon/a.log .yarn/notes .bun/notes go/src/other/.env
+	.cache/pre-commit/patch1700000000-12 .cache/pre-commit/pre-commit.log .cache/ms-playwright/mcp-chrome-1a2b/Cookies .cache/ms-playwright/daemon/a.session
 	Documents/taxes.pdf Downloads/a src/other/.env src/other/.git/config src/.env ../beside/.env ../.env`)
 
 func TestNothingPrivateCanBeRead(t *testing.T) {
@@ -86,6 +87,10 @@ func TestAHomeOfItsOwn(t *testing.T) {
 			may     [ $(git config user.name) = outside ]
 			outside rm ~/.gitconfig
 			may     ! git config user.name`},
+		{name: "settings whose keys are not known", script: `
+			outside printf ':sources:\n- https://me:SECRET@gems.test/\n' >~/.gemrc && mkdir -p ~/.nuget/NuGet
+			outside echo '<add key="ClearTextPassword" value="SECRET" />' >~/.nuget/NuGet/NuGet.Config
+			may     grep gems.test ~/.gemrc && grep 'cannot copy' ~/.nuget/NuGet/NuGet.Config && ! grep -r SECRET ~/.gemrc ~/.nuget`},
 		{name: "a version manager elsewhere", adjust: func(s *site) { s.cfg.Environ[0] += ":" + s.root + "/manager/shims" }, script: `
 			outside mkdir -p ../manager/{shims,versions} && echo 1 >../manager/version
 			private grep 1 ../manager/version && touch ../manager/shims/lock`},

@@ -118,7 +118,9 @@ func (f *finder) warn(format string, args ...any) {
 func (f *finder) addFolders(t tool) {
 	f.show(&f.kit.Toolchains, f.glob(t.toolchains)...)
 	f.show(&f.kit.Roots, f.all(t.roots)...)
-	f.show(&f.kit.Stores, f.all(t.stores)...)
+	for _, dir := range f.all(t.stores) {
+		f.addStore(dir, t.private)
+	}
 	for _, path := range f.glob(t.named) {
 		f.addNamed(path)
 	}
@@ -131,6 +133,21 @@ func (f *finder) addFolders(t tool) {
 	for _, dir := range f.all(t.bins) {
 		f.appendToPath(dir)
 	}
+}
+
+// addStore leaves out a store that has too many private files, since each takes a mount.
+func (f *finder) addStore(dir, private string) {
+	const most = 200
+	var found []string
+	if private != "" {
+		found = f.matching(dir, private)
+	}
+	if len(found) > most {
+		f.warn("shells start without the store %s, which has more than %d private files (%s); remove those that you do not need", dir, most, private)
+		return
+	}
+	f.show(&f.kit.Stores, dir)
+	f.kit.Private = append(f.kit.Private, found...)
 }
 
 // addOwn leaves out a folder where a private one would cover the home folder or a part of the system.

@@ -215,6 +215,7 @@ var languages = []tool{
 		toolchains:  "$GEM_PATH",
 		roots:       "$GEM_HOME ~/.gem/ruby $XDG_DATA_HOME/gem/ruby",
 		credentials: "~/.gem/credentials $XDG_DATA_HOME/gem/credentials ~/.bundle/config",
+		settings:    []file{{paths: "~/.gemrc $XDG_CONFIG_HOME/gem/gemrc", format: wholeFormat}},
 		marks:       []mark{{path: "lib/ruby", parts: "bin lib include share"}},
 	},
 	{
@@ -224,6 +225,7 @@ var languages = []tool{
 		toolchains: "$DOTNET_ROOT",
 		roots:      "$NUGET_PACKAGES",
 		own:        "$NUGET_PACKAGES",
+		settings:   []file{{paths: "~/.nuget/NuGet/NuGet.Config $XDG_CONFIG_HOME/NuGet/NuGet.Config", format: wholeFormat}},
 		marks:      []mark{{path: "host/fxr", parts: "dotnet host sdk sdk-manifests shared packs templates metadata tools *.txt"}},
 	},
 	{

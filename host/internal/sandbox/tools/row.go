@@ -23,6 +23,8 @@ type tool struct {
 	certificates string
 	// These are as in Kit.
 	toolchains, roots, stores, own, named string
+	// private has patterns for the names, at the top of its stores, that shells must not read.
+	private string
 	// bins are where the tool installs programs. They go at the end of PATH.
 	bins string
 	// credentials are always hidden.

@@ -34,14 +34,19 @@ var general = []tool{
 		},
 		finish: finishGit,
 	},
-	{name: "pre-commit", places: []place{{"PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit"}}, stores: "$PRE_COMMIT_HOME"},
+	{
+		name:   "pre-commit",
+		places: []place{{"PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit"}},
+		stores: "$PRE_COMMIT_HOME",
+		// A patch has the unstaged changes of some project.
+		private: "patch* *.log",
+	},
 	{
 		name:   "Playwright",
 		places: []place{{"PLAYWRIGHT_BROWSERS_PATH", "$XDG_CACHE_HOME/ms-playwright"}},
+		stores: "$PLAYWRIGHT_BROWSERS_PATH",
 		// Beside the browsers, its MCP server and its CLI keep profiles that are logged in to sites.
-		toolchains: `$PLAYWRIGHT_BROWSERS_PATH/chromium* $PLAYWRIGHT_BROWSERS_PATH/firefox* $PLAYWRIGHT_BROWSERS_PATH/webkit*
-			$PLAYWRIGHT_BROWSERS_PATH/ffmpeg*`,
-		own: "$PLAYWRIGHT_BROWSERS_PATH",
+		private: "mcp* cli* daemon* b *profile",
 	},
 	{name: "Puppeteer", places: []place{{"PUPPETEER_CACHE_DIR", "~/.cache/puppeteer"}}, roots: "$PUPPETEER_CACHE_DIR"},
 	{name: "Cypress", places: []place{{"CYPRESS_CACHE_FOLDER", "$XDG_CACHE_HOME/Cypress"}}, roots: "$CYPRESS_CACHE_FOLDER"},

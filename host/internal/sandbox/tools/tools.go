@@ -32,6 +32,8 @@ type Kit struct {
 	Roots []string
 	// Stores are where tools keep what they have fetched or built. They need not exist.
 	Stores []string
+	// Private are the files and folders in stores that shells must not read.
+	Private []string
 	// Own are folders that tools must be able to make and write, and of which shells see nothing that is the user's.
 	Own      []string
 	Settings []Setting

@@ -16,7 +16,7 @@ import (
 func TestStoresAreFoundWhereTheUserPutThem(t *testing.T) {
 	for _, c := range []struct{ variable, file, text, store string }{
 		{store: "home/go/pkg/mod home/go/pkg home/.cache/go-build home/.cargo/registry home/.npm/_cacache home/.yarn/berry home/.m2/repository"},
-		{variable: "XDG_CACHE_HOME=@/a", store: "a/pip a/uv a/pre-commit a/yarn a/node/corepack a/node-gyp"},
+		{variable: "XDG_CACHE_HOME=@/a", store: "a/pip a/uv a/ms-playwright a/pre-commit a/yarn a/node/corepack a/node-gyp"},
 		{variable: "XDG_CACHE_HOME=relative", store: "home/.cache/pip"},
 		{variable: "GOPATH=@/a:@/b", store: "a/pkg/mod"},
 		{file: "home/.config/go/env", text: "GOMODCACHE=@/a\n", store: "a"},
@@ -176,18 +176,6 @@ func TestOpamLogsElsewhere(t *testing.T) {
 	check.Equal(t, "without opam", variable(r.find(), "OPAMLOGS"), "")
 	r.write("home/.opam/log/a.env", "")
 	check.Equal(t, "with it", variable(r.find(), "OPAMLOGS"), "/tmp/opam-log")
-}
-
-func TestPlaywrightsBrowsersComeWithoutItsProfiles(t *testing.T) {
-	const browsers = "pw/chromium-1/a pw/chromium_headless_shell-1/a pw/firefox-1/a pw/webkit-1/a pw/ffmpeg-1/a"
-	const profiles = "pw/mcp-chromium-profile/Cookies pw/mcp-chrome-1a2b/Cookies pw/daemon/1a2b/a.session pw/b/a"
-	r := newRig(t, "PLAYWRIGHT_BROWSERS_PATH=@/pw")
-	for name := range strings.FieldsSeq(browsers + " " + profiles) {
-		r.write(name, "")
-	}
-	kit := r.find()
-	r.shows(kit, browsers, profiles)
-	check.Equal(t, "more can be installed", slices.Contains(kit.Own, r.root+"/pw"), true)
 }
 
 func TestSettingsInsideRootsLoseTheirSecrets(t *testing.T) {

@@ -49,7 +49,7 @@ func nameFor(path string) string {
 
 // Fill adds all that shells see. Writable must be complete.
 func (p *Plan) Fill(c *Config, in Contents) {
-	hidden := slices.Concat(p.Hidden(), c.Private(p.Layout), systemSecrets())
+	hidden := slices.Concat(p.Hidden(), c.Private(p.Layout), systemSecrets(), in.Kit.Private)
 	trails := make([]paths.Trail, len(hidden))
 	for i, path := range hidden {
 		trails[i] = paths.Follow(path)

@@ -30,7 +30,7 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 		Write: slices.Clone(l.Write), Hide: slices.Clone(l.Hide), Network: l.Network, Read: append([]string{settings}, l.Shown...),
 	}}
 	shown := slices.Concat(system(), kernelFolders, []string{l.Workspace, resolver}, in.Repository, l.Show, k.Toolchains, k.Roots, k.Stores, k.Named)
-	hidden := slices.Concat(l.Credentials, c.Private(l), systemSecrets())
+	hidden := slices.Concat(l.Credentials, c.Private(l), systemSecrets(), k.Private)
 	for _, s := range k.Settings {
 		if slices.Contains(l.Show, s.Path) || paths.WithinAny(l.Hide, s.Path) {
 			continue
