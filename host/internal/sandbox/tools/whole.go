@@ -13,8 +13,9 @@ var wholeFormat = format{clean: cleanWhole, failing: notSettings}
 
 var loginWord = lazy.Regexp(`(?i)passw|api[_-]?key|token|secret|credential`)
 
-func cleanWhole(_ *reader, text string) (string, error) {
-	text, ok := secret.Remove(text)
+func cleanWhole(r *reader, original string) (string, error) {
+	text, ok := secret.Remove(original)
+	r.changed = text != original
 	if !ok || loginWord().MatchString(text) {
 		return "", errors.New("it seems to have a login; name it in show if shells may read that")
 	}
