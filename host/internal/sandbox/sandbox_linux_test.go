@@ -216,7 +216,7 @@ func TestConfinementWithAnExposedCache(t *testing.T) {
 func BenchmarkConfinedStart(b *testing.B) {
 	for _, c := range []struct {
 		name, line string
-		entries    int // in the home directory, each of which takes a rule
+		entries    int // in the home directory
 	}{
 		{"program", "uname", 50},
 		{"pipeline", "uname | cat", 50},
