@@ -20,7 +20,8 @@ type Confine struct {
 	// Network lets them use the machine's IPv4 and IPv6 networks.
 	Network bool
 
-	// Show lists paths to take off the usual homes of credentials, or to be read inside one.
+	// Show lists what they may read besides the system, toolchains and the workspace. A home of
+	// credentials stays hidden unless an entry names it, or a path inside it.
 	Show []string
 	// Isolate gives the shells of each client a view of the machine of their own: a private /tmp,
 	// copies of the user's package stores, and protection for git's hooks and the like.

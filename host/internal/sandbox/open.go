@@ -77,6 +77,11 @@ func (c *Config) layOutFor(plugin string, g grant.Confine, workspace string) (*v
 		if l.Outer, err = c.LayOut(plugin, checked, workspace); err != nil {
 			return nil, err
 		}
+		for _, path := range l.Show { // To name a credential lifts its hiding, whereas to show a folder around it does not.
+			if l.Outer.Hides(paths.Follow(path).Target) {
+				return nil, fmt.Errorf("the client's grant must be within the plugin's, but show has %s, which the wider grant hides", path)
+			}
+		}
 	}
 	if own {
 		err = c.checkMachine(l)

@@ -108,7 +108,7 @@ func TestShow(t *testing.T) {
 			denied  echo b >~/note
 			denied  touch ~/notes/new
 			denied  touch ~/.config/other/new
-			private mkdir -p ~/go/bin ~/.cache/tool && touch ~/.cache/go-build/f
+			private mkdir -p ~/go/bin ~/.cache/{tool,go-build} && touch ~/.cache/go-build/f
 			outside cd && echo b >draft && mv draft note && echo c >later && rm -r .config/other && mkdir .aws && echo SECRET >.aws/key
 			may     grep b ~/note && grep c ~/later && [ ! -e ~/.config/other ] && ! grep -rs SECRET ~/
 			unseen  ls ~/.local/state/shellhost/sandboxes`},

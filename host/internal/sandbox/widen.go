@@ -44,6 +44,7 @@ func (s *Sandbox) lacksFiles(show, write []string) (lackShow, lackWrite []string
 			return nil, nil, err
 		}
 		granted := s.reach.Names(path) || plan != nil && plan.Shows(path) || paths.WithinAny(s.visible, path)
+		granted = granted || s.kit.Copies(path)
 		if !granted && !s.hooked && !paths.Follow(path).Exists() {
 			return nil, nil, fmt.Errorf("%s does not exist outside the sandbox either", path)
 		} else if !granted && !paths.WithinAny(slices.Concat(lackWrite, lackShow), path) {

@@ -92,3 +92,21 @@ func TestHintsGiveNeedsThatWork(t *testing.T) {
 	}
 	c.hints(t, map[string]string{"rm -r ~/.npm/_cacache": "emptied but not removed"})
 }
+
+func TestOnlyThePluginsOwnGrantShowsASecret(t *testing.T) {
+	t.Parallel()
+	s := askingSite(t, host.Confine{Show: []string{"../.."}})
+	s.outside(t, "mkdir ~/.ssh && git config --global http.extraHeader SECRET")
+	h := confiningHost(t, s.cfg)
+	narrowed := func(path string) host.ClientOptions {
+		return host.ClientOptions{Grants: map[string]host.Grant{"shell": confinedTo(host.Confine{Show: []string{path}})}}
+	}
+	_, err := h.Client("keys", narrowed(s.home+"/.ssh"))
+	hasAll(t, errorText(err), "which the wider grant hides")
+	c, err := h.Client("settings", narrowed(s.home+"/.gitconfig"))
+	check.Must(t, err)
+	const line = "grep name ~/.gitconfig && ! grep SECRET ~/.gitconfig"
+	confinedClient{c}.may(t, line)
+	reply := newClient(t, h, "ann").ask(t, "shellStart", abi.StartRequest{Command: line, Needs: &abi.Needs{Show: []string{"~/.gitconfig"}}, Options: patient})
+	check.Equal(t, "with needs", reply.Status, abi.StatusCompleted)
+}

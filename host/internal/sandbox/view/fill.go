@@ -210,7 +210,7 @@ func (p *Plan) addTexts(in Contents) {
 		dir := paths.Follow(filepath.Dir(s.Path))
 		path := filepath.Join(dir.Target, filepath.Base(s.Path))
 		target := paths.Resolve(s.Path)
-		if slices.Contains(p.Show, s.Path) || paths.WithinAny(p.Hide, s.Path) || paths.WithinAny(p.Writable, path) {
+		if p.reveals(s.Path) || paths.WithinAny(p.Hide, s.Path) || paths.WithinAny(p.Writable, path) {
 			continue
 		}
 		maps.Copy(p.links, dir.Links)

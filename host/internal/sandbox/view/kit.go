@@ -2,7 +2,9 @@ package view
 
 import (
 	"maps"
+	"slices"
 
+	"github.com/shellhost/shellhost/host/internal/paths"
 	"github.com/shellhost/shellhost/host/internal/sandbox/tools"
 )
 
@@ -34,6 +36,11 @@ func (c *Config) FindKit(l *Layout, includes, sources []string) (*Kit, error) {
 
 // Stale reports whether the kit must be found again. It is true for nil.
 func (k *Kit) Stale() bool { return k == nil || k.stamps.Stale() }
+
+// Copies reports whether shells get a copy of the settings at a path that has no links. It is false for nil.
+func (k *Kit) Copies(path string) bool {
+	return k != nil && slices.ContainsFunc(k.Settings, func(s tools.Setting) bool { return paths.Resolve(s.Path) == path })
+}
 
 // Replace has isolated shells get these texts in place of the system's files.
 func (k *Kit) Replace(texts map[string]string) { maps.Copy(k.system, texts) }

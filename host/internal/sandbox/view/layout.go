@@ -79,6 +79,11 @@ func (c *Config) LayOut(plugin string, g grant.Confine, workspace string) (*Layo
 // Widest returns the layout whose write paths may lift a protection.
 func (l *Layout) Widest() *Layout { return cmp.Or(l.Outer, l) }
 
+// reveals reports whether shells read a file of settings itself, secrets and all. Only the plugin's own grant can say so.
+func (l *Layout) reveals(path string) bool {
+	return slices.Contains(l.Show, path) && slices.Contains(l.Widest().Show, path)
+}
+
 // Hidden returns all that shells may not read.
 func (l *Layout) Hidden() []string { return slices.Concat(l.Hide, l.Credentials) }
 

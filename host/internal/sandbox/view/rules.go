@@ -32,7 +32,7 @@ func (c *Config) NewRules(l *Layout, in Contents) *Rules {
 	shown := slices.Concat(system(), kernelFolders, []string{l.Workspace, resolver}, in.Repository, l.Show, k.Toolchains, k.Roots, k.Stores, k.Named)
 	hidden := slices.Concat(l.Credentials, c.Private(l), systemSecrets(), k.Private)
 	for _, s := range k.Settings {
-		if slices.Contains(l.Show, s.Path) || paths.WithinAny(l.Hide, s.Path) {
+		if l.reveals(s.Path) || paths.WithinAny(l.Hide, s.Path) {
 			continue
 		}
 		r.Texts[filepath.Join(settings, s.Name)] = s.Text

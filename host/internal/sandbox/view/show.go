@@ -17,7 +17,7 @@ func (p *Plan) addShown(in Contents) {
 	// A folder that has one of these in it is shown entry by entry.
 	reserved := slices.Concat(slices.Collect(maps.Keys(p.Areas)), kernelFolders, p.open)
 	for _, s := range in.Kit.Settings {
-		if !slices.Contains(p.Show, s.Path) {
+		if !p.reveals(s.Path) {
 			reserved = append(reserved, filepath.Join(paths.Resolve(filepath.Dir(s.Path)), filepath.Base(s.Path)))
 		}
 	}
