@@ -261,7 +261,7 @@ func TestWhatEarlierShellsLeave(t *testing.T) {
 			denied  echo b >libs/a/.git
 			denied  echo b >kept/.git/config`},
 		{name: "a link in a copy", confine: host.Confine{Hide: []string{"../home/.cache/pip/a/token"}}, script: `
-			private ln -s elsewhere ~/.cache/pip/a
+			private mkdir -p ~/.cache/pip && ln -s elsewhere ~/.cache/pip/a
 			close
 			outside mkdir -p ~/.cache/pip/a && echo SECRET >~/.cache/pip/a/token
 			denied  cat ~/.cache/pip/a/token`},

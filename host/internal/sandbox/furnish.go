@@ -56,12 +56,7 @@ func (f *furnisher) prepare(m tracker.Mount) error {
 	switch {
 	case m.Kind == tracker.MountLink:
 		return f.makeLink(root, name, m.Source)
-	case m.Kind == tracker.MountCopy:
-		if err := f.makeFolders(root, name, passing); err != nil {
-			return err
-		}
-		adopt(root, name, m.Source)
-	case m.Kind != tracker.MountFrame && !isOwn && !paths.IsFolder(m.Source):
+	case m.Kind == tracker.MountReadable && !paths.IsFolder(m.Source), m.Kind == tracker.MountWritable && !isOwn && !paths.IsFolder(m.Source):
 		return f.makeEntry(root, name, 0, passing, func() error { return root.WriteFile(name, nil, 0o600) })
 	}
 	return f.makeFolders(root, name, passing)
@@ -91,16 +86,30 @@ func makeArea(m tracker.Mount) error {
 	return nil
 }
 
-// adopt makes what shells have put in a folder the changes to the user's folder of that name, which is new.
-func adopt(root *os.Root, name, changes string) {
+// adopt makes what shells have put in a folder of an area the changes to the user's folder at that path, which is new.
+func (f *furnisher) adopt(path, changes string) {
 	upper := filepath.Join(changes, "upper")
-	// An empty one may be another host's mount point.
-	if entries, _ := fs.ReadDir(root.FS(), name); len(entries) == 0 || paths.Follow(upper).Exists() || os.MkdirAll(changes, 0o700) != nil {
+	dir, parent, inArea := f.Backing(filepath.Dir(path))
+	if !inArea || paths.Follow(upper).Exists() {
 		return
 	}
-	if parent, err := root.Open(filepath.Dir(name)); err == nil {
-		_ = unix.Renameat(int(parent.Fd()), filepath.Base(name), unix.AT_FDCWD, upper) // Otherwise it stays, under the mount.
-		parent.Close()
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	// An empty one may be another host's mount point.
+	if entries, _ := fs.ReadDir(root.FS(), filepath.Join(parent, filepath.Base(path))); len(entries) == 0 || os.MkdirAll(changes, 0o700) != nil {
+		return
+	}
+	from, err := root.Open(parent)
+	if err != nil {
+		return
+	}
+	defer from.Close()
+	_ = unix.Renameat(int(from.Fd()), filepath.Base(path), unix.AT_FDCWD, upper) // Otherwise it stays, under the mount.
+	if info, err := os.Lstat(upper); err == nil && !info.IsDir() {
+		_ = os.Remove(upper) // A link to a folder of the shells' own, which is still there.
 	}
 }
 

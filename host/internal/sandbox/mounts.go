@@ -161,6 +161,9 @@ func (s *Sandbox) carryOut(p *view.Plan) (tracker.Mount, error) {
 		return tracker.Mount{}, err
 	}
 	if in.plan == nil || !maps.Equal(p.Stores, in.plan.Stores) {
+		for path, changes := range p.Stores {
+			f.adopt(path, changes)
+		}
 		if err := errors.Join(s.folders.depot.settle(p.Stores), tracker.Unstable.RefreshCopies(in.Isolation)); err != nil {
 			return tracker.Mount{}, err
 		}

@@ -180,7 +180,7 @@ func TestCopiesExpireAndHomesDoNot(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "/var/tmp", host.Confine{})
 	s.outside(t, "mkdir ../gone ../old")
-	const use = "ls ~/kept ~/.cache/pip/cached; touch ~/kept ~/.cache/pip/cached"
+	const use = "ls ~/kept ~/.cache/pip/cached; mkdir -p ~/.cache/pip; touch ~/kept ~/.cache/pip/cached"
 	visit := func(name string) string {
 		workingIn(name)(s)
 		c := s.open(t)
