@@ -79,26 +79,26 @@ type StartRequest struct {
 	Options
 	// Session is a name, formed as Name is. The command begins in the folder, and with the
 	// variables, that the last finished command of that session left. It needs Command and an open grant.
-	Session string `json:"session,omitempty" description:"Any short name. Use the same one to keep cd, export and source (a virtualenv) from one command to the next."`
+	Session string `json:"session,omitempty" description:"Any short name. Use the same one to keep cd, export and source (a virtualenv) between commands."`
 	// Name is 1 to 64 letters, digits, dots, dashes and underscores. If this plugin has a
 	// live shell of that name, nothing starts: the call waits on that shell and reads it.
 	Name string `json:"name,omitempty" description:"For a server or watcher: a live shell of this name is reused, not started twice. Works as a shellId."`
 	// Unconfined asks the user to run this one command outside the confinement, if there is any.
-	Unconfined bool `json:"unconfined,omitempty" description:"The last resort, if needs cannot mend what the sandbox blocked: ask the user to run it outside."`
+	Unconfined bool `json:"unconfined,omitempty" description:"Last resort: ask the user to run it outside the sandbox."`
 	// Needs asks the user for what the confinement lacks, if there is any, before the command starts.
-	Needs *Needs `json:"needs,omitempty" description:"If the sandbox lacks something, as a hint will say: ask the user for it, all in one question. Later commands have it too."`
+	Needs *Needs `json:"needs,omitempty" description:"Ask the user for what a hint says the sandbox lacks."`
 }
 
 // Needs is what a command needs of its sandbox, in at most 32 entries. What is granted already asks nothing.
 type Needs struct {
 	// Show has paths to read: absolute, relative to the workspace, or beginning with ~.
-	Show []string `json:"show,omitempty" description:"Paths to read."`
+	Show []string `json:"show,omitempty"`
 	// Write has paths to read and write.
-	Write []string `json:"write,omitempty" description:"Paths to write."`
+	Write []string `json:"write,omitempty"`
 	// Network has destinations, such as example.com, *.example.org and localhost:5432.
-	Network []string `json:"network,omitempty" description:"Hosts, or localhost:PORT for a server outside."`
+	Network []string `json:"network,omitempty"`
 	// Env has the whole names of variables that the host withholds.
-	Env []string `json:"env,omitempty" description:"Names of withheld variables."`
+	Env []string `json:"env,omitempty"`
 }
 
 // MessageRequest says what to send to a shell, and what to read from it.

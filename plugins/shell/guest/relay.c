@@ -36,7 +36,7 @@ static const char tools[] = "{\"tools\":["
        "or else after timeout; if status is running, go on with shellMessage. "
        "For a server or watcher, set name and waitForPort or waitFor; do not use & or sleep. "
        "Each call is a fresh shell unless you give a session. Long output is cut to head and tail, and shellMessage can search the rest, "
-       "so do not pipe to head or grep. If a reply has a hint, read it: it gives the needs that mend what a sandbox refused.",
+       "so do not pipe to head or grep. If a reply has a hint, read it.",
        START_REQUEST, SHELL_REPLY, "{}") ","
   TOOL("shellMessage", "Talk to a shell",
        "Go on with a shell from shellStart: wait, type, interrupt or end it. Returns only output that you have not seen. "
