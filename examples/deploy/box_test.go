@@ -28,6 +28,12 @@ type box struct {
 func newBox(t *testing.T) *box {
 	check.Need(t, "ssh", "sshd", "ssh-keygen", "unshare", "mount", "setsid")
 	b := &box{dir: t.TempDir(), home: t.TempDir()}
+	t.Cleanup(func() { // A host outlives a link that is cut. Its scratch folder is the last that it changes.
+		check.Eventually(t, "the host has left its folders", func() bool {
+			scratch, _ := os.ReadDir(filepath.Join(b.home, ".cache/shellhost/confined/run"))
+			return len(scratch) == 0
+		})
+	})
 	for _, name := range []string{"host", "user"} {
 		output(t, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", name, "-f", filepath.Join(b.dir, name)))
 	}

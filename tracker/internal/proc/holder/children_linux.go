@@ -85,7 +85,7 @@ func reap(pid int, orphans bool) (status syscall.WaitStatus, err error) {
 	if !supervisors[pid] {
 		return 0, syscall.ECHILD
 	}
-	_ = syscall.Kill(pid, syscall.SIGKILL)           // One that is exiting keeps its own status.
+	_ = syscall.Kill(pid, syscall.SIGKILL) // One that is exiting keeps its own status.
 	for err = syscall.EINTR; err == syscall.EINTR; {
 		_, err = syscall.Wait4(pid, &status, 0, nil)
 	}
